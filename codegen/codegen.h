@@ -1,0 +1,23 @@
+/* From a scheduled and planned program to files. */
+#ifndef PGC_CODEGEN_CODEGEN_H
+#define PGC_CODEGEN_CODEGEN_H
+
+#include "ir/ir.h"
+#include "ir/support/file.h"
+
+typedef enum Emit { EMIT_SO, EMIT_OBJ, EMIT_LLVM, EMIT_ASM, EMIT_LOOPS } Emit;
+
+typedef struct CodegenOptions {
+    Target target;
+    Emit emit;
+    const char *name;  /* the prefix of exported symbols: a C identifier */
+    const char *cc;    /* the C compiler, for the runtime and for linking; NULL picks one */
+    const char *cache; /* a folder in which the compiled runtime is kept; NULL for none */
+} CodegenOptions;
+
+/* Stages `path`. A library or an object also gets a header beside it, and a safetensors file if
+ * the program has bound params: `path` with the extensions .h and .safetensors. */
+MUST_USE bool codegen_emit(const Program *program, const CodegenOptions *options, const char *path,
+                           Staging *staging, Diag *diag);
+
+#endif

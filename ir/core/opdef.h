@@ -1,0 +1,102 @@
+/* What defines an op. The definitions are in ir/ops, a table for each family. */
+#ifndef PGC_IR_CORE_OPDEF_H
+#define PGC_IR_CORE_OPDEF_H
+
+#include "ir/core/builder.h"
+
+/* Passes and back ends decide by class, not by name, wherever they can. */
+typedef enum OpClass {
+    CLASS_COMPOSITE,   /* defined by its decomposition; reaches no back end */
+    CLASS_SOURCE,      /* no operands: constant, param, dims, iota */
+    CLASS_ELEMENTWISE, /* operands broadcast as in NumPy */
+    CLASS_VIEW,        /* each element is the element of the one operand that `index` names */
+    CLASS_SELECTION,   /* chooses where to read: pad, concat, gather */
+    CLASS_REDUCE,
+    CLASS_WINDOW,
+    CLASS_CONTRACTION, /* matmul, conv */
+    CLASS_STRUCTURE,   /* fused, return */
+} OpClass;
+
+/* The function that an elementwise op applies, or that a reduce or window op combines with.
+ * Integers wrap, and dividing one by zero gives 0. f16 and bf16 are computed in f32 and rounded
+ * after each op (once, at the end of a reduction or contraction). */
+typedef enum Scalar {
+    SCALAR_NONE,
+    SCALAR_NEG,
+    SCALAR_ABS,
+    SCALAR_EXP,
+    SCALAR_LOG,
+    SCALAR_SQRT,
+    SCALAR_TANH,
+    SCALAR_ERF,
+    SCALAR_SIN,
+    SCALAR_COS,
+    SCALAR_FLOOR,
+    SCALAR_CEIL,
+    SCALAR_ROUND, /* halves go to the even neighbour */
+    SCALAR_NOT,   /* logical on bool, bitwise on integers; likewise and, or, xor */
+    SCALAR_ADD,
+    SCALAR_SUB,
+    SCALAR_MUL,
+    SCALAR_DIV, /* integers round toward zero */
+    SCALAR_REM, /* has the dividend's sign, as in C */
+    SCALAR_POW, /* floats only */
+    SCALAR_MIN, /* min and max give NaN if either operand is NaN */
+    SCALAR_MAX,
+    SCALAR_AND,
+    SCALAR_OR,
+    SCALAR_XOR,
+    SCALAR_EQ,
+    SCALAR_NE,
+    SCALAR_LT,
+    SCALAR_LE,
+    SCALAR_SELECT,
+    SCALAR_CAST,  /* float to integer truncates and saturates, NaN gives 0; to bool is x != 0;
+                     to f16 and bf16 goes through f32 */
+    SCALAR_CHECK, /* check(x, ok) is x, and fails the run where ok is false */
+} Scalar;
+
+typedef enum AttrUse {
+    ATTR_REQUIRED,
+    ATTR_DEFAULTED,  /* when left out it is `fallback`; for lists, empty */
+    ATTR_ANNOTATION, /* may be absent; says how to compute the op, not what it computes */
+} AttrUse;
+
+typedef struct AttrDef {
+    const char *name;
+    AttrKind kind;
+    AttrUse use;
+    double fallback;
+} AttrDef;
+
+#define ATTR_DEFS(...) ((const AttrDef[]){__VA_ARGS__, {0}})
+
+enum { ANY_NUMBER = -1 };
+
+struct OpDef {
+    const char *name;
+    const char *summary; /* one line, as in "x * sigmoid(beta * x)" */
+    OpClass op_class;
+    Scalar scalar;
+    int operands; /* how many it needs, or ANY_NUMBER */
+    int optional_operands;
+    int extra_results; /* beyond the first; ANY_NUMBER if there are as many as its body returns */
+    const AttrDef *attrs;
+
+    /* Checks the op and gives its results' types, or reports with `ir_error`. A composite may
+     * leave it out: its types are then those of its decomposition. */
+    void (*infer)(Builder *b, const Op *op, Type *results);
+    /* Builds the results from simpler ops. It may report errors too. */
+    void (*decompose)(Builder *b, const Op *op, Value **results);
+    /* For a view: the operand's index that holds the result's element at `index`. */
+    Dims (*index)(const Op *op, Dims index);
+};
+
+const OpDef *opdef_find(const char *name);
+/* The ops in a fixed order; NULL past the last. */
+const OpDef *opdef_at(int index);
+const AttrDef *opdef_find_attr(const OpDef *def, const char *name);
+
+static inline OpClass op_class(const Op *op) { return op_def(op)->op_class; }
+
+#endif

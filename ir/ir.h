@@ -1,0 +1,14 @@
+/* The public view of the IR: all that a pass, built in or not, may use. */
+#ifndef PGC_IR_IR_H
+#define PGC_IR_IR_H
+
+#include "ir/core/builder.h"
+#include "ir/core/graph.h"
+#include "ir/core/opdef.h"
+#include "ir/core/target.h"
+#include "ir/interpreter/interpreter.h"
+#include "ir/ops/composites.h"
+#include "ir/ops/primitives.h"
+#include "ir/support/map.h"
+
+#endif

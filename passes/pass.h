@@ -1,0 +1,50 @@
+/* All that a pass may use: the IR's public view, and the means to declare and drive rewrites. */
+#ifndef PGC_PASSES_PASS_H
+#define PGC_PASSES_PASS_H
+
+#include "ir/ir.h"
+
+/* One run of one pass. */
+typedef struct PassContext PassContext;
+
+Program *pass_program(const PassContext *context);
+Builder *pass_builder(const PassContext *context); /* errors go through it, or its Diag */
+const Target *pass_target(const PassContext *context);
+Arena *pass_scratch(const PassContext *context); /* freed when the pass ends */
+/* The value of an option that the pass declares; a bool is 0 or 1. */
+int64_t pass_option(const PassContext *context, const char *name);
+/* Says that the program's ops changed, which drops the memory plan. `pass_replace` and the rule
+ * driver say so themselves. */
+void pass_changed(PassContext *context);
+/* Redirects the users of `op`'s results, then erases it and the ops that only it used. */
+void pass_replace(PassContext *context, Op *op, Value *const *results);
+
+/* A rule looks at an op with one result, with the builder placed before it. It returns the
+ * replacement, or NULL to decline; what it built before declining is removed. */
+typedef struct Rule {
+    const char *name;
+    const char *op; /* the op it starts from; NULL for any */
+    Value *(*rewrite)(PassContext *context, Builder *b, Op *op);
+} Rule;
+
+typedef enum OptionKind { OPTION_BOOL, OPTION_INT } OptionKind;
+
+typedef struct PassOption {
+    const char *name;
+    OptionKind kind;
+    int64_t fallback;
+    const char *help;
+} PassOption;
+
+/* A pass has one of `rules`, `run_on_function` and `run_on_program`. Lists end in a zeroed item. */
+typedef struct Pass {
+    const char *name;
+    const char *help;
+    const PassOption *options;
+    /* Applied in order to every op, new ones too, until none applies. Fused bodies are left. */
+    const Rule *rules;
+    void (*run_on_function)(PassContext *context, Function *function);
+    void (*run_on_program)(PassContext *context, Program *program);
+} Pass;
+
+#endif

@@ -1,0 +1,40 @@
+/* The private interface between generated code and the runtime. All of it has hidden visibility. */
+#ifndef PGC_RUNTIME_GENERATED_H
+#define PGC_RUNTIME_GENERATED_H
+
+#include <stdint.h>
+
+/* Does tasks [begin, end). Tasks are independent, and their results do not depend on how they are
+ * shared out. A kernel uses less than 64 KB of stack. */
+typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, int64_t begin,
+                    int64_t end);
+
+/* Computes all that follows from the open sizes, which are in the program's order:
+ *   plan[0]   the workspace's size in bytes
+ *   then      every dimension of every output, in order
+ *   then      the left and the right side of each requirement, in order
+ *   then      what only the host function reads. */
+typedef void PlanFunction(const int64_t *sizes, int64_t *plan);
+
+/* Launches the kernels in order. `params` has a pointer for each of the program's params. The
+ * outputs of `prepare` are the prepared params of the same names. The workspace is aligned to 64
+ * bytes; the other buffers need only the alignment of their elements, but are faster with 64. */
+typedef void HostFunction(void *context, const int64_t *sizes, const int64_t *plan,
+                          void *const *params, void *const *inputs, void *const *outputs,
+                          void *workspace);
+
+/* Generated. The second pair exists only if the program has a `prepare`. */
+PlanFunction pgc_plan_run;
+HostFunction pgc_host_run;
+PlanFunction pgc_plan_prepare;
+HostFunction pgc_host_prepare;
+
+/* Runs tasks [0, tasks) of `kernel` and waits for them; does nothing once the run has failed.
+ * `site` numbers the launch within its function. `flops` and `bytes` say how much it does. */
+void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
+                int64_t site, int64_t tasks, int64_t flops, int64_t bytes);
+
+/* Called by a kernel, on any thread, when a `check` fails on the element `found`. */
+void pgc_check_failed(void *context, int64_t check, int64_t found);
+
+#endif
