@@ -1,0 +1,23 @@
+/* The .pgir text form; docs/ir.md describes it. Printing what was read from printed text gives the
+ * same bytes. */
+#ifndef PGC_IR_FORMATS_TEXT_TEXT_H
+#define PGC_IR_FORMATS_TEXT_TEXT_H
+
+#include "ir/formats/load.h"
+#include "ir/support/file.h"
+
+enum { PGIR_VERSION = 1 };
+
+bool looks_like_pgir(Bytes file);
+
+/* A verified program, or NULL. Messages start with `path`, beside which the weights are found. */
+Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions *options,
+                   Diag *diag);
+
+/* The data of large params is left out. */
+void pgir_print(Text *text, const Program *program);
+
+/* Stages the text and, if there are large params, their data: `path` with ".safetensors" added. */
+MUST_USE bool pgir_stage(Staging *staging, const char *path, const Program *program, Diag *diag);
+
+#endif
