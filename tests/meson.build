@@ -1,5 +1,8 @@
 cmocka = dependency('cmocka')
 
+# Files whose `// RUN:` lines are the test; filecheck/run.sh describes them.
+filecheck_tests = []
+
 subdir('runtime')
 subdir('ir')
 subdir('passes')
