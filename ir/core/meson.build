@@ -1,0 +1,1 @@
+ir_sources += files('target.c') + runtime_cpu_source

@@ -1,0 +1,132 @@
+/* The types of the model ABI. Every generated header repeats them, under this one guard, so the
+ * headers of several models can be included together.
+ *
+ * Within one version nothing changes its meaning or place. Structs that start with `struct_size`
+ * may gain fields at the end, and for each field zero is the default. */
+#ifndef PGC_MODEL_ABI_1
+#define PGC_MODEL_ABI_1
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { PGC_ABI_VERSION = 1, PGC_MAX_RANK = 12 };
+
+typedef int32_t pgc_status;
+enum {
+    PGC_OK,
+    PGC_BAD_ARGUMENT,    /* a null pointer, a bad option, or a buffer that is too small */
+    PGC_BAD_INPUT,       /* an input's type, shape or values */
+    PGC_BAD_WEIGHTS,     /* the weights file is missing, broken or another model's */
+    PGC_UNSUPPORTED_CPU, /* the library uses instructions that this machine lacks */
+    PGC_NO_RESOURCES     /* out of memory or threads */
+};
+
+/* Says why a call failed. Every function accepts NULL instead. */
+typedef struct pgc_error {
+    char message[2048];
+} pgc_error;
+
+typedef int32_t pgc_dtype;
+enum { PGC_F32, PGC_F64, PGC_F16, PGC_BF16, PGC_I8, PGC_I16, PGC_I32, PGC_I64, PGC_U8, PGC_BOOL };
+
+/* Dense row-major data. An input needs only the first four fields, and is never written to.
+ * For an output, either set `data` and `capacity`, or zero the struct to borrow memory from the
+ * context until its next run. */
+typedef struct pgc_tensor {
+    pgc_dtype dtype;
+    int32_t rank;
+    int64_t shape[PGC_MAX_RANK];
+    void *data;
+    size_t capacity;  /* the size of the caller's output buffer, in bytes */
+    int32_t borrowed; /* set by a run if `data` is the context's */
+} pgc_tensor;
+
+static inline size_t pgc_dtype_size(pgc_dtype dtype) {
+    static const unsigned char sizes[] = {4, 8, 2, 2, 1, 2, 4, 8, 1, 1};
+    return dtype >= PGC_F32 && dtype <= PGC_BOOL ? sizes[dtype] : 0;
+}
+
+static inline size_t pgc_tensor_bytes(const pgc_tensor *tensor) {
+    size_t bytes = pgc_dtype_size(tensor->dtype);
+    for (int32_t axis = 0; axis < tensor->rank; axis++) bytes *= (size_t)tensor->shape[axis];
+    return bytes;
+}
+
+typedef struct pgc_tensor_info {
+    const char *name; /* empty if it has none */
+    pgc_dtype dtype;
+    int32_t rank;
+    int64_t shape[PGC_MAX_RANK]; /* -1 for a size that is open */
+    const char *type;            /* as in "f32[n,3,h,w]" */
+} pgc_tensor_info;
+
+typedef struct pgc_info {
+    size_t struct_size;
+    const char *isa; /* the instructions it needs, as in "x86-64-v3" */
+    size_t input_count, output_count;
+    const pgc_tensor_info *inputs, *outputs;
+    size_t launch_count;   /* the kernel launches in one run */
+    size_t external_count; /* the tensors it reads from a weights file */
+} pgc_info;
+
+/* Weights, ready to run. It never changes, so threads may share it. */
+typedef struct pgc_model pgc_model;
+
+typedef struct pgc_load_options {
+    size_t struct_size;       /* sizeof(pgc_load_options) */
+    const char *weights_path; /* default: the .safetensors file beside the library */
+    int32_t threads;          /* for preparing those weights; default: all that are available */
+} pgc_load_options;
+
+/* The threads and the memory for running a model, one run at a time. */
+typedef struct pgc_context pgc_context;
+
+/* Calls `body(argument, i)` once for each i in [0, count), on any threads, and waits for all. */
+typedef void pgc_parallel_for(void *pool, int64_t count, void (*body)(void *, int64_t),
+                              void *argument);
+
+typedef struct pgc_context_options {
+    size_t struct_size; /* sizeof(pgc_context_options) */
+    int32_t threads;    /* the caller's included; default: all that are available */
+    int32_t profile;    /* nonzero to time each launch */
+    /* The caller's thread pool, in place of one that the context starts. */
+    pgc_parallel_for *parallel_for;
+    void *pool;
+    /* The caller's scratch memory, aligned to 64 bytes, in place of the context's own. */
+    void *workspace;
+    size_t workspace_bytes;
+} pgc_context_options;
+
+typedef struct pgc_profile_entry {
+    const char *description;
+    double seconds;
+    int64_t flops, bytes;
+} pgc_profile_entry;
+
+/* The types of the exported functions, for use with dlsym: NAME_run is a pgc_run_function. */
+typedef int32_t pgc_abi_version_function(void);
+typedef const pgc_info *pgc_info_function(void);
+typedef pgc_status pgc_load_function(const pgc_load_options *options, pgc_model **model,
+                                     pgc_error *error);
+typedef void pgc_free_function(pgc_model *model);
+typedef pgc_status pgc_query_function(const pgc_model *model, const pgc_tensor *inputs,
+                                      size_t input_count, pgc_tensor *outputs, size_t output_count,
+                                      size_t *workspace_bytes, pgc_error *error);
+typedef pgc_status pgc_context_create_function(const pgc_model *model,
+                                               const pgc_context_options *options,
+                                               pgc_context **context, pgc_error *error);
+typedef void pgc_context_free_function(pgc_context *context);
+typedef pgc_status pgc_run_function(pgc_context *context, const pgc_tensor *inputs,
+                                    size_t input_count, pgc_tensor *outputs, size_t output_count,
+                                    pgc_error *error);
+typedef const pgc_profile_entry *pgc_profile_function(const pgc_context *context, size_t launch);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
