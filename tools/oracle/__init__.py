@@ -1,0 +1,1 @@
+"""Real Paddle as the judge of what pgc computes."""

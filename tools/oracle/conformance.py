@@ -1,0 +1,168 @@
+"""Runs models in real Paddle and in pgc on the same inputs, and prints a table of the errors.
+
+Flags after `--` go to `pgc run`. The exit status is 1 if any model fails.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from oracle.arrays import BOUND, ROUNDING_BOUND, Array, largest_error, load_numbered, relative_error
+from oracle.model import Failure, Model, add_arguments, select
+from oracle.reference import exported, paddle_outputs, run_command
+
+DEFAULT_MODELS = [
+    "ppocr-cls-2.0",
+    "ppocr-v3-det",
+    "humanseg-v2-lite",
+    "fit-a-line-2018",
+    "resnet-cifar-2018",
+    "mtcnn-pnet",
+    "resnet50",
+    "mobilenetv1",
+    "mobilenetv2",
+    "mobilenetv3",
+    "picodet-lcnet",
+    "ppocr-v4-rec",
+    "pir-ppocr-v5-det",
+    "pir-ppocr-v5-rec",
+]
+SEEDS = (1, 2)
+# Outputs for two inputs must be this far apart, or agreeing with Paddle would prove little.
+LEAST_CHANGE = 100 * BOUND
+# Rounding explains an error if pgc is at most this many times as far from fp64 as Paddle is.
+ROUNDING_FACTOR = 3
+
+Runs = list[list[Array]]  # the outputs for each seed
+
+
+@dataclass
+class Verdict:
+    passed: bool
+    figures: str = "- | -"
+    weakness: str | None = None
+    rounding: str | None = None
+
+
+def pgc_outputs(pgc: Path, model: Model, seed: int, flags: Sequence[str]) -> list[Array]:
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch) / "results"
+        command: list[str | Path] = [pgc, "run", model.program, "--output-dir", results, *flags]
+        for index, (name, value) in enumerate(model.feeds(seed).items()):
+            np.save(f"{scratch}/{index}.npy", value)
+            command += ["--input", f"{name}={scratch}/{index}.npy"]
+        run_command(command, "pgc")
+        return load_numbered(results)
+
+
+def least_change(runs: Runs) -> float:
+    """How little some output changes from one input to the other."""
+    return min(map(relative_error, *runs))
+
+
+def weakness(runs: Runs) -> str | None:
+    """Why these outputs are a poor test, if they are."""
+    if least_change(runs) < LEAST_CHANGE:
+        return "an output hardly depends on the input"
+    for output in (np.stack(pair) for pair in zip(*runs, strict=True)):
+        if output.dtype.kind != "f":
+            continue
+        if not np.isfinite(output).all():
+            return "an output is not finite"
+        if output.std() < 0.05 * np.abs(output).mean():
+            return "an output is flat"
+        is_probability = output.min() >= 0 and output.max() <= 1
+        if is_probability and np.mean((output < 1e-8) | (output > 0.999)) > 0.1:
+            return "an output is saturated"
+    return None
+
+
+def distance_from(exact: Runs, runs: Runs) -> float:
+    def rounded(wide: list[Array], run: list[Array]) -> list[Array]:
+        return [value.astype(like.dtype) for value, like in zip(wide, run, strict=True)]
+
+    return max(
+        largest_error(run, rounded(wide, run)) for wide, run in zip(exact, runs, strict=True)
+    )
+
+
+def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
+    def kind(array: Array) -> str:
+        return f"{array.dtype}{list(array.shape)}"
+
+    if len(found[0]) != len(expected[0]):
+        raise Failure(f"expected {len(expected[0])} outputs, found {len(found[0])}")
+    for index, (ours, theirs) in enumerate(zip(found[0], expected[0], strict=True)):
+        error = max(
+            relative_error(f[index], e[index]) for f, e in zip(found, expected, strict=True)
+        )
+        name = names[index] if names else f"output {index}"
+        print(f"{name}: pgc {kind(ours)}, Paddle {kind(theirs)}, {error:.1e}", file=sys.stderr)
+
+
+def check(model: Model, options: argparse.Namespace, flags: list[str]) -> Verdict:
+    if not model.params:
+        model = exported(model)
+    expected = [paddle_outputs(model, seed, options.fetch) for seed in SEEDS]
+    weak = None if options.fetch else weakness(expected)
+    if weak and model.seeded:
+        raise Failure(f"the seeded weights make a poor test: {weak}")
+    flags = [*flags, *(f"--fetch={name}" for name in options.fetch)]
+    found = [pgc_outputs(options.pgc, model, seed, flags) for seed in SEEDS]
+
+    error = max(map(largest_error, found, expected))
+    verdict = Verdict(error <= BOUND, f"{least_change(expected):.1e} | {error:.1e}", weak)
+    if error <= ROUNDING_BOUND and (options.fp64 or not verdict.passed):
+        exact = [paddle_outputs(model, seed, options.fetch, wide=True) for seed in SEEDS]
+        ours, theirs = distance_from(exact, found), distance_from(exact, expected)
+        verdict.passed |= ours <= ROUNDING_FACTOR * theirs
+        verdict.rounding = f"from fp64: pgc {ours:.1e}, Paddle {theirs:.1e}"
+    if options.fetch or not verdict.passed:
+        list_outputs(options.fetch, found, expected)
+    return verdict
+
+
+def report(model: Model, options: argparse.Namespace, flags: list[str]) -> bool:
+    """Prints the model's row, and a second with seeded weights if its own make a poor test."""
+    try:
+        verdict = check(model, options, flags)
+    except Failure as failure:
+        print(f"{model.name}: {failure}", file=sys.stderr)
+        verdict = Verdict(False)
+    notes = ["pass" if verdict.passed else "FAIL", verdict.rounding, verdict.weakness]
+    cells = [model.name, model.describe_shapes(), "own" if model.params else "seeded"]
+    cells += [verdict.figures, "; ".join(filter(None, notes))]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    if verdict.weakness:
+        return report(replace(model, params=None), options, flags) and verdict.passed
+    return verdict.passed
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser("tools/conformance", description=__doc__)
+    add_arguments(parser)
+    parser.add_argument(
+        "--fetch",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="compare this variable of a ProgramDesc instead of the outputs",
+    )
+    parser.add_argument("--fp64", action="store_true", help="always compare with Paddle in fp64")
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:split])
+    models = select(parser, options, DEFAULT_MODELS)
+
+    print("| Model | Input | Weights | Change between inputs | Error | Result |")
+    print("|---|---|---|---|---|---|", flush=True)
+    passed = [report(model, options, arguments[split + 1 :]) for model in models]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
