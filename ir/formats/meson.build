@@ -1,1 +1,2 @@
 subdir('tensors')
+subdir('text')

@@ -1,0 +1,186 @@
+/* The top level of a .pgir: its header, params and functions. */
+#include <string.h>
+
+#include "ir/formats/random_params.h"
+#include "ir/formats/text/elements.h"
+#include "ir/formats/text/parser.h"
+#include "ir/formats/text/text.h"
+#include "ir/formats/text/weights.h"
+
+enum { SNIFFED_BYTES = 1 << 20, MOST_ERRORS = 200 };
+
+typedef struct Reader {
+    Parser p;
+    const LoadOptions *options;
+    const char *weights_path;
+    Safetensors weights; /* `by_name` is NULL if there is no file */
+    VEC(Param *) absent; /* the params without data */
+    VEC(ParamKind) absent_kinds;
+} Reader;
+
+bool looks_like_pgir(Bytes file) {
+    Arena *arena = arena_create();
+    if (file.size > SNIFFED_BYTES) file.size = SNIFFED_BYTES;
+    Scanner s = scanner_create(arena, "", file, NULL);
+    /* Beyond these, it is a text with a mistake at its start, unless it is JSON or binary. */
+    bool is_text = scan_sees(&s, "pgir") || scan_sees(&s, "weights") || scan_sees(&s, "param") ||
+                   scan_sees(&s, "func") || (!scan_sees(&s, "{") && strstr(s.start, "func @"));
+    arena_destroy(arena);
+    return is_text;
+}
+
+static void move_errors(Diag *to, Diag *from, const char *location) {
+    const char *line = from->text;
+    for (const char *end = strchr(line, '\n'); end; line = end + 1, end = strchr(line, '\n'))
+        diag_error(to, "%s: %.*s", location, (int)(end - line), line);
+    *from = (Diag){0};
+}
+
+void locate_errors(Parser *p, const char *place) {
+    if (diag_ok(builder_diag(p->b))) return;
+    move_errors(p->s->diag, builder_diag(p->b), scan_location(p->s, place));
+    if (p->s->diag->count >= MOST_ERRORS) scan_stop(p->s);
+}
+
+static void parse_version(Parser *p) {
+    const char *place = p->s->at;
+    if (!scan_accept(p->s, "pgir")) return;
+    int64_t version = parse_integer(p);
+    if (version < 1 || version > PGIR_VERSION)
+        scan_error(p->s, place, "expected pgir version %d, found %lld%s", PGIR_VERSION,
+                   (long long)version, version < 1 ? "" : ", which needs a newer pgc");
+}
+
+/* ---- Params ---- */
+
+static void open_weights(Reader *r) {
+    Scanner *s = r->p.s;
+    const char *place = s->at;
+    bool has_fingerprint = scan_accept(s, "weights");
+    uint64_t expected = 0;
+    /* Sixteen hex digits are how the bits of an f64 are written. */
+    if (has_fingerprint) element_parse(s, &(Tensor){.dtype = F64, .data = &expected}, 0);
+
+    const char *given = r->options->params;
+    r->weights_path = given ? given : weights_path(r->p.scratch, s->path);
+    if (s->failed || (!given && !is_file(r->weights_path))) return;
+    if (!safetensors_read(program_arena(r->p.program), r->weights_path, &r->weights, s->diag))
+        scan_stop(s);
+    if (s->failed || given || !has_fingerprint) return;
+    uint64_t found = weights_fingerprint(&r->weights);
+    if (found != expected)
+        scan_error(s, place,
+                   "expected weights with the fingerprint 0x%016llx, found 0x%016llx in %s; to use "
+                   "them all the same, name them with --params",
+                   (unsigned long long)expected, (unsigned long long)found, r->weights_path);
+}
+
+/* Data in the text gives way only to a file that the user named. */
+static void take_stored_data(Reader *r, const char *name, Tensor *tensor) {
+    if (!r->weights.by_name || (tensor->data && !r->options->params)) return;
+    const Tensor *stored = safetensors_find(&r->weights, name);
+    if (stored && type_equal(tensor_type(stored), tensor_type(tensor)))
+        tensor->data = stored->data;
+    else if (stored || (!tensor->data && !r->options->random_params))
+        diag_error(builder_diag(r->p.b), "param '%s': expected %s in %s, found %s", name,
+                   type_string(r->p.scratch, tensor_type(tensor)), r->weights_path,
+                   stored ? type_string(r->p.scratch, tensor_type(stored)) : "no such tensor");
+}
+
+static void parse_param(Reader *r) {
+    Parser *p = &r->p;
+    ParamKind kind = PARAM_CONSTANT;
+    if (scan_accept(p->s, "bound"))
+        kind = PARAM_BOUND;
+    else if (scan_accept(p->s, "prepared"))
+        kind = PARAM_PREPARED;
+    const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @w");
+    if (program_find_param(p->program, name))
+        scan_error(p->s, place, "param @%s is already declared", name);
+    scan_expect(p->s, ":");
+    Tensor tensor = parse_tensor_type(p);
+    if (kind != PARAM_PREPARED && scan_accept(p->s, "="))
+        elements_parse(p->s, program_arena(p->program), &tensor);
+    if (p->s->failed) return;
+    if (kind != PARAM_PREPARED) take_stored_data(r, name, &tensor);
+    locate_errors(p, place);
+
+    bool is_absent = kind != PARAM_PREPARED && !tensor.data;
+    Param *param = program_add_param(p->program, name, is_absent ? PARAM_BOUND : kind, tensor);
+    if (!is_absent) return;
+    VEC_PUSH(p->scratch, &r->absent, param);
+    VEC_PUSH(p->scratch, &r->absent_kinds, kind);
+}
+
+static bool fill_absent_params(const Reader *r, Diag *diag) {
+    if (!r->absent.count) return true;
+    if (!r->options->random_params)
+        return diag_error(diag,
+                          "expected the data of param '%s' in %s, found no such file; name the "
+                          "weights with --params, or make some up with --random-params",
+                          param_name(r->absent.items[0]), r->weights_path);
+    if (!fill_random_params(r->p.program, r->options->seed, diag)) return false;
+    for (int i = 0; i < r->absent.count; i++) {
+        Param *param = r->absent.items[i];
+        param_set(param, r->absent_kinds.items[i], param_tensor(param)->data);
+    }
+    return true;
+}
+
+/* ---- Functions ---- */
+
+/* The options are for the entry function, so its name must be known before it is read. This looks
+ * ahead with a copy of the scanner, and leaves errors for the real reading to find. */
+static const char *find_entry(Scanner s) {
+    Diag ignored = {0};
+    s.diag = &ignored;
+    const char *first = "";
+    while (!scan_at_end(&s)) {
+        if (scan_accept(&s, "func")) {
+            const char *name = scan_name(&s, '@', "");
+            if (strcmp(name, "run") == 0) return name;
+            if (!*first && strcmp(name, "prepare") != 0) first = name;
+        } else {
+            scan_skip_group(&s);
+        }
+    }
+    return first;
+}
+
+static void parse_program(Reader *r) {
+    static const LoadOptions no_options;
+    Parser *p = &r->p;
+    parse_version(p);
+    open_weights(r);
+    const char *entry = find_entry(*p->s);
+    while (!scan_at_end(p->s)) {
+        if (scan_accept(p->s, "param")) {
+            parse_param(r);
+            continue;
+        }
+        if (!scan_accept(p->s, "func")) scan_expected(p->s, "'param' or 'func'");
+        const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @run");
+        if (program_find_function(p->program, name))
+            scan_error(p->s, place, "function @%s is already defined", name);
+        if (p->s->failed) return;
+        parse_function(p, program_add_function(p->program, name),
+                       strcmp(name, entry) == 0 ? r->options : &no_options);
+    }
+    if (!program_entry(p->program)) scan_expected(p->s, "a function to run, such as 'func @run'");
+}
+
+Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions *options,
+                   Diag *diag) {
+    int earlier_errors = diag->count;
+    Arena *scratch = arena_create();
+    Diag *unlocated = NEW(scratch, Diag);
+    Scanner s = scanner_create(scratch, path, file, diag);
+    Program *program = program_create(arena);
+    Reader r = {{&s, scratch, program, builder_create(program, unlocated)}, options};
+    parse_program(&r);
+    if (diag->count == earlier_errors &&
+        !(fill_absent_params(&r, unlocated) && program_verify(program, unlocated)))
+        move_errors(diag, unlocated, path);
+    arena_destroy(scratch);
+    return diag->count == earlier_errors ? program : NULL;
+}

@@ -1,0 +1,19 @@
+/* The safetensors file that holds the large params of a .pgir.
+ *
+ * The text does not name the file, so that it is the same bytes wherever it is saved. It holds the
+ * file's fingerprint instead, so that it is never paired with another program's weights. */
+#ifndef PGC_IR_FORMATS_TEXT_WEIGHTS_H
+#define PGC_IR_FORMATS_TEXT_WEIGHTS_H
+
+#include "ir/formats/load.h"
+#include "ir/formats/tensors/safetensors.h"
+
+bool param_is_inline(const Param *param);
+const char *weights_path(Arena *arena, const char *text_path);
+
+/* The params that belong in the file; `by_name` is left out. */
+Safetensors large_params(Arena *arena, const Program *program);
+/* Depends on the names, types and data, and not on their order. */
+uint64_t weights_fingerprint(const Safetensors *weights);
+
+#endif
