@@ -109,9 +109,9 @@ Op *block_owner(const Block *block); /* NULL for a function's body */
 Function *block_function(const Block *block);
 
 /* The loop's body may erase or move `op`, and insert before it. */
-#define FOR_EACH_OP(op, block)                                      \
-    for (Op *op = block_first(block), *op##_next = op_next(op); op; \
-         op = op##_next, op##_next = op_next(op))
+#define FOR_EACH_OP(op, block)                                       \
+    for (Op *op = block_first(block), *after_##op = op_next(op); op; \
+         op = after_##op, after_##op = op_next(op))
 
 /* ---- Ops ---- */
 
