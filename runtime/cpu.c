@@ -2,6 +2,13 @@
 
 #include <stddef.h>
 #include <string.h>
+#include <time.h>
+
+int64_t pgc_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
 
 #ifdef __x86_64__
 

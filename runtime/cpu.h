@@ -1,4 +1,4 @@
-/* What the runtime needs from the processor itself. */
+/* What the runtime needs from the machine itself. */
 #ifndef PGC_RUNTIME_CPU_H
 #define PGC_RUNTIME_CPU_H
 
@@ -16,5 +16,8 @@ void pgc_float_mode_restore(FloatMode mode);
 
 /* Tells the processor that this thread is waiting in a loop. */
 void pgc_cpu_relax(void);
+
+/* A clock that never goes back. */
+int64_t pgc_nanoseconds(void);
 
 #endif

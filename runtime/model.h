@@ -79,7 +79,7 @@ typedef struct pgc_model pgc_model;
 typedef struct pgc_load_options {
     size_t struct_size;       /* sizeof(pgc_load_options) */
     const char *weights_path; /* default: the .safetensors file beside the library */
-    int32_t threads;          /* for preparing those weights; default: all that are available */
+    int64_t threads;          /* for preparing those weights; default: all that are available */
 } pgc_load_options;
 
 /* The threads and the memory for running a model, one run at a time. */

@@ -1,0 +1,117 @@
+#include "runtime/launcher.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/cpu.h"
+#include "runtime/cpu_count.h"
+#include "runtime/error.h"
+
+enum {
+    MAX_THREADS = 1024,
+    /* What a fast core does in about a microsecond: the least that is worth handing over. */
+    FLOPS_PER_PIECE = 64 << 10,
+    BYTES_PER_PIECE = 32 << 10,
+    /* Lets the caller's pool even out its threads' speeds. */
+    PIECES_PER_CALLERS_THREAD = 4,
+};
+
+pgc_status pgc_check_threads(int64_t threads, pgc_error *error) {
+    if (threads >= 0 && threads <= MAX_THREADS) return PGC_OK;
+    return FAIL(error, PGC_BAD_ARGUMENT,
+                "option 'threads': expected 1 to %d, or 0 for the default, found %" PRId64,
+                MAX_THREADS, threads);
+}
+
+pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
+                             const pgc_context_options *options, pgc_error *error) {
+    TRY(pgc_check_threads(options->threads, error));
+    launcher->description = description;
+    launcher->threads = options->threads ? options->threads : pgc_available_cpus();
+    launcher->parallel_for = options->parallel_for;
+    launcher->callers_pool = options->pool;
+    if (options->profile) {
+        launcher->profile = calloc(description->info.launch_count + 1, sizeof(pgc_profile_entry));
+        if (!launcher->profile) return OUT_OF_MEMORY(error);
+        for (size_t i = 0; i < description->info.launch_count; i++)
+            launcher->profile[i].description = description->sites[i];
+    }
+    if (launcher->threads == 1 || launcher->parallel_for) return PGC_OK;
+    int failure = pgc_pool_create(launcher->threads, &launcher->pool);
+    if (!failure) return PGC_OK;
+    return FAIL(error, PGC_NO_RESOURCES, "cannot start %d threads: %s", launcher->threads,
+                strerror(failure));
+}
+
+void pgc_launcher_release(Launcher *launcher) {
+    pgc_pool_destroy(launcher->pool);
+    free(launcher->profile);
+}
+
+pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
+                             pgc_error *error) {
+    const Description *description = launcher->description;
+    for (size_t i = 0; launcher->profile && i < description->info.launch_count; i++)
+        launcher->profile[i] = (pgc_profile_entry){description->sites[i]};
+    atomic_store_explicit(&launcher->failed, false, memory_order_relaxed);
+
+    FloatMode mode = pgc_float_mode_enter();
+    host(launcher, arguments->sizes, arguments->plan, arguments->params, arguments->inputs,
+         arguments->outputs, arguments->workspace);
+    pgc_float_mode_restore(mode);
+
+    if (!atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return PGC_OK;
+    return FAIL(error, PGC_BAD_INPUT, "%s, found %" PRId64,
+                description->checks[launcher->failed_check], launcher->failed_element);
+}
+
+void pgc_check_failed(void *context, int64_t check, int64_t found) {
+    Launcher *launcher = context;
+    if (atomic_exchange(&launcher->failed, true)) return;
+    launcher->failed_check = check;
+    launcher->failed_element = found;
+}
+
+typedef struct DividedJob {
+    const Job *job;
+    int64_t pieces;
+} DividedJob;
+
+/* Runs on the caller's threads, whose floating-point mode is theirs to keep. */
+static void run_piece(void *argument, int64_t piece) {
+    const DividedJob *divided = argument;
+    const Job *job = divided->job;
+    FloatMode mode = pgc_float_mode_enter();
+    job->kernel(job->context, job->sizes, job->buffers,
+                pgc_part_start(job->tasks, divided->pieces, piece),
+                pgc_part_start(job->tasks, divided->pieces, piece + 1));
+    pgc_float_mode_restore(mode);
+}
+
+static void dispatch(const Launcher *launcher, const Job *job, int64_t flops, int64_t bytes) {
+    int64_t pieces = flops / FLOPS_PER_PIECE + bytes / BYTES_PER_PIECE;
+    if (pieces > job->tasks) pieces = job->tasks;
+    if (pieces < 2 || launcher->threads == 1) {
+        job->kernel(job->context, job->sizes, job->buffers, 0, job->tasks);
+    } else if (launcher->pool) {
+        pgc_pool_run(launcher->pool, job, pieces);
+    } else {
+        int64_t most = (int64_t)launcher->threads * PIECES_PER_CALLERS_THREAD;
+        DividedJob divided = {job, pieces < most ? pieces : most};
+        launcher->parallel_for(launcher->callers_pool, divided.pieces, run_piece, &divided);
+    }
+}
+
+void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
+                int64_t site, int64_t tasks, int64_t flops, int64_t bytes) {
+    Launcher *launcher = context;
+    if (tasks <= 0 || atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return;
+    int64_t start = launcher->profile ? pgc_nanoseconds() : 0;
+    dispatch(launcher, &(Job){kernel, context, sizes, buffers, tasks}, flops, bytes);
+    if (!launcher->profile) return;
+    pgc_profile_entry *entry = &launcher->profile[site];
+    entry->seconds += (double)(pgc_nanoseconds() - start) * 1e-9;
+    entry->flops += flops;
+    entry->bytes += bytes;
+}

@@ -1,0 +1,40 @@
+/* Calls a host function and serves its launches. Generated code knows a launcher as `context`. */
+#ifndef PGC_RUNTIME_LAUNCHER_H
+#define PGC_RUNTIME_LAUNCHER_H
+
+#include <stdatomic.h>
+
+#include "runtime/description.h"
+#include "runtime/pool.h"
+
+typedef struct Launcher {
+    const Description *description;
+    int threads;
+    Pool *pool;
+    pgc_parallel_for *parallel_for;
+    void *callers_pool;
+    pgc_profile_entry *profile; /* one for each site; NULL unless profiling */
+
+    atomic_bool failed;
+    int64_t failed_check, failed_element;
+} Launcher;
+
+typedef struct HostArguments {
+    const int64_t *sizes, *plan;
+    void *const *params, *const *inputs, *const *outputs;
+    void *workspace;
+} HostArguments;
+
+/* `launcher` starts zeroed, and must be released even if this fails. */
+pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
+                             const pgc_context_options *options, pgc_error *error);
+void pgc_launcher_release(Launcher *launcher);
+
+/* Fails if one of the program's checks does. */
+pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
+                             pgc_error *error);
+
+/* Refuses a number of threads that is negative or absurd. */
+pgc_status pgc_check_threads(int64_t threads, pgc_error *error);
+
+#endif
