@@ -16,6 +16,7 @@ Program *builder_program(const Builder *b);
 Arena *builder_arena(const Builder *b);
 Diag *builder_diag(const Builder *b);
 Block *builder_block(const Builder *b);
+Origin builder_origin(const Builder *b);
 
 void builder_append_to(Builder *b, Block *block);
 /* Also takes on `op`'s origin. */

@@ -41,7 +41,8 @@ static inline bool dim_proves_lt(Dim a, Dim b) { return dim_proves_le(dim_plus(a
 /* Symbols. Each call makes a new one; ids count up from 0 in each pool. No symbol is negative. */
 DimPool *dim_pool_create(Arena *arena);
 int dim_pool_symbol_count(const DimPool *pool);
-/* An open size. Decisions that only affect speed assume the `typical` value. */
+/* An open size, at most MAX_OPEN_SIZE. Decisions about speed assume the `typical` value. */
+enum { MAX_OPEN_SIZE = INT32_MAX };
 Dim dim_new_size(DimPool *pool, const char *name, int64_t typical);
 /* A value in [0, extent). */
 Dim dim_new_index(DimPool *pool, const char *name, Dim extent);

@@ -52,6 +52,8 @@ Dims dims_permute(Dims dims, Ints perm);
 /* The row-major position of `index` in `shape`, and back. */
 Dim dims_flatten(Dims index, Dims shape);
 Dims dims_unflatten(Dim position, Dims shape);
+/* The index into an operand of `shape` that is broadcast to where `index` points. */
+Dims dims_broadcast_index(Dims index, Dims shape);
 void dims_print(Text *text, Dims dims);
 const char *dims_string(Arena *arena, Dims dims);
 

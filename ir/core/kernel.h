@@ -1,0 +1,51 @@
+/* Kernels: `fused` ops, and what their annotations mean.
+ *
+ *   tile = [rows, columns]   The register tile, in elements. Columns lie along the vectors.
+ *   block = tiles            For a contraction: how many tiles of rows make one task.
+ *   by_line = true           For a conv: a tile stays within one line of the output, instead of
+ *                            running on through all its pixels.
+ *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
+ *   offsets = [bytes...]     The memory plan: where each result lies in the workspace when the
+ *                            open sizes are typical, or -1 if it is written straight to an
+ *                            output. For other sizes, values keep this order in memory. */
+#ifndef PGC_IR_CORE_KERNEL_H
+#define PGC_IR_CORE_KERNEL_H
+
+#include "ir/core/opdef.h"
+
+enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
+
+/* The op whose loops shape a kernel: the contraction, window, reduce or concat in its body. NULL
+ * for a kernel that only maps. */
+Op *kernel_anchor(const Op *fused);
+bool op_can_anchor(const Op *op);
+
+/* A conv whose every channel has its own filter. It is computed as a window, not a contraction. */
+bool op_is_depthwise_conv(const Op *op);
+
+/* A matmul or conv as `batch` products of [rows, depth] by [depth, columns]. */
+typedef struct Product2D {
+    Dim batch, rows, columns, depth;
+} Product2D;
+
+Product2D contraction_sizes(const Op *op);
+
+/* A value in the workspace, and the first and last op that touch it. */
+typedef struct Buffer {
+    Value *value;
+    int first, last;
+    int64_t size;                   /* aligned, at the typical sizes */
+    int64_t offset;                 /* as planned */
+    VEC(struct Buffer *) conflicts; /* those alive at the same time */
+} Buffer;
+
+typedef VEC(Buffer *) Buffers;
+
+/* The results of the function's kernels that are not outputs, in order. */
+Buffers function_buffers(Arena *arena, const Function *function);
+/* The first of the function's outputs that is `value`, or -1. */
+int value_output_index(const Value *value);
+bool function_is_planned(const Function *function);
+void verify_memory_plan(const Function *function, Diag *diag);
+
+#endif

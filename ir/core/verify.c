@@ -1,0 +1,137 @@
+/* The IR's invariants:
+ *   - a block ends in its only `return`;
+ *   - an operand is defined earlier in the same block;
+ *   - each op passes the builder's checks and has the types that they give;
+ *   - each dimension of an input is a constant or one open size, and an input of the function
+ *     gives every open size that it uses;
+ *   - `prepare` has no inputs, and returns exactly the prepared params;
+ *   - a memory plan keeps values that are alive together apart (ir/core/kernel.c). */
+#include <string.h>
+
+#include "ir/core/internal.h"
+#include "ir/core/kernel.h"
+
+typedef struct Verifier {
+    Builder *b;
+    Arena *scratch;
+    const Block **defined_in; /* by value id */
+    bool *size_is_given;
+} Verifier;
+
+static void check_sizes_are_given(Verifier *v, Dim d) {
+    const Program *program = v->b->program;
+    for (int i = 0; !dim_is_constant(d) && i < program->sizes.count; i++)
+        if (!v->size_is_given[i] && dim_depends_on(d, program->sizes.items[i]))
+            ir_error(v->b, "no input has the size '%s'",
+                     dim_string(v->scratch, program->sizes.items[i]));
+}
+
+static void verify_block(Verifier *v, const Block *block);
+
+static bool operands_are_defined(Verifier *v, const Op *op) {
+    for (int i = 0; i < op->operand_count; i++) {
+        const Value *operand = op->operands[i].value;
+        if (!operand->poison && v->defined_in[operand->id] == op->parent) continue;
+        ir_error(v->b, "%s: operand %d is not defined before it in its block", op->def->name, i);
+        return false;
+    }
+    return true;
+}
+
+static void verify_op(Verifier *v, Op *op) {
+    if (op->body) verify_block(v, op->body);
+    builder_insert_before(v->b, op);
+    Type *types = NEW_ARRAY(v->scratch, Type, op->result_count);
+    if (!diag_ok(v->b->diag) || !operands_are_defined(v, op) || !op_infer_types(v->b, op, types))
+        return;
+    for (int i = 0; i < op->attr_count; i++)
+        for (int j = 0; op->attrs[i].kind == ATTR_DIMS && j < op->attrs[i].dims.count; j++)
+            check_sizes_are_given(v, op->attrs[i].dims.at[j]);
+    for (int i = 0; i < op->result_count; i++) {
+        if (!type_equal(types[i], op->results[i].type))
+            ir_error(v->b, "%s: its operands give %s, but its result is %s", op->def->name,
+                     type_string(v->scratch, types[i]), ir_type_name(v->b, &op->results[i]));
+        v->defined_in[op->results[i].id] = op->parent;
+    }
+    if (op_is(op, "return") && op->next) ir_error(v->b, "return must be the last op of its block");
+}
+
+static void verify_block(Verifier *v, const Block *block) {
+    for (int i = 0; i < block->arguments.count; i++)
+        v->defined_in[block->arguments.items[i]->id] = block;
+    for (Op *op = block->first; op && diag_ok(v->b->diag); op = op->next) verify_op(v, op);
+    if (!op_is(block->last, "return")) diag_error(v->b->diag, "a block must end in return");
+}
+
+static void verify_inputs(Verifier *v, const Block *body) {
+    v->size_is_given = NEW_ARRAY(v->scratch, bool, v->b->program->sizes.count);
+    for (int i = 0; i < body->arguments.count; i++) {
+        Type type = body->arguments.items[i]->type;
+        bool ok = dim_is_valid(type_bytes(type));
+        for (int axis = 0; axis < type.shape.count; axis++) {
+            Dim size = type.shape.at[axis];
+            if (dim_symbol_id(size) >= 0)
+                v->size_is_given[dim_symbol_id(size)] = true;
+            else
+                ok = ok && dim_is_constant(size) && size.constant >= 0;
+        }
+        if (!ok)
+            diag_error(v->b->diag, "input %d: expected sizes that are numbers or names, found %s",
+                       i, type_string(v->scratch, type));
+    }
+}
+
+static void verify_function(Verifier *v, const Function *function) {
+    verify_inputs(v, function->body);
+    verify_block(v, function->body);
+    for (int i = 0; i < function->requirements.count; i++) {
+        const Requirement *requirement = &function->requirements.items[i];
+        v->b->origin = requirement->origin;
+        check_sizes_are_given(v, requirement->left);
+        check_sizes_are_given(v, requirement->right);
+    }
+    if (diag_ok(v->b->diag)) verify_memory_plan(function, v->b->diag);
+    if (!diag_ok(v->b->diag)) diag_context(v->b->diag, "function '%s'", function->name);
+}
+
+static bool reads_prepared_state(const Block *block) {
+    FOR_EACH_OP (op, block)
+        if (op->param && op->param->kind == PARAM_PREPARED) return true;
+    return false;
+}
+
+static void verify_prepared_state(Verifier *v, const Program *program) {
+    Diag *diag = v->b->diag;
+    const Function *prepare = program_find_function(program, "prepare");
+    bool *written = NEW_ARRAY(v->scratch, bool, program->params.count);
+    if (prepare && (prepare->body->arguments.count || reads_prepared_state(prepare->body)))
+        diag_error(diag, "prepare may neither take inputs nor read prepared params");
+    for (int i = 0; prepare && i < prepare->body->last->operand_count; i++) {
+        const char *name = function_output_name(prepare, i);
+        const Param *param = name ? program_find_param(program, name) : NULL;
+        if (param && param->kind == PARAM_PREPARED && !written[param->index] &&
+            type_equal(tensor_type(&param->tensor), op_operand(prepare->body->last, i)->type))
+            written[param->index] = true;
+        else
+            diag_error(diag, "prepare: output %d must name a prepared param of its type, once", i);
+    }
+    for (int i = 0; i < program->params.count; i++)
+        if (program->params.items[i]->kind == PARAM_PREPARED && !written[i])
+            diag_error(diag, "prepare does not return the prepared param '%s'",
+                       program->params.items[i]->name);
+}
+
+bool program_verify(Program *program, Diag *diag) {
+    Verifier v = {.b = builder_create(program, diag), .scratch = arena_create()};
+    v.defined_in = NEW_ARRAY(v.scratch, const Block *, program->value_limit);
+    for (int i = 0; i < program->functions.count && diag_ok(diag); i++) {
+        const Function *function = program->functions.items[i];
+        if (program_find_function(program, function->name) != function)
+            diag_error(diag, "two functions are called '%s'", function->name);
+        else
+            verify_function(&v, function);
+    }
+    if (diag_ok(diag)) verify_prepared_state(&v, program);
+    arena_destroy(v.scratch);
+    return diag_ok(diag);
+}

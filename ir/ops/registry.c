@@ -1,0 +1,23 @@
+/* Every family of ops. A new op is a row in one of these tables. */
+#include <string.h>
+
+#include "ir/ops/families.h"
+
+static const OpDef *const families[] = {
+    source_ops, elementwise_ops, view_ops,   selection_ops,
+    reduce_ops, window_ops,      matmul_ops, structure_ops,
+};
+
+const OpDef *opdef_at(int index) {
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const OpDef *def = families[i]; def->name; def++)
+            if (index-- == 0) return def;
+    return NULL;
+}
+
+const OpDef *opdef_find(const char *name) {
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const OpDef *def = families[i]; def->name; def++)
+            if (def->name[0] == name[0] && !strcmp(def->name, name)) return def;
+    return NULL;
+}
