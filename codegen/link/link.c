@@ -1,0 +1,123 @@
+#include "codegen/link/link.h"
+
+#include <string.h>
+
+#include "codegen/link/exports.h"
+#include "codegen/link/params.h"
+#include "codegen/link/runtime_object.h"
+#include "codegen/link/tables.h"
+
+struct Link {
+    const Program *program;
+    const CodegenOptions *options;
+    const char *output; /* the staged file */
+    const char *weights_path;
+    Toolchain toolchain;
+    RuntimeObject runtime;
+};
+
+static bool stage_files(Link *link, const char *path, Staging *staging, Diag *diag) {
+    Arena *arena = link->toolchain.arena;
+    const char *header_path = path_with_extension(arena, path, ".h");
+    link->weights_path = path_with_extension(arena, path, ".safetensors");
+    if (strcmp(path, header_path) == 0 || strcmp(path, link->weights_path) == 0)
+        return diag_error(diag, "%s: that name is kept for a file beside the output", path);
+    const char *output = staging_add(staging, path, diag);
+    if (!output) return false;
+    link->output = path_as_argument(arena, output);
+
+    Text header = text_create(arena);
+    print_model_header(&header, program_entry(link->program), link->options->name);
+    Bytes bytes = {(const unsigned char *)header.data, header.length};
+    return staging_write(staging, header_path, &bytes, 1, diag) &&
+           stage_bound_params(arena, link->program, link->weights_path, staging, diag);
+}
+
+Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *options,
+                 const char *path, Staging *staging, Diag *diag) {
+    Link *link = NEW(arena, Link);
+    *link = (Link){program, options};
+    const char *triple = options->target.triple;
+    bool ok = check_export_prefix(options->name, diag) && check_describable(arena, program, diag) &&
+              toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
+              runtime_object_start(&link->toolchain, options->cache, &link->runtime, diag) &&
+              stage_files(link, path, staging, diag) &&
+              write_constants_object(arena, program, triple,
+                                     scratch_path(&link->toolchain, "constants.o"), diag);
+    return ok ? link : NULL;
+}
+
+static bool compile_tables(Link *link, const Manifest *manifest, Diag *diag) {
+    Toolchain *toolchain = &link->toolchain;
+    const CodegenOptions *options = link->options;
+    Text source = text_create(toolchain->arena);
+    print_tables(&source, link->program, manifest, &options->target,
+                 options->emit == EMIT_OBJ ? path_base(link->weights_path) : NULL);
+    print_export_definitions(&source, options->name);
+    return scratch_write(toolchain, "tables.c", source.data, source.length, diag) &&
+           process_run(toolchain, compile_command(toolchain, "tables.c", "tables.o", "-O0"),
+                       "compile the model's tables", diag);
+}
+
+static bool add_objects(const Link *link, const MachineCode *code, Command *command, Diag *diag) {
+    const Toolchain *toolchain = &link->toolchain;
+    for (int i = 0; i < code->parts.count; i++) {
+        const char *path = scratch_path(toolchain, arena_printf(toolchain->arena, "code%d.o", i));
+        if (!file_write(path, &code->parts.items[i], 1, diag)) return false;
+        COMMAND_ADD(toolchain->arena, command, path);
+    }
+    COMMAND_ADD(toolchain->arena, command, scratch_path(toolchain, "tables.o"), link->runtime.path,
+                scratch_path(toolchain, "constants.o"));
+    return true;
+}
+
+static bool link_library(Link *link, Command command, Diag *diag) {
+    Toolchain *toolchain = &link->toolchain;
+    Text script = text_create(toolchain->arena);
+    text_puts(&script, "{ global:");
+    for (const Export *export = model_exports; export->name; export++)
+        text_printf(&script, " %s_%s;", link->options->name, export->name);
+    text_puts(&script, " local: *; };\n");
+    /* A build id would hash all the weights. Symbols stay, for profilers; debug info goes. */
+    COMMAND_ADD(toolchain->arena, &command, "-shared", "-o", link->output, "-static-libgcc",
+                "-Wl,--build-id=none,--strip-debug,-z,defs,-z,noexecstack,--as-needed", "-Xlinker",
+                "--version-script", "-Xlinker", scratch_path(toolchain, "exports.map"), "-pthread",
+                "-ldl", "-lm");
+    return scratch_write(toolchain, "exports.map", script.data, script.length, diag) &&
+           process_run(toolchain, command, "link the library", diag);
+}
+
+/* The objcopy that understands what `cc` makes. */
+static const char *find_objcopy(Toolchain *toolchain, Diag *diag) {
+    Command ask = {0};
+    COMMAND_ADD(toolchain->arena, &ask, toolchain->cc, "-print-prog-name=objcopy");
+    const char *answer = process_run(toolchain, ask, "find objcopy", diag);
+    return answer ? arena_strndup(toolchain->arena, answer, strcspn(answer, "\n")) : NULL;
+}
+
+/* All but the exports become local, so that several models can be linked into one program. */
+static bool link_object(Link *link, Command command, Diag *diag) {
+    Toolchain *toolchain = &link->toolchain;
+    Arena *arena = toolchain->arena;
+    const char *objcopy = find_objcopy(toolchain, diag);
+    if (!objcopy) return false;
+    const char *joined = scratch_path(toolchain, "joined.o");
+    COMMAND_ADD(arena, &command, "-r", "-nostdlib", "-Wl,--build-id=none", "-o", joined);
+    Command localise = {0};
+    COMMAND_ADD(arena, &localise, objcopy, "--strip-debug", joined, link->output);
+    for (const Export *export = model_exports; export->name; export++)
+        COMMAND_ADD(arena, &localise, "--keep-global-symbol",
+                    arena_printf(arena, "%s_%s", link->options->name, export->name));
+    return process_run(toolchain, command, "link the object", diag) &&
+           process_run(toolchain, localise, "hide the object's private symbols", diag);
+}
+
+bool link_finish(Link *link, const MachineCode *code, Diag *diag) {
+    Command command = {0};
+    COMMAND_ADD(link->toolchain.arena, &command, link->toolchain.cc);
+    if (!compile_tables(link, &code->manifest, diag) || !add_objects(link, code, &command, diag) ||
+        !runtime_object_finish(&link->toolchain, &link->runtime, diag))
+        return false;
+    return link->options->emit == EMIT_OBJ ? link_object(link, command, diag)
+                                           : link_library(link, command, diag);
+}

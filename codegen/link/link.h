@@ -1,0 +1,16 @@
+/* Joins generated code, the runtime, the tables and the constants into a library or an object. */
+#ifndef PGC_CODEGEN_LINK_LINK_H
+#define PGC_CODEGEN_LINK_LINK_H
+
+#include "codegen/machine_code.h"
+
+typedef struct Link Link;
+
+/* Does, or starts in the background, all that does not depend on the machine code. The arguments
+ * are as for codegen_emit. Scratch files last as long as the arena. NULL on failure. */
+Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *options,
+                 const char *path, Staging *staging, Diag *diag);
+
+MUST_USE bool link_finish(Link *link, const MachineCode *code, Diag *diag);
+
+#endif

@@ -1,0 +1,17 @@
+codegen_sources += files(
+  'c_text.c',
+  'exports.c',
+  'library.c',
+  'link.c',
+  'params.c',
+  'runtime_object.c',
+  'tables.c',
+  'toolchain.c',
+)
+
+codegen_sources += custom_target(
+  input: runtime_headers + runtime_sources,
+  output: 'runtime_source.c',
+  command: [executable('embed', 'embed.c', native: true), '@INPUT@'],
+  capture: true,
+)
