@@ -1,4 +1,5 @@
 cmocka = dependency('cmocka')
+python = find_program('python.sh')
 
 # Files whose `// RUN:` lines are the test; filecheck/run.sh describes them.
 filecheck_tests = []

@@ -1,0 +1,1 @@
+test('oracle', python, args: files('oracle_test.py'), suite: 'tools')

@@ -14,8 +14,20 @@ BOUND = 1e-4
 ROUNDING_BOUND = 1e-3
 
 
+def scribble(random: np.random.Generator, image: Array) -> None:
+    """Draws a line of glyph-like marks, without which a text detector answers zero everywhere."""
+    height, width = image.shape[2:]
+    if min(height, width) < 96:
+        return
+    top = random.integers(height - 32)
+    marks = random.random((7, width // 2)) < 0.5
+    marks[:, :8] = marks[:, -8:] = marks[:, ::6] = False
+    ink = np.pad(marks.repeat(2, 0).repeat(2, 1), ((9, 9), (0, width % 2)))
+    image[:, :, top : top + 32] = np.where(ink, -1.5, 1.5)
+
+
 def seeded_input(random: np.random.Generator, shape: Shape, dtype: str) -> Array:
-    """Floats of unit variance, or zeros and ones.
+    """Floats of about unit variance, or zeros and ones.
 
     An image gets patches of several sizes. White noise would average out in the first pooling,
     and every image would then look the same to the rest of the network.
@@ -30,7 +42,9 @@ def seeded_input(random: np.random.Generator, shape: Shape, dtype: str) -> Array
     for size in patch_sizes:
         patches = random.standard_normal((batch, channels, height // size + 1, width // size + 1))
         image += patches.repeat(size, 2).repeat(size, 3)[:, :, :height, :width]
-    return (image / math.sqrt(len(patch_sizes))).astype(dtype)
+    image /= math.sqrt(len(patch_sizes))
+    scribble(random, image)
+    return image.astype(dtype)
 
 
 def relative_error(found: Array, expected: Array) -> float:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from oracle.arrays import BOUND, ROUNDING_BOUND, Array, largest_error, load_numbered, relative_error
-from oracle.model import Failure, Model, add_arguments, select
+from oracle.model import Failure, Model, add_arguments, parse_arguments, select
 from oracle.reference import exported, paddle_outputs, run_command
 
 DEFAULT_MODELS = [
@@ -105,14 +105,14 @@ def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
         print(f"{name}: pgc {kind(ours)}, Paddle {kind(theirs)}, {error:.1e}", file=sys.stderr)
 
 
-def check(model: Model, options: argparse.Namespace, flags: list[str]) -> Verdict:
+def check(model: Model, options: argparse.Namespace) -> Verdict:
     if not model.params:
         model = exported(model)
     expected = [paddle_outputs(model, seed, options.fetch) for seed in SEEDS]
     weak = None if options.fetch else weakness(expected)
     if weak and model.seeded:
         raise Failure(f"the seeded weights make a poor test: {weak}")
-    flags = [*flags, *(f"--fetch={name}" for name in options.fetch)]
+    flags = [*options.pgc_flags, *(f"--fetch={name}" for name in options.fetch)]
     found = [pgc_outputs(options.pgc, model, seed, flags) for seed in SEEDS]
 
     error = max(map(largest_error, found, expected))
@@ -127,10 +127,10 @@ def check(model: Model, options: argparse.Namespace, flags: list[str]) -> Verdic
     return verdict
 
 
-def report(model: Model, options: argparse.Namespace, flags: list[str]) -> bool:
+def report(model: Model, options: argparse.Namespace) -> bool:
     """Prints the model's row, and a second with seeded weights if its own make a poor test."""
     try:
-        verdict = check(model, options, flags)
+        verdict = check(model, options)
     except Failure as failure:
         print(f"{model.name}: {failure}", file=sys.stderr)
         verdict = Verdict(False)
@@ -139,7 +139,7 @@ def report(model: Model, options: argparse.Namespace, flags: list[str]) -> bool:
     cells += [verdict.figures, "; ".join(filter(None, notes))]
     print(f"| {' | '.join(cells)} |", flush=True)
     if verdict.weakness:
-        return report(replace(model, params=None), options, flags) and verdict.passed
+        return report(replace(model, params=None), options) and verdict.passed
     return verdict.passed
 
 
@@ -154,13 +154,15 @@ def main(arguments: list[str]) -> int:
         help="compare this variable of a ProgramDesc instead of the outputs",
     )
     parser.add_argument("--fp64", action="store_true", help="always compare with Paddle in fp64")
-    split = arguments.index("--") if "--" in arguments else len(arguments)
-    options = parser.parse_intermixed_args(arguments[:split])
+    parser.add_argument("--seeded", action="store_true", help="ignore the model's own weights")
+    options = parse_arguments(parser, arguments)
     models = select(parser, options, DEFAULT_MODELS)
+    if options.seeded:
+        models = [replace(model, params=None) for model in models]
 
     print("| Model | Input | Weights | Change between inputs | Error | Result |")
     print("|---|---|---|---|---|---|", flush=True)
-    passed = [report(model, options, arguments[split + 1 :]) for model in models]
+    passed = [report(model, options) for model in models]
     return 0 if all(passed) else 1
 
 

@@ -87,6 +87,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pgc", type=Path, default=ROOT / "build/tools/pgc")
 
 
+def parse_arguments(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """What follows `--` becomes `pgc_flags`."""
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:split])
+    options.pgc_flags = arguments[split + 1 :]
+    return options
+
+
 def read_corpus(folder: Path) -> dict[str, tuple[Path, list[Input]]]:
     return {
         entry["name"]: (

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Runs a test with a Python that has numpy: the first on PATH may be a private one without it.
+for python in python3 /usr/bin/python3; do
+    if "$python" -c 'import numpy' 2>/dev/null; then
+        PYTHONPATH=$(dirname "$0")/../tools exec "$python" -B "$@"
+    fi
+done
+echo "expected a python3 with numpy; tools/test installs one" >&2
+exit 1

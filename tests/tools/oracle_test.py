@@ -1,0 +1,90 @@
+"""The parts of the conformance script and the benchmark that judge, which need no Paddle."""
+
+import argparse
+import math
+import sys
+import tempfile
+import unittest
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from bench import worker
+from bench.engine import Setup
+from bench.library import Library
+from bench.report import Race, Timing
+from oracle.arrays import largest_error, relative_error
+from oracle.conformance import weakness
+from oracle.model import Failure, Input, find_params, parse_input
+from oracle.weights import combined_file
+
+
+class Error(unittest.TestCase):
+    def test_is_relative_to_the_expected_norm(self):
+        self.assertAlmostEqual(relative_error(np.array([3.0, 4.5]), np.array([3.0, 4.0])), 0.1)
+
+    def test_one_bad_element_is_not_averaged_away(self):
+        found = np.ones(1_000_000)
+        found[7] = 1.5
+        self.assertAlmostEqual(relative_error(found, np.ones(1_000_000)), 0.05)
+
+    def test_any_other_mismatch_is_infinite(self):
+        ones = np.ones(2)
+        for found in np.ones(3), np.ones(2, "f4"), np.array([1, np.nan]), np.array([1, np.inf]):
+            self.assertEqual(relative_error(found, ones), math.inf)
+            self.assertEqual(relative_error(ones, found), math.inf)
+        self.assertEqual(relative_error(np.array([1 << 60]), np.array([(1 << 60) + 1])), math.inf)
+        self.assertEqual(largest_error([ones], [ones, ones]), math.inf)
+
+
+class Weakness(unittest.TestCase):
+    def judge(self, first, second):
+        return weakness([[np.array(first)], [np.array(second)]])
+
+    def test_poor_outputs_are_named(self):
+        self.assertIsNone(self.judge([0.2, 0.8], [0.6, 0.4]))
+        self.assertIn("depends", self.judge([0.2, 0.8], [0.2001, 0.7999]))
+        self.assertIn("flat", self.judge([0.49, 0.51], [0.51, 0.49]))
+        self.assertIn("saturated", self.judge([0.0, 1.0], [1.0, 0.0]))
+        self.assertIn("finite", self.judge([np.nan, 1.0], [1.0, 0.0]))
+
+
+class Models(unittest.TestCase):
+    def test_shapes(self):
+        self.assertEqual(parse_input("a=b=2x3:int64"), Input("a=b", (2, 3), "int64"))
+        self.assertEqual(parse_input("x="), Input("x", ()))
+        for text in "2x3", "x=2xq", "x=-1", "x=2:real":
+            self.assertRaises(argparse.ArgumentTypeError, parse_input, text)
+
+    def test_only_a_variables_file_counts_as_weights(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            program = Path(scratch) / "__model__"
+            program.write_bytes(b"\x0a\x04fc.w")
+            program.with_name("LICENSE").touch()
+            self.assertIsNone(find_params(program))
+            program.with_name("fc.w").touch()
+            self.assertEqual(find_params(program), program.parent)
+
+    def test_weights_are_written_in_the_order_of_their_names(self):
+        written = combined_file({"w2": np.zeros(200, "f4"), "w10": np.array(7, "i8")})
+        first = bytes(16) + bytes.fromhex("02000000 0803 0700000000000000")
+        second = bytes(16) + bytes.fromhex("05000000 0805 10c801") + bytes(800)
+        self.assertEqual(written, first + second)
+
+
+class Benchmark(unittest.TestCase):
+    def test_ratio_is_to_the_fastest_peer_in_its_best_format(self):
+        rounds = [("pgc", [3, 3, 90]), ("a", [8, 8, 8]), ("b", [9, 9, 9]), ("b", [1, 4, 4])]
+        race = Race(1, [Timing(name, "", "", 0.0, times) for name, times in rounds])
+        self.assertEqual(race.best("b").median_ms, 4)
+        self.assertEqual(race.ratio(), 0.75)
+
+    def test_an_engine_that_cannot_start_says_why(self):
+        with closing(worker.Worker(Path(sys.executable), worker.choose_cpus(1), {})) as process:
+            setup = Setup(Path("/absent/model.so"), {}, 1)
+            self.assertRaisesRegex(Failure, "absent/model.so", process.start, Library, setup)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,1 @@
+"""pgc timed against its peers."""

@@ -1,0 +1,95 @@
+"""The peers, each in fp32 and set up for the lowest latency at one fixed shape.
+
+Each imports its library when it starts, so that a process holds one engine's threads only.
+"""
+
+import os
+import sys
+from typing import Any
+
+from bench.engine import Engine, Setup
+from oracle.arrays import Array
+
+
+class PaddleInference(Engine):
+    def __init__(self, setup: Setup) -> None:
+        import paddle
+
+        self.version = paddle.__version__
+        config = paddle.inference.Config(str(setup.file), str(setup.file.with_suffix(".pdiparams")))
+        config.disable_gpu()
+        config.switch_ir_optim(True)
+        config.enable_mkldnn()
+        config.set_cpu_math_library_num_threads(setup.threads)
+        self.predictor = paddle.inference.create_predictor(config)
+        for name, value in setup.feeds.items():
+            self.predictor.get_input_handle(name).copy_from_cpu(value)
+
+    def run(self) -> None:
+        self.predictor.run()
+
+    def outputs(self) -> list[Array]:
+        names = self.predictor.get_output_names()
+        return [self.predictor.get_output_handle(name).copy_to_cpu() for name in names]
+
+
+class OnnxRuntime(Engine):
+    def __init__(self, setup: Setup) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnx
+        import onnxruntime
+
+        self.version = onnxruntime.__version__
+        model = onnx.load(setup.file)
+        for item in model.graph.input:
+            sizes = setup.feeds[item.name].shape
+            for dim, size in zip(item.type.tensor_type.shape.dim, sizes, strict=True):
+                dim.dim_value = size
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.intra_op_num_threads = setup.threads
+        options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "1")
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        self.session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+        self.binding = self.session.io_binding()
+        for name, value in setup.feeds.items():
+            self.binding.bind_cpu_input(name, value)
+        for item in self.session.get_outputs():
+            self.binding.bind_output(item.name)
+
+    def run(self) -> None:
+        self.session.run_with_iobinding(self.binding)
+
+    def outputs(self) -> list[Array]:
+        return list(self.binding.copy_outputs_to_cpu())
+
+
+class OpenVino(Engine):
+    def __init__(self, setup: Setup) -> None:
+        # Without this module OpenVINO reports nothing about its use.
+        modules: dict[str, Any] = sys.modules
+        modules["openvino_telemetry"] = None
+        import openvino
+
+        self.version = openvino.__version__.partition("-")[0]
+        core = openvino.Core()
+        model = core.read_model(setup.file)
+        model.reshape({name: list(value.shape) for name, value in setup.feeds.items()})
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": setup.threads,
+            "INFERENCE_PRECISION_HINT": "f32",
+            "CPU_DENORMALS_OPTIMIZATION": True,
+        }
+        self.request = core.compile_model(model, "CPU", settings).create_infer_request()
+        for name, value in setup.feeds.items():
+            self.request.set_tensor(name, openvino.Tensor(value))
+
+    def run(self) -> None:
+        self.request.infer(share_outputs=True)
+
+    def outputs(self) -> list[Array]:
+        return [tensor.data.copy() for tensor in self.request.output_tensors]
