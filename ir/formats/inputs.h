@@ -11,6 +11,9 @@ bool check_input_names(const LoadOptions *options, const char *const *names, int
 const Ints *given_shape(const LoadOptions *options, const char *name);
 const Tensor *given_value(const LoadOptions *options, const char *name);
 
+/* As in `[?,3,224,224]`. */
+const char *declared_shape_string(Arena *arena, Ints shape);
+
 /* Replaces the declared `shape`, where -1 is an open size, with that of the value or shape given
  * for the input. False, with an error, if the rank or the element type differs. */
 MUST_USE bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *name,

@@ -1,2 +1,5 @@
+ir_sources += files('identify.c', 'inputs.c', 'load.c', 'random_params.c')
+
+subdir('paddle')
 subdir('tensors')
 subdir('text')

@@ -80,6 +80,16 @@ const char *path_directory(Arena *arena, const char *path) {
     return length ? arena_strndup(arena, path, length > 1 ? length - 1 : 1) : ".";
 }
 
+const char *path_join(Arena *arena, const char *folder, const char *name) {
+    bool has_slash = *folder && !*path_base(folder);
+    return arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path_base(path), '.');
+    return dot && strcmp(dot, extension) == 0;
+}
+
 const char *path_with_extension(Arena *arena, const char *path, const char *extension) {
     const char *base = path_base(path), *dot = strrchr(base, '.');
     size_t length = dot && dot != base ? (size_t)(dot - path) : strlen(path);

@@ -21,6 +21,8 @@ MUST_USE bool make_directories(const char *path, unsigned mode, Diag *diag);
 
 const char *path_base(const char *path);
 const char *path_directory(Arena *arena, const char *path);
+const char *path_join(Arena *arena, const char *folder, const char *name);
+bool path_has_extension(const char *path, const char *extension);
 /* `path` with `extension`, such as ".h", in place of its own. */
 const char *path_with_extension(Arena *arena, const char *path, const char *extension);
 

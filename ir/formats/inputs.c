@@ -1,0 +1,116 @@
+#include "ir/formats/inputs.h"
+
+#include <string.h>
+
+static bool check_name(const char *name, const char *const *names, int count, Diag *diag) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0) return true;
+
+    Arena *arena = arena_create();
+    Text known = text_create(arena);
+    for (int i = 0; i < count; i++) text_printf(&known, "%s'%s'", i ? ", " : "", names[i]);
+    diag_error(diag, "no input is called '%s'; the program has %s", name,
+               count ? known.data : "none");
+    arena_destroy(arena);
+    return false;
+}
+
+bool check_input_names(const LoadOptions *options, const char *const *names, int count,
+                       Diag *diag) {
+    bool ok = true;
+    for (int i = 0; i < options->shapes.count; i++)
+        ok &= check_name(options->shapes.items[i].name, names, count, diag);
+    for (int i = 0; i < options->values.count; i++)
+        ok &= check_name(options->values.items[i].name, names, count, diag);
+    return ok;
+}
+
+const Ints *given_shape(const LoadOptions *options, const char *name) {
+    for (int i = 0; i < options->shapes.count; i++)
+        if (strcmp(options->shapes.items[i].name, name) == 0)
+            return &options->shapes.items[i].shape;
+    return NULL;
+}
+
+const Tensor *given_value(const LoadOptions *options, const char *name) {
+    for (int i = 0; i < options->values.count; i++)
+        if (strcmp(options->values.items[i].name, name) == 0)
+            return &options->values.items[i].value;
+    return NULL;
+}
+
+const char *declared_shape_string(Arena *arena, Ints shape) {
+    Text text = text_create(arena);
+    for (int i = 0; i < shape.count; i++) {
+        text_puts(&text, i ? "," : "");
+        if (shape.at[i] < 0)
+            text_puts(&text, "?");
+        else
+            text_printf(&text, "%lld", (long long)shape.at[i]);
+    }
+    return arena_printf(arena, "[%s]", text.data);
+}
+
+bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *name, DType dtype,
+                         Ints *shape, Diag *diag) {
+    const Tensor *value = given_value(options, name);
+    const Ints *given = value ? &value->shape : given_shape(options, name);
+    if (!given) return true;
+    if (value && value->dtype != dtype)
+        return diag_error(diag, "input '%s': expected elements of type %s, found %s", name,
+                          dtype_name(dtype), dtype_name(value->dtype));
+    if (given->count != shape->count)
+        return diag_error(diag, "input '%s': expected rank %d, as in %s, found %s", name,
+                          shape->count, declared_shape_string(arena, *shape),
+                          declared_shape_string(arena, *given));
+    *shape = *given;
+    return true;
+}
+
+static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/* The input's name as an identifier. Different names can give the same one. */
+static const char *size_stem(Arena *arena, const char *name) {
+    Text stem = text_create(arena);
+    for (const char *at = name; *at; at++) {
+        bool separated = !stem.length || stem.data[stem.length - 1] == '_';
+        if (is_letter(*at) || (stem.length && *at >= '0' && *at <= '9'))
+            text_append(&stem, at, 1);
+        else if (!separated)
+            text_puts(&stem, "_");
+    }
+    if (!stem.length) return "input_";
+    if (stem.data[stem.length - 1] != '_') text_puts(&stem, "_");
+    return stem.data;
+}
+
+static Dim new_size(Program *program, const char *stem, int axis) {
+    Arena *arena = program_arena(program);
+    int before = program_size_count(program);
+    Dim size = program_size(program, arena_printf(arena, "%s%d", stem, axis), axis);
+    for (int suffix = before; program_size_count(program) == before; suffix++)
+        size = program_size(program, arena_printf(arena, "%s%d_%d", stem, axis, suffix), axis);
+    return size;
+}
+
+Value *declare_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
+                     Ints shape) {
+    Arena *arena = builder_arena(b);
+    if (!resolve_input_shape(arena, options, name, dtype, &shape, builder_diag(b)))
+        return ir_poison(b);
+    builder_set_origin(b, (Origin){"input", name});
+    const Tensor *value = given_value(options, name);
+    if (value) return ir_constant(b, *value);
+
+    Type type = {dtype, dims_of(shape)};
+    Tensor smallest = {dtype, shape};
+    const char *stem = size_stem(arena, name);
+    for (int axis = 0; axis < shape.count; axis++) {
+        if (shape.at[axis] >= 0) continue;
+        type.shape.at[axis] = new_size(builder_program(b), stem, axis);
+        smallest.shape.at[axis] = 1;
+    }
+    if (tensor_count(&smallest) < 0)
+        return ir_error(b, "the shape %s is too large", declared_shape_string(arena, shape));
+    return block_add_argument(builder_block(b), type, name);
+}

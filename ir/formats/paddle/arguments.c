@@ -1,0 +1,195 @@
+/* Matching an op to its importer's signature, and accounting for all that the importer left. */
+#include <string.h>
+
+#include "ir/formats/paddle/node.h"
+
+/* These say where or how an op ran, or matter only to its gradient or to a fusion that is off. */
+static const char *const harmless[] = {
+    "op_callstack",
+    "op_device",
+    "op_namescope",
+    "op_role",
+    "op_role_var",
+    "op_dist_attr",
+    "struct_name",
+    "stop_gradient",
+    "persistable",
+    "name",
+    "origin_id",
+    "is_test",
+    "place",
+    "place_type",
+    "force_cpu",
+    "use_cudnn",
+    "use_mkldnn",
+    "use_onednn",
+    "mkldnn_data_type",
+    "onednn_data_type",
+    "use_quantizer",
+    "with_quant_attr",
+    "workspace_size_MB",
+    "exhaustive_search",
+    "fuse_alpha",
+    "fuse_beta",
+    "fuse_brelu_threshold",
+    "x_data_format",
+    "y_data_format",
+};
+
+/* These switch on a fusion or a quantisation. They may be empty, or hold only this value. */
+static const struct {
+    const char *name;
+    double value;
+} neutral[] = {
+    {"force_fp32_output"},
+    {"fuse_activation"},
+    {"fuse_brelu"},
+    {"fuse_relu"},
+    {"fuse_relu_before_depthwise_conv"},
+    {"fuse_residual_connection"},
+    {"fuse_with_relu"},
+    {"fused_reshape_Out"},
+    {"fused_reshape_X"},
+    {"fused_reshape_Y"},
+    {"fused_transpose_Out"},
+    {"fused_transpose_X"},
+    {"fused_transpose_Y"},
+    {"use_addto"},
+    {"head_number", 1},
+    {"Scale_in", 1},
+    {"Scale_in_eltwise", 1},
+    {"Scale_out", 1},
+    {"Scale_weights", 1},
+    {"Scale_x", 1},
+    {"Scale_y", 1},
+    {"scale_out", 1},
+    {"scale_x", 1},
+    {"scale_y", 1},
+};
+
+static bool is_empty(const Argument *argument) {
+    const SourceAttr *attr = argument->attr;
+    if (!attr) return argument->values.count == 0;
+    if (attr->kind == SOURCE_TEXT) return !*attr->text;
+    return attr->kind == SOURCE_NUMBERS && tensor_count(&attr->numbers) == 0;
+}
+
+/* ---- Signatures ---- */
+
+static bool skip(const char **at, const char *token) {
+    *at += strspn(*at, " ");
+    if (strncmp(*at, token, strlen(token)) != 0) return false;
+    *at += strlen(token);
+    return true;
+}
+
+static const char *take_word(Arena *arena, const char **at) {
+    const char *start = *at + strspn(*at, " ");
+    *at = start + strcspn(start, " ,:|()");
+    return arena_strndup(arena, start, (size_t)(*at - start));
+}
+
+/* `name: A|B|C`. What is passed over is a placeholder, and counts as read. */
+static void bind_first(Node *n, const char *name, const char **at) {
+    bool found = strcmp(name, "_") == 0;
+    do {
+        const char *candidate = take_word(n->arena, at);
+        for (int i = 0; i < n->arguments.count; i++) {
+            Argument *argument = &n->arguments.items[i];
+            if (strcmp(argument->source_name, candidate) != 0) continue;
+            bool chosen = !found && !is_empty(argument);
+            argument->name = chosen ? name : "";
+            argument->is_read = !chosen;
+            found |= chosen;
+        }
+    } while (skip(at, "|"));
+}
+
+static void bind_arguments(Node *n, const SourceOp *op, const char *at) {
+    int position = 0;
+    do {
+        const char *name = take_word(n->arena, &at);
+        if (skip(&at, ":")) {
+            bind_first(n, name, &at);
+        } else if (*name && position < op->inputs.count) {
+            Argument *operand = &n->arguments.items[position++];
+            operand->name = operand->source_name = name;
+        }
+    } while (skip(&at, ","));
+}
+
+static void add_outputs(Node *n, const SourceOp *op, const char *slot_name) {
+    for (int i = 0; i < op->outputs.count; i++) {
+        const Slot *slot = &op->outputs.items[i];
+        if (slot->name && strcmp(slot->name, slot_name) != 0) continue;
+        for (int k = 0; k < slot->variables.count; k++)
+            VEC_PUSH(n->arena, &n->outputs, slot->variables.items[k]);
+    }
+}
+
+static Argument operand_argument(Node *n, const char *slot, int position, Values values) {
+    const char *name = slot ? slot : arena_printf(n->arena, "%d", position);
+    Argument argument = {name, name, NULL, values};
+    if (strcmp(name, "X") == 0) argument.name = "x";
+    if (strcmp(name, "Y") == 0) argument.name = "y";
+    return argument;
+}
+
+void node_bind(Node *n, const SourceOp *op, const char *signature, const Values *operands) {
+    for (int i = 0; i < op->inputs.count; i++)
+        VEC_PUSH(n->arena, &n->arguments,
+                 operand_argument(n, op->inputs.items[i].name, i, operands[i]));
+    for (int i = 0; i < op->attrs.count; i++) {
+        const SourceAttr *attr = &op->attrs.items[i];
+        VEC_PUSH(n->arena, &n->arguments, (Argument){attr->name, attr->name, attr});
+    }
+
+    const char *list = strchr(signature, '('), *arrow = strstr(signature, "->");
+    if (list || n->format == FORMAT_PIR) bind_arguments(n, op, list ? list + 1 : "x, y");
+    const char *at = arrow ? arrow + strlen("->") : "Out";
+    do add_outputs(n, op, take_word(n->arena, &at));
+    while (skip(&at, ","));
+}
+
+/* ---- What was not read ---- */
+
+static bool holds_only(const SourceAttr *attr, double value) {
+    if (attr->kind != SOURCE_NUMBERS) return false;
+    for (int64_t i = 0; i < tensor_count(&attr->numbers); i++)
+        if (tensor_get_float(&attr->numbers, i) != value) return false;
+    return true;
+}
+
+static bool changes_nothing(const Argument *argument) {
+    const SourceAttr *attr = argument->attr;
+    if (!attr) return is_empty(argument);
+    for (int i = 0; i < COUNT_OF(harmless); i++)
+        if (strcmp(attr->name, harmless[i]) == 0) return true;
+    for (int i = 0; i < COUNT_OF(neutral); i++)
+        if (strcmp(attr->name, neutral[i].name) == 0)
+            return is_empty(argument) || holds_only(attr, neutral[i].value);
+    return false;
+}
+
+static const char *attr_text(Arena *arena, const SourceAttr *attr) {
+    if (attr->kind == SOURCE_OTHER) return "...";
+    if (attr->kind == SOURCE_TEXT) return arena_printf(arena, "\"%s\"", attr->text);
+    int64_t count = tensor_count(&attr->numbers);
+    Text text = text_create(arena);
+    for (int64_t i = 0; i < count && i < MAX_RANK; i++)
+        text_printf(&text, "%s%g", i ? ", " : "", tensor_get_float(&attr->numbers, i));
+    if (count == 1) return text.data;
+    return arena_printf(arena, "[%s%s]", text.data, count > MAX_RANK ? ", ..." : "");
+}
+
+void node_report_unread(Node *n) {
+    for (int i = 0; i < n->arguments.count; i++) {
+        const Argument *argument = &n->arguments.items[i];
+        if (argument->is_read || changes_nothing(argument)) continue;
+        if (argument->attr)
+            node_refuse(n, "unsupported attribute %s = %s", argument->source_name,
+                        attr_text(n->arena, argument->attr));
+        else
+            node_refuse(n, "unsupported input %s", argument->source_name);
+    }
+}

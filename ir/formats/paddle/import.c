@@ -1,0 +1,317 @@
+/* From source ops to the IR. An op that fails gives poison and the import goes on, so that one
+ * run lists every problem; what merely follows from poison is not listed. */
+#include <string.h>
+
+#include "ir/formats/inputs.h"
+#include "ir/formats/paddle/node.h"
+
+static const Importer *const families[] = {
+    activation_importers, arithmetic_importers, creation_importers,
+    index_importers,      layer_importers,      reduction_importers,
+    resize_importers,     shape_importers,      window_importers,
+};
+
+/* One line of the report, for all ops of a type that fail in the same way. */
+typedef struct Problem {
+    Origin first;
+    const char *message;
+    int count;
+} Problem;
+
+/* What a variable holds at this point of the program. */
+typedef struct Binding {
+    Value *value;
+    const char *omitted_by; /* the op that writes it, if its importer gives no such result */
+    bool is_needed;
+    bool is_state; /* a weight whose stored value has been read */
+} Binding;
+
+typedef struct Import {
+    const Source *source;
+    const LoadOptions *options;
+    Arena *arena;
+    Builder *b;
+    Diag *diag, *builder_diag;
+    Map *importers, *problems_by_key;
+    VEC(Problem *) problems;
+    Binding *bindings; /* by variable id */
+    Ports outputs;
+    Origin origin;
+} Import;
+
+static const char *signature_of(const Importer *importer, Format format) {
+    return format == FORMAT_PIR ? importer->pir : importer->legacy;
+}
+
+static Map *index_by_type(Arena *arena, Format format) {
+    Map *map = map_create(arena);
+    for (int i = 0; i < COUNT_OF(families); i++) {
+        for (const Importer *row = families[i]; row->import; row++) {
+            for (const char *at = signature_of(row, format); at;) {
+                size_t length = strcspn(at, "|( ");
+                *map_slot(map, at, length) = (void *)row;
+                at = at[length] == '|' ? at + length + 1 : NULL;
+            }
+        }
+    }
+    return map;
+}
+
+/* ---- Problems ---- */
+
+static Value *report(Import *im, const char *message) {
+    const char *key = arena_printf(im->arena, "%s: %s", im->origin.op, message);
+    Problem *problem = map_get(im->problems_by_key, key);
+    if (!problem) {
+        problem = NEW(im->arena, Problem);
+        *problem = (Problem){im->origin, message};
+        map_put(im->problems_by_key, key, problem);
+        VEC_PUSH(im->arena, &im->problems, problem);
+    }
+    problem->count++;
+    return ir_poison(im->b);
+}
+
+static void list_problems(Import *im) {
+    for (int i = 0; i < im->problems.count; i++) {
+        const Problem *problem = im->problems.items[i];
+        const char *others =
+            problem->count > 1 ? arena_printf(im->arena, " and %d more", problem->count - 1) : "";
+        diag_error(im->diag, "%s%s: %s", origin_string(im->arena, problem->first), others,
+                   problem->message);
+    }
+}
+
+/* Empties the builder's errors, passing them on if they are `wanted`. True if there were any. */
+static bool drain_builder_errors(Import *im, bool wanted) {
+    const char *line = im->builder_diag->text;
+    for (const char *end = strchr(line, '\n'); end && wanted;
+         line = end + 1, end = strchr(line, '\n'))
+        diag_error(im->diag, "%.*s", (int)(end - line), line);
+    bool failed = !diag_ok(im->builder_diag);
+    im->builder_diag->count = 0;
+    im->builder_diag->text[0] = '\0';
+    return failed;
+}
+
+/* ---- Variables ---- */
+
+static bool check_type(Import *im, const Variable *variable) {
+    const Element *element = variable->element;
+    if (element && element->dtype != DTYPE_COUNT) return true;
+    if (element)
+        report(im, arena_printf(im->arena, "'%s' has the unsupported element type %s",
+                                variable->name, element->name));
+    else
+        report(im,
+               arena_printf(im->arena, "'%s' is not declared as a dense tensor of at most %d axes",
+                            variable->name, MAX_RANK));
+    return false;
+}
+
+static Value *read_weight(Import *im, const Variable *weight) {
+    if (!check_type(im, weight)) return ir_poison(im->b);
+    Tensor tensor = {weight->element->dtype, weight->shape, (void *)weight->data};
+    if (tensor_count(&tensor) < 0)
+        return report(im,
+                      arena_printf(im->arena, "weight '%s' has the impossible shape %s",
+                                   weight->name, declared_shape_string(im->arena, weight->shape)));
+    ParamKind kind = weight->data ? PARAM_CONSTANT : PARAM_BOUND;
+    return ir_param(im->b, program_add_param(builder_program(im->b), weight->name, kind, tensor));
+}
+
+static Value *read_variable(Import *im, const Variable *variable) {
+    Binding *binding = &im->bindings[variable->id];
+    if (binding->value) return binding->value;
+    if (binding->omitted_by) {
+        binding->value =
+            report(im, arena_printf(im->arena, "reads '%s', an unsupported result of %s",
+                                    variable->name, binding->omitted_by));
+    } else if (variable->is_weight) {
+        binding->value = read_weight(im, variable);
+        binding->is_state = true;
+    } else {
+        binding->value = report(
+            im,
+            arena_printf(im->arena,
+                         "reads '%s', which is no input or weight, and which no earlier op writes",
+                         variable->name));
+    }
+    return binding->value;
+}
+
+/* Before Paddle 2.5 a scalar had the shape [1], and nothing but the declared type says so. */
+static Value *with_declared_rank(Import *im, const Variable *variable, Value *value) {
+    Dims declared = dims_of(variable->shape), shape = value_shape(value);
+    bool differs = variable->element && declared.count + shape.count == 1 &&
+                   dim_is(dims_product(declared), 1) && dim_is(dims_product(shape), 1);
+    return differs ? ir_reshape(im->b, value, declared) : value;
+}
+
+static void write_variable(Import *im, const Variable *variable, Value *value) {
+    Binding *binding = &im->bindings[variable->id];
+    if (binding->is_state && value != binding->value && !value_is_poison(value))
+        report(im, "it updates a weight, and state that lasts between runs is not supported");
+    binding->value = with_declared_rank(im, variable, value);
+}
+
+/* ---- Ops ---- */
+
+static Variables variables_in(Arena *arena, Slots slots) {
+    Variables all = {0};
+    for (int i = 0; i < slots.count; i++)
+        for (int k = 0; k < slots.items[i].variables.count; k++)
+            VEC_PUSH(arena, &all, slots.items[i].variables.items[k]);
+    return all;
+}
+
+static const Values *read_operands(Import *im, const SourceOp *op, bool *has_poison) {
+    Values *operands = NEW_ARRAY(im->arena, Values, op->inputs.count);
+    for (int i = 0; i < op->inputs.count; i++) {
+        Variables variables = op->inputs.items[i].variables;
+        Value **values = NEW_ARRAY(im->arena, Value *, variables.count);
+        for (int k = 0; k < variables.count; k++) {
+            values[k] = read_variable(im, variables.items[k]);
+            *has_poison |= value_is_poison(values[k]);
+        }
+        operands[i] = (Values){values, variables.count};
+    }
+    return operands;
+}
+
+/* True if it gave results. */
+static bool run_importer(Import *im, const Importer *importer, const SourceOp *op, Node *n) {
+    node_bind(n, op, signature_of(importer, n->format), read_operands(im, op, &n->has_poison));
+    if (n->outputs.count) im->origin.variable = n->outputs.items[0]->name;
+    builder_set_origin(im->b, im->origin);
+
+    Value *first = importer->import(n);
+    if (!n->results.count)
+        n->results = (Values){arena_copy(n->arena, (void *)&first, sizeof(Value *)), 1};
+    if (n->results.count > n->outputs.count)
+        node_error(n, "expected variables for %d results, found %d", n->results.count,
+                   n->outputs.count);
+    bool failed = drain_builder_errors(im, !n->has_poison && n->errors.count == 0);
+    node_report_unread(n);
+    for (int i = 0; i < n->errors.count; i++) report(im, n->errors.items[i]);
+    return !failed && !n->has_poison && n->errors.count == 0;
+}
+
+static void import_op(Import *im, const SourceOp *op) {
+    Variables written = variables_in(im->arena, op->outputs);
+    im->origin = (Origin){op->type, written.count ? written.items[0]->name : NULL};
+    builder_set_origin(im->b, im->origin);
+
+    const Importer *importer = op->has_blocks ? NULL : map_get(im->importers, op->type);
+    Node n = {im->b, im->arena, im->source->format, importer ? importer->op : NULL};
+    if (!importer) report(im, op->has_blocks ? "unsupported control flow" : "unsupported op");
+    bool ok = importer && run_importer(im, importer, op, &n);
+
+    /* A weight keeps its value: batch_norm names its statistics as results, and leaves them. */
+    for (int i = 0; i < written.count; i++) {
+        if (written.items[i]->is_weight && im->bindings[written.items[i]->id].is_state) continue;
+        Binding *binding = &im->bindings[written.items[i]->id];
+        *binding = (Binding){ok ? NULL : ir_poison(im->b), op->type};
+    }
+    for (int i = 0; ok && i < n.results.count; i++)
+        write_variable(im, n.outputs.items[i], n.results.at[i]);
+}
+
+/* ---- The program ---- */
+
+static void add_fetch(Import *im, const char *name) {
+    const Source *source = im->source;
+    Port port = {name, map_get(source->by_name, name), 0, source->ops.count};
+    for (int i = 0; i < source->outputs.count; i++)
+        if (strcmp(source->outputs.items[i].name, name) == 0) port = source->outputs.items[i];
+    if (port.variable)
+        VEC_PUSH(im->arena, &im->outputs, port);
+    else
+        diag_error(im->diag, "cannot fetch '%s': no variable or output has that name", name);
+}
+
+static void choose_outputs(Import *im) {
+    for (int i = 0; i < im->options->fetches.count; i++)
+        add_fetch(im, im->options->fetches.items[i]);
+    if (im->options->fetches.count) return;
+    im->outputs = im->source->outputs;
+    if (im->outputs.count == 0)
+        diag_error(im->diag, "the program fetches nothing; choose its outputs with --fetch");
+}
+
+/* By position. A program's own outputs keep all its ops, since some act without being read. */
+static const bool *needed_ops(Import *im) {
+    const Source *source = im->source;
+    bool *needed = NEW_ARRAY(im->arena, bool, source->ops.count);
+    for (int i = 0; i < im->outputs.count; i++)
+        im->bindings[im->outputs.items[i].variable->id].is_needed = true;
+    for (int i = source->ops.count - 1; i >= 0; i--) {
+        Variables written = variables_in(im->arena, source->ops.items[i].outputs);
+        Variables read = variables_in(im->arena, source->ops.items[i].inputs);
+        needed[i] = im->options->fetches.count == 0;
+        for (int k = 0; k < written.count; k++)
+            needed[i] |= im->bindings[written.items[k]->id].is_needed;
+        for (int k = 0; k < read.count && needed[i]; k++)
+            im->bindings[read.items[k]->id].is_needed = true;
+    }
+    return needed;
+}
+
+static void declare_inputs(Import *im) {
+    const Ports *inputs = &im->source->inputs;
+    const char **names = NEW_ARRAY(im->arena, const char *, inputs->count);
+    for (int i = 0; i < inputs->count; i++) {
+        const Variable *input = inputs->items[i].variable;
+        Binding *binding = &im->bindings[input->id];
+        names[i] = input->name;
+        bool is_dropped = im->options->fetches.count && !binding->is_needed &&
+                          !given_shape(im->options, input->name);
+        if (binding->value || is_dropped) continue;
+        im->origin = (Origin){"input", input->name};
+        binding->value = check_type(im, input) ? declare_input(im->b, im->options, input->name,
+                                                               input->element->dtype, input->shape)
+                                               : ir_poison(im->b);
+    }
+    drain_builder_errors(im, true);
+    check_input_names(im->options, names, inputs->count, im->diag);
+}
+
+static void import_body(Import *im, Function *function) {
+    choose_outputs(im);
+    const bool *needed = needed_ops(im);
+    declare_inputs(im);
+
+    Value **results = NEW_ARRAY(im->arena, Value *, im->outputs.count);
+    for (int position = 0; position <= im->source->ops.count; position++) {
+        for (int i = 0; i < im->outputs.count; i++) {
+            const Port *output = &im->outputs.items[i];
+            if (output->position != position) continue;
+            im->origin = (Origin){"fetch", output->name};
+            results[i] = read_variable(im, output->variable);
+        }
+        if (position < im->source->ops.count && needed[position])
+            import_op(im, &im->source->ops.items[position]);
+    }
+    builder_set_origin(im->b, (Origin){0});
+    ir_return(im->b, (Values){results, im->outputs.count});
+    for (int i = 0; i < im->outputs.count; i++)
+        function_set_output_name(function, i, im->outputs.items[i].name);
+}
+
+Program *import_source(Arena *arena, const Source *source, const LoadOptions *options, Diag *diag) {
+    Arena *scratch = source->arena;
+    int errors = diag->count;
+    Program *program = program_create(arena);
+    Function *function = program_add_function(program, "run");
+    Import im = {source, options, scratch, .diag = diag, .builder_diag = NEW(scratch, Diag)};
+    im.b = builder_create(program, im.builder_diag);
+    im.importers = index_by_type(scratch, source->format);
+    im.problems_by_key = map_create(scratch);
+    im.bindings = NEW_ARRAY(scratch, Binding, source->variables.count);
+
+    builder_append_to(im.b, function_body(function));
+    import_body(&im, function);
+    drain_builder_errors(&im, true);
+    list_problems(&im);
+    return diag->count == errors ? program : NULL;
+}

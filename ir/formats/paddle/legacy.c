@@ -1,0 +1,189 @@
+/* ProgramDesc, the protobuf format of Paddle 1 and 2. */
+#include <string.h>
+
+#include "ir/formats/paddle/program.pb-c.h"
+#include "ir/formats/paddle/source.h"
+
+enum { DENSE_TENSOR = 7, FEED_MINIBATCH = 9, FETCH_LIST = 10, READER = 15, RAW = 17 };
+
+enum {
+    KIND_INT,
+    KIND_FLOAT,
+    KIND_STRING,
+    KIND_INTS,
+    KIND_FLOATS,
+    KIND_STRINGS,
+    KIND_BOOL,
+    KIND_BOOLS,
+    KIND_BLOCK,
+    KIND_LONG,
+    KIND_BLOCKS,
+    KIND_LONGS,
+    KIND_DOUBLES,
+    KIND_VARIABLE,
+    KIND_VARIABLES,
+    KIND_DOUBLE,
+    KIND_SCALAR,
+    KIND_SCALARS,
+};
+
+enum { SCALAR_KIND_BOOL = 1, SCALAR_KIND_LONG, SCALAR_KIND_DOUBLE };
+
+static void *allocate(void *arena, size_t size) { return arena_alloc(arena, size); }
+
+static void keep(void *arena, void *memory) {
+    (void)arena;
+    (void)memory;
+}
+
+static void declare(Variable *variable, const Pd__Tensor *tensor) {
+    if (tensor->n_sizes > MAX_RANK) return;
+    variable->element = element_with_code(tensor->element);
+    variable->shape.count = (int)tensor->n_sizes;
+    for (size_t i = 0; i < tensor->n_sizes; i++)
+        variable->shape.at[i] = tensor->sizes[i] < 0 ? -1 : tensor->sizes[i];
+}
+
+bool parse_tensor_description(Arena *arena, Bytes message, Variable *variable) {
+    ProtobufCAllocator allocator = {allocate, keep, arena};
+    const Pd__Tensor *tensor = pd__tensor__unpack(&allocator, message.size, message.data);
+    if (tensor) declare(variable, tensor);
+    return variable->element && tensor_count(&(Tensor){.shape = variable->shape}) >= 0;
+}
+
+static void parse_variable(Source *source, const Pd__Variable *from) {
+    Variable *variable = source_variable(source, from->name);
+    int kind = from->type->kind;
+    if (kind == DENSE_TENSOR && from->type->dense) declare(variable, from->type->dense->tensor);
+    variable->is_weight = from->persistable && kind != FEED_MINIBATCH && kind != FETCH_LIST &&
+                          kind != READER && kind != RAW;
+}
+
+static SourceAttr widened(Arena *arena, const char *name, DType dtype, void *data, size_t count) {
+    SourceAttr attr = source_numbers(arena, name, dtype_is_float(dtype) ? F64 : I64, count);
+    Tensor narrow = {dtype, attr.numbers.shape, data};
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        if (dtype_is_float(dtype))
+            tensor_set_float(&attr.numbers, i, tensor_get_float(&narrow, i));
+        else
+            tensor_set_int(&attr.numbers, i, tensor_get_int(&narrow, i));
+    }
+    return attr;
+}
+
+static SourceAttr parse_scalars(Arena *arena, const char *name, Pd__Scalar **items, size_t count) {
+    DType dtype = I64;
+    for (size_t i = 0; i < count; i++) {
+        if (!items[i] || items[i]->kind > SCALAR_KIND_DOUBLE) return (SourceAttr){name};
+        if (items[i]->kind == SCALAR_KIND_DOUBLE) dtype = F64;
+    }
+    SourceAttr attr = source_numbers(arena, name, dtype, count);
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        const Pd__Scalar *item = items[i];
+        if (item->kind == SCALAR_KIND_DOUBLE)
+            tensor_set_float(&attr.numbers, i, item->f64);
+        else if (item->kind == SCALAR_KIND_LONG)
+            tensor_set_int(&attr.numbers, i, item->i64);
+        else
+            tensor_set_int(&attr.numbers, i, item->flag);
+    }
+    return attr;
+}
+
+static SourceAttr parse_attr(Arena *arena, Pd__Attr *from) {
+    const char *name = from->name;
+    switch (from->kind) {
+    case KIND_STRING: return (SourceAttr){name, SOURCE_TEXT, .text = from->text ? from->text : ""};
+    case KIND_STRINGS:
+        return from->n_texts ? (SourceAttr){name} : source_numbers(arena, name, I64, 0);
+    case KIND_BOOL: return widened(arena, name, I32, &from->flag, 1);
+    case KIND_BOOLS: return widened(arena, name, I32, from->flags, from->n_flags);
+    case KIND_INT: return widened(arena, name, I32, &from->i32, 1);
+    case KIND_INTS: return widened(arena, name, I32, from->i32s, from->n_i32s);
+    case KIND_LONG: return widened(arena, name, I64, &from->i64, 1);
+    case KIND_LONGS: return widened(arena, name, I64, from->i64s, from->n_i64s);
+    case KIND_FLOAT: return widened(arena, name, F32, &from->f32, 1);
+    case KIND_FLOATS: return widened(arena, name, F32, from->f32s, from->n_f32s);
+    case KIND_DOUBLE: return widened(arena, name, F64, &from->f64, 1);
+    case KIND_DOUBLES: return widened(arena, name, F64, from->f64s, from->n_f64s);
+    case KIND_SCALAR: return parse_scalars(arena, name, &from->scalar, 1);
+    case KIND_SCALARS: return parse_scalars(arena, name, from->scalars, from->n_scalars);
+    default: return (SourceAttr){name};
+    }
+}
+
+static void add_slot(Source *source, Slots *slots, const char *name, char **names, size_t count) {
+    Slot slot = {name};
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(source->arena, &slot.variables, source_variable(source, names[i]));
+    VEC_PUSH(source->arena, slots, slot);
+}
+
+static Slots parse_slots(Source *source, Pd__Slot **from, size_t count) {
+    Slots slots = {0};
+    for (size_t i = 0; i < count; i++)
+        add_slot(source, &slots, from[i]->name, from[i]->variables, from[i]->n_variables);
+    return slots;
+}
+
+static SourceOp parse_op(Source *source, const Pd__Op *from) {
+    SourceOp op = {from->type};
+    op.inputs = parse_slots(source, from->inputs, from->n_inputs);
+    op.outputs = parse_slots(source, from->outputs, from->n_outputs);
+    for (size_t i = 0; i < from->n_attrs; i++) {
+        Pd__Attr *attr = from->attrs[i];
+        op.has_blocks |= attr->kind == KIND_BLOCK || attr->kind == KIND_BLOCKS;
+        /* An attribute that names variables is an operand in all but form. */
+        if (attr->kind == KIND_VARIABLE && attr->variable)
+            add_slot(source, &op.inputs, attr->name, &attr->variable, 1);
+        else if (attr->kind == KIND_VARIABLES)
+            add_slot(source, &op.inputs, attr->name, attr->variables, attr->n_variables);
+        else
+            VEC_PUSH(source->arena, &op.attrs, parse_attr(source->arena, attr));
+    }
+    return op;
+}
+
+static bool add_port(Source *source, Ports *ports, const SourceOp *op, Slots slots, Diag *diag) {
+    if (slots.count != 1 || slots.items[0].variables.count != 1)
+        return diag_error(diag, "a %s op does not name exactly one variable", op->type);
+    Variable *variable = slots.items[0].variables.items[0];
+    source_add_port(source, ports, variable->name, variable, source_column(op, ports->count));
+    return true;
+}
+
+static bool add_op(Source *source, SourceOp op, Diag *diag) {
+    if (strcmp(op.type, "feed") == 0)
+        return add_port(source, &source->inputs, &op, op.outputs, diag);
+    if (strcmp(op.type, "fetch") == 0)
+        return add_port(source, &source->outputs, &op, op.inputs, diag);
+    VEC_PUSH(source->arena, &source->ops, op);
+    return true;
+}
+
+/* A program that was saved without being exported has no feed ops. */
+static void add_fed_variables(Source *source, const Pd__Block *block) {
+    for (size_t i = 0; i < block->n_variables; i++) {
+        Variable *variable = source_variable(source, block->variables[i]->name);
+        if (block->variables[i]->is_fed && !variable->is_weight)
+            source_add_port(source, &source->inputs, variable->name, variable, 0);
+    }
+}
+
+bool parse_legacy(Source *source, Bytes file, Diag *diag) {
+    ProtobufCAllocator allocator = {allocate, keep, source->arena};
+    const Pd__Program *program = pd__program__unpack(&allocator, file.size, file.data);
+    if (!program || program->n_blocks == 0)
+        return diag_error(diag,
+                          "expected a Paddle ProgramDesc, found %zu bytes that do not parse as "
+                          "one: the file is truncated or damaged",
+                          file.size);
+
+    const Pd__Block *block = program->blocks[0];
+    source->format = FORMAT_LEGACY;
+    for (size_t i = 0; i < block->n_variables; i++) parse_variable(source, block->variables[i]);
+    for (size_t i = 0; i < block->n_ops; i++)
+        if (!add_op(source, parse_op(source, block->ops[i]), diag)) return false;
+    if (source->inputs.count == 0) add_fed_variables(source, block);
+    return true;
+}

@@ -1,0 +1,155 @@
+/* Functions of several tensors, element by element, and matrix products. */
+#include "ir/formats/paddle/ops/axes.h"
+
+typedef struct Pair {
+    Value *x, *y;
+} Pair;
+
+/* Legacy ops put the operand of lower rank at `axis`; -1 is NumPy's rule. */
+static Pair aligned_operands(Node *n) {
+    Pair pair;
+    pair.x = arg_value(n, "x");
+    pair.y = arg_value(n, "y");
+    int64_t axis = arg_int(n, "axis", -1);
+    bool x_is_lower = value_rank(pair.x) < value_rank(pair.y);
+    Value **lower = x_is_lower ? &pair.x : &pair.y;
+    int rank = value_rank(x_is_lower ? pair.y : pair.x);
+    if (axis == -1) return pair;
+
+    Dims shape = value_shape(*lower);
+    if (axis < 0) axis += rank - shape.count + 1;
+    /* Paddle 1 let trailing sizes of 1 overhang. */
+    while (shape.count > 0 && axis > rank - shape.count && dim_is(shape.at[shape.count - 1], 1))
+        shape.count--;
+    if (axis < 0 || axis > rank - shape.count)
+        *lower = node_error(n, "%s does not fit at axis %lld of a tensor of rank %d",
+                            ir_type_name(n->b, *lower), (long long)axis, rank);
+    else
+        *lower = ir_align(n->b, ir_reshape(n->b, *lower, shape), (int)axis, rank);
+    return pair;
+}
+
+static Value *binary(Node *n) {
+    Pair pair = aligned_operands(n);
+    return ir_op(n->b, n->op, VALUES(pair.x, pair.y), NO_ATTRS);
+}
+
+static Value *swapped(Node *n) {
+    Pair pair = aligned_operands(n);
+    return ir_binary(n->b, n->op, pair.y, pair.x);
+}
+
+static Value *logical(Node *n) {
+    Pair pair = aligned_operands(n);
+    Value *x = ir_cast(n->b, pair.x, BOOL);
+    return ir_binary(n->b, n->op, x, ir_cast(n->b, pair.y, BOOL));
+}
+
+static Value *power(Node *n) {
+    Value *x = arg_value(n, "x");
+    if (arg_given(n, "y") && arg_is(n, "y", 2)) return ir_mul(n->b, x, x);
+    return ir_binary(n->b, "pow", x, arg_scalar(n, "y", value_dtype(x), 1));
+}
+
+static Value *apply_unless(Node *n, const char *op, Value *x, const char *name, double neutral) {
+    if (arg_is(n, name, neutral)) return x;
+    return ir_binary(n->b, op, x, arg_scalar(n, name, value_dtype(x), neutral));
+}
+
+static Value *scale(Node *n) {
+    Value *x = arg_value(n, "x");
+    if (arg_bool(n, "bias_after_scale", true))
+        return apply_unless(n, "add", apply_unless(n, "mul", x, "scale", 1), "bias", 0);
+    return apply_unless(n, "mul", apply_unless(n, "add", x, "bias", 0), "scale", 1);
+}
+
+static Value *add_all(Node *n) {
+    Values terms = arg_values(n, "x");
+    Value *total = terms.at[0];
+    for (int i = 1; i < terms.count; i++) total = ir_add(n->b, total, terms.at[i]);
+    return total;
+}
+
+static Value *where(Node *n) {
+    Value *condition = arg_value(n, "condition"), *x = arg_value(n, "x");
+    return ir_select(n->b, condition, x, arg_value(n, "y"));
+}
+
+/* ---- Matrix products ---- */
+
+static Value *transposed_if(Builder *b, Value *x, bool wanted) {
+    return wanted ? move_axis(b, x, value_rank(x) - 1, value_rank(x) - 2) : x;
+}
+
+/* A vector is a row on the left and a column on the right, and then loses that axis. */
+static Value *matmul(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
+    x = transposed_if(b, x, arg_bool(n, "transpose_x", false));
+    y = transposed_if(b, y, arg_bool(n, "transpose_y", false));
+    bool is_row = value_rank(x) == 1, is_column = value_rank(y) == 1;
+    if (is_row) x = insert_axis(b, x, 0);
+    if (is_column) y = insert_axis(b, y, 1);
+
+    Value *product = ir_matmul(b, x, y);
+    Ints added = {0};
+    if (is_row) added.at[added.count++] = value_rank(product) - 2;
+    if (is_column) added.at[added.count++] = value_rank(product) - 1;
+    return apply_unless(n, "mul", drop_axes(b, product, added), "alpha", 1);
+}
+
+/* The first matmul transposes a vector too, which makes an outer product of it. */
+static Value *matmul_v1(Node *n) {
+    bool turns_x = arg_bool(n, "transpose_x", false) && value_rank(arg_value(n, "x")) == 1;
+    bool turns_y = arg_bool(n, "transpose_y", false) && value_rank(arg_value(n, "y")) == 1;
+    Value *product = matmul(n);
+    return turns_x || turns_y ? node_refuse(n, "unsupported transposition of a vector") : product;
+}
+
+static Value *as_matrix(Builder *b, Value *x, int row_axes) {
+    return merge_axes(b, merge_axes(b, x, row_axes, value_rank(x)), 0, row_axes);
+}
+
+static Value *flattened_matmul(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
+    int x_split = arg_axis(n, "x_num_col_dims", 1, value_rank(x));
+    int y_split = arg_axis(n, "y_num_col_dims", 1, value_rank(y));
+    Dims shape = dims_join(dims_slice(value_shape(x), 0, x_split),
+                           dims_slice(value_shape(y), y_split, value_rank(y)));
+    Value *left = as_matrix(b, x, x_split);
+    return ir_reshape(b, ir_matmul(b, left, as_matrix(b, y, y_split)), shape);
+}
+
+const Importer arithmetic_importers[] = {
+    {binary, "add", "elementwise_add", "add"},
+    {binary, "sub", "elementwise_sub", "subtract"},
+    {binary, "mul", "elementwise_mul", "multiply"},
+    {binary, "div", "elementwise_div", "divide"},
+    {binary, "min", "elementwise_min", "minimum"},
+    {binary, "max", "elementwise_max", "maximum"},
+    {binary, "pow", "elementwise_pow", "elementwise_pow"},
+    {binary, "mod", "elementwise_mod", "remainder"},
+    {binary, "floor_div", "elementwise_floordiv", "floor_divide"},
+    {binary, "and", "bitwise_and", "bitwise_and"},
+    {binary, "or", "bitwise_or", "bitwise_or"},
+    {binary, "xor", "bitwise_xor", "bitwise_xor"},
+    {binary, "eq", "equal", "equal"},
+    {binary, "ne", "not_equal", "not_equal"},
+    {binary, "lt", "less_than", "less_than"},
+    {binary, "le", "less_equal", "less_equal"},
+    {swapped, "lt", "greater_than", "greater_than"},
+    {swapped, "le", "greater_equal", "greater_equal"},
+    {logical, "and", "logical_and", "logical_and"},
+    {logical, "or", "logical_or", "logical_or"},
+    {logical, "xor", "logical_xor", "logical_xor"},
+    {add_all, NULL, "sum", "add_n"},
+    {power, NULL, "pow(y: FactorTensor|factor)", "pow(x)"},
+    {scale, NULL, "scale(scale: ScaleTensor|scale)", "scale(x, scale)"},
+    {where, NULL, "where(condition: Condition)", "where(condition, x, y)"},
+    {flattened_matmul, NULL, "mul", "matmul_with_flatten"},
+    {matmul, NULL, "matmul_v2|bmm(transpose_x: trans_x, transpose_y: trans_y)", "matmul|bmm"},
+    {matmul_v1, NULL, "matmul(transpose_x: transpose_X, transpose_y: transpose_Y)",
+     "legacy_matmul"},
+    {0},
+};

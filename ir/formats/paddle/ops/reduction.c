@@ -1,0 +1,95 @@
+/* Reductions, and softmax. */
+#include "ir/formats/paddle/ops/axes.h"
+
+typedef struct Reduction {
+    Value *x;
+    Ints axes;
+    bool keeps_axes;
+} Reduction;
+
+static Reduction read_reduction(Node *n) {
+    Reduction r = {arg_value(n, "x")};
+    int rank = value_rank(r.x);
+    bool all = arg_bool(n, "reduce_all", false);
+    if (arg_given(n, "axis") && !all) r.axes = arg_axes(n, "axis", rank);
+    if (r.axes.count == 0 || rank == 0) r.axes = ints_range(0, rank);
+    r.keeps_axes = arg_bool(n, "keepdim", false);
+
+    Ints ordered = {0};
+    for (int axis = 0; axis < rank; axis++)
+        if (ints_find(r.axes, axis) >= 0) ordered.at[ordered.count++] = axis;
+    r.axes = ordered;
+    return r;
+}
+
+static Value *finish(Node *n, const Reduction *r, Value *reduced) {
+    return r->keeps_axes ? reduced : drop_axes(n->b, reduced, r->axes);
+}
+
+static Value *apply(Node *n, const Reduction *r, Value *x) {
+    if (r->axes.count == 0) return x;
+    return finish(n, r, ir_op(n->b, n->op, VALUES(x), ATTRS(attr_ints("axes", r->axes))));
+}
+
+static Value *reduce(Node *n) {
+    Reduction r = read_reduction(n);
+    return apply(n, &r, ir_cast(n->b, r.x, arg_dtype(n, "dtype", value_dtype(r.x))));
+}
+
+/* Whether a sum of int32 is an int64 depends on the Paddle that wrote it. */
+static Value *sum(Node *n) {
+    Reduction r = read_reduction(n);
+    const Variable *declared = node_declared(n);
+    DType dtype = value_dtype(r.x);
+    if (dtype == BOOL || (!dtype_is_float(dtype) && declared && declared->element->dtype == I64))
+        dtype = I64;
+    return apply(n, &r, ir_cast(n->b, r.x, arg_dtype(n, "dtype", dtype)));
+}
+
+static Value *reduce_truth(Node *n) {
+    Reduction r = read_reduction(n);
+    Value *bits = ir_cast(n->b, ir_cast(n->b, r.x, BOOL), U8);
+    return ir_cast(n->b, apply(n, &r, bits), BOOL);
+}
+
+static Value *arg_extreme(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    int rank = value_rank(x);
+    bool flat = arg_bool(n, "flatten", false) || rank == 0;
+    bool keeps_axis = arg_bool(n, "keepdims", false);
+    int axis = arg_given(n, "axis") && !flat ? arg_axis(n, "axis", 0, rank) : 0;
+    if (flat) x = merge_axes(b, x, 0, rank);
+
+    Value *index = ir_op(b, n->op, VALUES(x), ATTRS(attr_int("axis", axis)));
+    if (!keeps_axis)
+        index = drop_axes(b, index, INTS(axis));
+    else if (flat)
+        index = ir_reshape(b, index, dims_repeat(rank, dim_of(1)));
+    return ir_cast(b, index, arg_dtype(n, "dtype", I64));
+}
+
+static Value *softmax(Node *n) {
+    Value *x = arg_value(n, "x");
+    Attr axis = attr_int("axis", arg_axis(n, "axis", -1, value_rank(x)));
+    Value *operand = value_rank(x) ? x : insert_axis(n->b, x, 0);
+    return ir_reshape(n->b, ir_op(n->b, n->op, VALUES(operand), ATTRS(axis)), value_shape(x));
+}
+
+#define LEGACY_REDUCE(type) type "(axis: dim, keepdim: keep_dim, dtype: out_dtype, _: in_dtype)"
+
+const Importer reduction_importers[] = {
+    {sum, "reduce_sum", LEGACY_REDUCE("reduce_sum"), "sum(x, axis)"},
+    {reduce, "reduce_mean", LEGACY_REDUCE("reduce_mean|mean"), "mean|mean_all(x, axis)"},
+    {reduce, "reduce_prod", LEGACY_REDUCE("reduce_prod"),
+     "prod(x, axis, keepdim: keepdim|keep_dim)"},
+    {reduce, "reduce_max", LEGACY_REDUCE("reduce_max|reduce_amax"), "max|amax(x, axis)"},
+    {reduce, "reduce_min", LEGACY_REDUCE("reduce_min|reduce_amin"), "min|amin(x, axis)"},
+    {reduce_truth, "reduce_max", LEGACY_REDUCE("reduce_any"), "any"},
+    {reduce_truth, "reduce_min", LEGACY_REDUCE("reduce_all"), "all"},
+    {arg_extreme, "arg_max", "arg_max", "argmax(x, axis)"},
+    {arg_extreme, "arg_min", "arg_min", "argmin(x, axis)"},
+    {softmax, "softmax", "softmax(_: data_format)", "softmax"},
+    {softmax, "log_softmax", "log_softmax", "log_softmax"},
+    {0},
+};

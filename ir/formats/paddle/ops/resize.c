@@ -1,0 +1,182 @@
+/* Interpolation, and padding. */
+#include <math.h>
+
+#include "ir/formats/paddle/ops/axes.h"
+
+/* ---- Interpolation ---- */
+
+enum { LARGEST_DENOMINATOR = 1 << 12, LARGEST_CHECKED_SIZE = 1 << 16 };
+
+static int64_t scaled(int64_t size, float scale) {
+    return (int64_t)fminf((float)size * scale, (float)MAX_ELEMENTS);
+}
+
+/* Paddle multiplies in f32 and truncates. For an open size that becomes a fraction, and the size
+ * must stay below the first one at which the two differ. */
+static Dim scaled_size(Node *n, Dim in, float scale) {
+    if (dim_is_constant(in)) return dim_of(scaled(in.constant, scale));
+    int64_t below = 1;
+    while (below < LARGEST_DENOMINATOR &&
+           (float)(round((double)scale * (double)below) / (double)below) != scale)
+        below++;
+    int64_t above = (int64_t)fmin(round((double)scale * (double)below), (double)MAX_ELEMENTS),
+            size = 1;
+    while (size < LARGEST_CHECKED_SIZE && scaled(size, scale) == size * above / below) size++;
+    if (size < LARGEST_CHECKED_SIZE)
+        ir_require(n->b, dim_of(size - 1), RELATION_AT_LEAST, in,
+                   "the largest open size that the scale %g supports (fix it with --shape)", scale);
+    return dim_div(dim_times(in, above), dim_of(below));
+}
+
+static Dims attribute_sizes(Node *n, int count) {
+    int64_t depth = arg_int(n, "out_d", -1), height = arg_int(n, "out_h", -1);
+    return dims_slice(dims_of(INTS(depth, height, arg_int(n, "out_w", -1))), 3 - count, 3);
+}
+
+/* In falling priority: a list of sizes, a tensor of sizes, scales, the attributes. Scales set the
+ * coordinates even where a tensor overrides the sizes, but not where a list does. */
+static bool plan_resize(Node *n, const Value *x, Resize *axes, int count) {
+    Dims list = arg_dims(n, "size_tensor"), sizes = arg_dims(n, "out_size");
+    Dims fixed = attribute_sizes(n, count);
+    Tensor scales = arg_numbers(n, "scale");
+    int64_t scale_count = list.count ? 0 : tensor_count(&scales);
+    if (list.count) sizes = list;
+    if ((sizes.count && sizes.count != count) || (scale_count > 1 && scale_count != count)) {
+        node_error(n, "expected a size or a scale for each of %d axes", count);
+        return false;
+    }
+    for (int i = 0; i < count; i++) {
+        float scale = scale_count ? (float)tensor_get_float(&scales, scale_count > 1 ? i : 0) : 0;
+        axes[i].axis = 2 + i;
+        axes[i].scale = scale > 0 ? scale : 0;
+        if (sizes.count)
+            axes[i].size = sizes.at[i];
+        else
+            axes[i].size = scale > 0 ? scaled_size(n, value_dim(x, 2 + i), scale) : fixed.at[i];
+        if (!ir_require(n->b, axes[i].size, RELATION_AT_LEAST, dim_of(1), "the new size of axis %d",
+                        2 + i))
+            return false;
+    }
+    return true;
+}
+
+/* Paddle copies a tensor whose size does not change, whatever the scales would make of it. */
+static bool is_copied(Builder *b, const Value *x, const Resize *axes, int count) {
+    Dim changed = dim_of(0);
+    bool scales_matter = false;
+    for (int i = 0; i < count; i++) {
+        Dim in = value_dim(x, axes[i].axis), out = axes[i].size;
+        if (axes[i].scale >= 2 || (axes[i].scale > 0 && axes[i].scale < 1)) return false;
+        changed = dim_add(changed, dim_max(dim_sub(out, in), dim_sub(in, out)));
+        scales_matter |= axes[i].scale > 1 && axes[i].coordinates != COORDINATES_CORNERS;
+    }
+    if (dim_is(changed, 0)) return true;
+    if (scales_matter)
+        ir_require(b, changed, RELATION_AT_LEAST, dim_of(1),
+                   "the change in the open sizes (fix them with --shape)");
+    return false;
+}
+
+static Value *resize(Node *n, bool scales_set_coordinates) {
+    Builder *b = n->b;
+    bool channels_last = arg_channels_last(n), corners = arg_bool(n, "align_corners", true);
+    bool nearest = arg_choice(n, "interp_method", "bilinear|linear|trilinear|nearest") == 3;
+    bool half_pixel = arg_int(n, "align_mode", 1) == 0 && !nearest;
+    Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
+    if (!node_check_rank(n, x, 3, 5)) x = ir_reshape(b, ir_poison(b), (Dims){0});
+
+    Resize axes[3] = {0};
+    int count = value_rank(x) ? value_rank(x) - 2 : 0;
+    if (!plan_resize(n, x, axes, count)) return ir_poison(b);
+    for (int i = 0; i < count; i++) {
+        axes[i].coordinates = half_pixel ? COORDINATES_HALF_PIXEL : COORDINATES_ASYMMETRIC;
+        if (corners) axes[i].coordinates = COORDINATES_CORNERS;
+        if (!scales_set_coordinates) axes[i].scale = 0;
+        axes[i].first_if_single = true;
+        axes[i].round = nearest && corners;
+    }
+    if (is_copied(b, x, axes, count)) count = 0;
+    for (int i = count - 1; i >= 0; i--)
+        x = ir_resize(b, nearest ? "resize_nearest" : "resize_linear", x, axes[i]);
+    return from_channels_first(b, x, channels_last);
+}
+
+static Value *interpolate(Node *n) { return resize(n, true); }
+static Value *interpolate_v1(Node *n) { return resize(n, false); }
+
+/* ---- Padding ---- */
+
+enum { CONSTANT, REFLECT, CIRCULAR };
+
+/* Where each element of a padded axis comes from. */
+static Value *pad_sources(Builder *b, int mode, Dim size, Dim low, Dim high) {
+    Value *index = ir_iota(b, DIMS(dim_add(size, dim_add(low, high))), 0);
+    index = ir_sub(b, index, ir_dim(b, I64, low));
+    if (mode == CIRCULAR) return ir_op(b, "mod", VALUES(index, ir_dim(b, I64, size)), NO_ATTRS);
+    if (mode != REFLECT) return index; /* gather repeats the edges */
+
+    ir_require(b, size, RELATION_AT_LEAST, dim_plus(dim_max(low, high), 1), "the size to reflect");
+    Value *last = ir_dim(b, I64, dim_plus(size, -1));
+    return ir_sub(b, last, ir_unary(b, "abs", ir_sub(b, last, ir_unary(b, "abs", index))));
+}
+
+/* `paddings` holds a low and a high amount for each of the axes from `first` on. */
+static Value *pad_axes(Node *n, Value *x, int first, Dims paddings) {
+    Builder *b = n->b;
+    int mode = arg_choice(n, "mode", "constant|reflect|circular|replicate|edge");
+    Value *fill = arg_scalar(n, "pad_value", value_dtype(x), 0);
+    Dims low = dims_repeat(value_rank(x), dim_of(0)), high = low;
+    for (int at = 0, axis = first; at + 1 < paddings.count && axis < low.count; at += 2, axis++) {
+        low.at[axis] = paddings.at[at];
+        high.at[axis] = paddings.at[at + 1];
+    }
+    if (mode == CONSTANT) return ir_pad(b, x, fill, low, high);
+
+    for (int axis = 0; axis < low.count && !value_is_poison(x); axis++) {
+        if (dim_is(low.at[axis], 0) && dim_is(high.at[axis], 0)) continue;
+        x = ir_gather(b, x, pad_sources(b, mode, value_dim(x, axis), low.at[axis], high.at[axis]),
+                      axis);
+    }
+    return x;
+}
+
+static Dims read_paddings(Node *n, int axes) {
+    Dims paddings = arg_dims(n, "paddings");
+    if (paddings.count != 2 * axes)
+        node_error(n, "expected %d paddings, found %d", 2 * axes, paddings.count);
+    return paddings;
+}
+
+static Value *pad(Node *n) {
+    Value *x = arg_value(n, "x");
+    return pad_axes(n, x, 0, read_paddings(n, value_rank(x)));
+}
+
+static Value *pad_image(Node *n, int rank, Dims paddings) {
+    Value *x = arg_value(n, "x");
+    node_check_rank(n, x, rank, rank);
+    return pad_axes(n, x, arg_channels_last(n) ? 1 : 2, paddings);
+}
+
+static Value *pad2d(Node *n) { return pad_image(n, 4, read_paddings(n, 2)); }
+
+/* Its paddings start from the last axis. */
+static Value *pad3d(Node *n) {
+    return pad_image(n, 5, dims_permute(read_paddings(n, 3), INTS(4, 5, 2, 3, 0, 1)));
+}
+
+#define INTERPOLATION \
+    "(size_tensor: SizeTensor, out_size: OutSize, scale: Scale|scale, data_format: data_layout)"
+
+const Importer resize_importers[] = {
+    {interpolate, NULL,
+     "nearest_interp_v2|linear_interp_v2|bilinear_interp_v2|trilinear_interp_v2" INTERPOLATION,
+     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp(x, out_size, size_tensor, "
+     "scale_tensor, scale: scale_tensor|scale)"},
+    {interpolate_v1, NULL,
+     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp" INTERPOLATION},
+    {pad, NULL, "pad", "pad(x, pad_value)"},
+    {pad2d, NULL, "pad2d(paddings: Paddings|paddings)"},
+    {pad3d, NULL, "pad3d(paddings: Paddings|paddings, pad_value: value)", "pad3d(x, paddings)"},
+    {0},
+};

@@ -1,0 +1,296 @@
+/* PIR, the JSON format of Paddle 3. A value that is a list of tensors becomes a slot with a
+ * variable for each, so the ops that only pack and unpack lists disappear here. */
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "ir/formats/paddle/source.h"
+
+enum { NEWEST_VERSION = 4 };
+
+typedef struct Parser {
+    Source *source;
+    Arena *arena;
+    Diag *diag;
+    Map *values; /* from an id to its Variables */
+} Parser;
+
+static void release(void *json, size_t size) {
+    (void)size;
+    json_decref(json);
+}
+
+static const char *string_or_empty(const json_t *json) {
+    return json_is_string(json) ? json_string_value(json) : "";
+}
+
+static const char *tag(const json_t *object) {
+    return string_or_empty(json_object_get(object, "#"));
+}
+
+static bool has_tag(const json_t *object, const char *name) {
+    return strcmp(tag(object), name) == 0;
+}
+
+static json_t *data(const json_t *object) { return json_object_get(object, "D"); }
+
+static json_t *first_in(const json_t *object, const char *key) {
+    return json_array_get(json_object_get(object, key), 0);
+}
+
+/* ---- Attributes ---- */
+
+/* JSON has no NaN or infinity: they are spelt out under another key. */
+static json_t *payload(const json_t *typed) {
+    if (has_tag(typed, "1.a_scalar")) return json_array_get(data(typed), 1);
+    return data(typed) ? data(typed) : json_object_get(typed, "VD");
+}
+
+static json_t *item_at(json_t *list, size_t index) {
+    json_t *item = json_is_array(list) ? json_array_get(list, index) : list;
+    return json_is_object(item) ? payload(item) : item;
+}
+
+static bool store_number(Tensor *numbers, int64_t position, const json_t *item) {
+    const char *word = string_or_empty(item);
+    if (json_is_boolean(item))
+        tensor_set_int(numbers, position, json_is_true(item));
+    else if (json_is_integer(item))
+        tensor_set_int(numbers, position, json_integer_value(item));
+    else if (json_is_real(item))
+        tensor_set_float(numbers, position, json_real_value(item));
+    else if (strcasecmp(word, "nan") == 0)
+        tensor_set_float(numbers, position, NAN);
+    else if (strcasecmp(word, "inf") == 0)
+        tensor_set_float(numbers, position, INFINITY);
+    else if (strcasecmp(word, "-inf") == 0)
+        tensor_set_float(numbers, position, -INFINITY);
+    else
+        return false;
+    return true;
+}
+
+static SourceAttr parse_numbers(Arena *arena, const char *name, json_t *list) {
+    size_t count = json_is_array(list) ? json_array_size(list) : 1;
+    DType dtype = I64;
+    for (size_t i = 0; i < count; i++)
+        if (json_is_real(item_at(list, i)) || json_is_string(item_at(list, i))) dtype = F64;
+    SourceAttr attr = source_numbers(arena, name, dtype, count);
+    for (size_t i = 0; i < count; i++)
+        if (!store_number(&attr.numbers, (int64_t)i, item_at(list, i))) return (SourceAttr){name};
+    return attr;
+}
+
+static SourceAttr parse_attr(Arena *arena, const json_t *from) {
+    const char *name = string_or_empty(json_object_get(from, "N"));
+    const json_t *typed = json_object_get(from, "AT");
+    if (!json_is_string(data(typed))) return parse_numbers(arena, name, payload(typed));
+
+    const char *text = json_string_value(data(typed));
+    const Element *element = element_named(text);
+    bool is_undefined = strncasecmp(text, "undefined", strlen("undefined")) == 0;
+    if (!has_tag(typed, "1.a_dtype") || (!element && !is_undefined))
+        return (SourceAttr){name, SOURCE_TEXT, .text = text};
+    SourceAttr code = source_numbers(arena, name, I64, 1);
+    tensor_set_int(&code.numbers, 0, element ? element->code : -1);
+    return code;
+}
+
+/* ---- Values ---- */
+
+static void declare(Variable *variable, const json_t *type) {
+    const json_t *sizes = json_array_get(data(type), 1);
+    if (!has_tag(type, "0.t_dtensor") || json_array_size(sizes) > MAX_RANK) return;
+    variable->element = element_named(tag(json_array_get(data(type), 0)));
+    variable->shape.count = (int)json_array_size(sizes);
+    for (int i = 0; i < variable->shape.count; i++) {
+        int64_t size = json_integer_value(json_array_get(sizes, (size_t)i));
+        variable->shape.at[i] = size < 0 ? -1 : size;
+    }
+}
+
+static int64_t id_of(const json_t *value) {
+    return json_integer_value(json_object_get(value, "%"));
+}
+
+static const char *id_name(Parser *p, const json_t *value) {
+    return arena_printf(p->arena, "%%%lld", (long long)id_of(value));
+}
+
+static void define(Parser *p, const json_t *result, Variables variables) {
+    int64_t id = id_of(result);
+    *map_slot(p->values, &id, sizeof id) = arena_copy(p->arena, &variables, sizeof variables);
+}
+
+static Variables one_variable(Parser *p, Variable *variable) {
+    Variables variables = {0};
+    VEC_PUSH(p->arena, &variables, variable);
+    return variables;
+}
+
+static Variables parse_result(Parser *p, const json_t *result, const char *name) {
+    const json_t *type = json_object_get(result, "TT");
+    bool is_list = has_tag(type, "0.t_vec");
+    Variables variables = {0};
+    for (size_t i = 0; i < (is_list ? json_array_size(data(type)) : 1); i++) {
+        const char *item = is_list ? arena_printf(p->arena, "%s.%zu", name, i) : name;
+        Variable *variable = source_variable(p->source, item);
+        declare(variable, is_list ? json_array_get(data(type), i) : type);
+        VEC_PUSH(p->arena, &variables, variable);
+    }
+    define(p, result, variables);
+    return variables;
+}
+
+/* Id 0 is an operand left out. One that nothing defines is reported when it is read. */
+static Variables parse_operand(Parser *p, const json_t *operand) {
+    int64_t id = id_of(operand);
+    if (id == 0) return (Variables){0};
+    const Variables *known = map_find(p->values, &id, sizeof id);
+    return known ? *known : one_variable(p, source_variable(p->source, id_name(p, operand)));
+}
+
+/* ---- Ops ---- */
+
+/* The one tensor that an op gives a name to; NULL on an error. */
+static Variable *parse_named(Parser *p, const json_t *result, const char *name, const char *what) {
+    Variables variables = *name ? parse_result(p, result, name) : (Variables){0};
+    if (variables.count == 1) return variables.items[0];
+    diag_error(p->diag, "%s %s: expected one tensor with a name", what, id_name(p, result));
+    return NULL;
+}
+
+static const char *name_attr(const SourceOp *op, const char *attr_name) {
+    const SourceAttr *attr = source_attr(op, attr_name);
+    return attr && attr->kind == SOURCE_TEXT ? attr->text : "";
+}
+
+static bool add_weight(Parser *p, const json_t *result, const char *name) {
+    Variable *variable = parse_named(p, result, name, "weight");
+    if (variable) variable->is_weight = true;
+    return variable != NULL;
+}
+
+static bool is_persistable(const Parser *p, const json_t *op) {
+    const json_t *attrs = json_object_get(op, "OA");
+    for (size_t i = 0; i < json_array_size(attrs); i++) {
+        SourceAttr attr = parse_attr(p->arena, json_array_get(attrs, i));
+        if (strcmp(attr.name, "persistable") == 0 && attr.kind == SOURCE_NUMBERS)
+            return tensor_count(&attr.numbers) == 1 && tensor_get_int(&attr.numbers, 0);
+    }
+    return false;
+}
+
+static bool add_input(Parser *p, const json_t *from, const SourceOp *op) {
+    const char *name = name_attr(op, "name");
+    if (is_persistable(p, from)) return add_weight(p, first_in(from, "O"), name);
+    Ports *inputs = &p->source->inputs;
+    Variable *variable = parse_named(p, first_in(from, "O"), name, "input");
+    if (variable)
+        source_add_port(p->source, inputs, name, variable, source_column(op, inputs->count));
+    return variable != NULL;
+}
+
+static bool add_output(Parser *p, const json_t *from, const SourceOp *op, Variables operands) {
+    const char *name = name_attr(op, "name");
+    if (operands.count != 1)
+        return diag_error(p->diag, "fetch '%s': expected one tensor, found %d", name,
+                          operands.count);
+    Ports *outputs = &p->source->outputs;
+    source_add_port(p->source, outputs, *name ? name : operands.items[0]->name, operands.items[0],
+                    source_column(op, outputs->count));
+    define(p, first_in(from, "O"), operands);
+    return true;
+}
+
+/* `split` gives every item of a list, and `slice` the one at `index`. */
+static bool unpack(Parser *p, const json_t *from, const SourceOp *op, Variables list) {
+    const json_t *results = json_object_get(from, "O");
+    const SourceAttr *index = source_attr(op, "index");
+    bool has_index = index && index->kind == SOURCE_NUMBERS && tensor_count(&index->numbers) == 1;
+    int64_t at = has_index ? tensor_get_int(&index->numbers, 0) : 0;
+    for (size_t i = 0; i < json_array_size(results); i++, at++) {
+        const json_t *result = json_array_get(results, i);
+        if (at < 0 || at >= list.count)
+            return diag_error(p->diag, "%s is item %lld of a list of %d", id_name(p, result),
+                              (long long)at, list.count);
+        define(p, result, one_variable(p, list.items[at]));
+        map_put(p->source->by_name, id_name(p, result), list.items[at]);
+    }
+    return true;
+}
+
+static Variables all_operands(Parser *p, const SourceOp *op) {
+    Variables all = {0};
+    for (int i = 0; i < op->inputs.count; i++) {
+        Variables slot = op->inputs.items[i].variables;
+        for (int k = 0; k < slot.count; k++) VEC_PUSH(p->arena, &all, slot.items[k]);
+    }
+    return all;
+}
+
+static bool combine(Parser *p, const json_t *from, const SourceOp *op) {
+    for (int i = 0; i < op->inputs.count; i++)
+        if (op->inputs.items[i].variables.count != 1)
+            return diag_error(p->diag, "%s: expected a list of tensors, found a list of lists",
+                              id_name(p, first_in(from, "O")));
+    define(p, first_in(from, "O"), all_operands(p, op));
+    return true;
+}
+
+static bool parse_op(Parser *p, const json_t *from) {
+    const json_t *attrs = json_object_get(from, "A"), *operands = json_object_get(from, "I");
+    const json_t *results = json_object_get(from, "O");
+    if (has_tag(from, "p"))
+        return add_weight(p, results, string_or_empty(json_array_get(attrs, 3)));
+    if (!*tag(from)) return diag_error(p->diag, "expected an op, found an item without a \"#\"");
+
+    /* Dialect 1 holds the ordinary ops; the others keep their prefix. */
+    SourceOp op = {strncmp(tag(from), "1.", 2) == 0 ? tag(from) + 2 : tag(from)};
+    op.has_blocks = first_in(from, "regions") != NULL;
+    for (size_t i = 0; i < json_array_size(attrs); i++)
+        VEC_PUSH(p->arena, &op.attrs, parse_attr(p->arena, json_array_get(attrs, i)));
+    for (size_t i = 0; i < json_array_size(operands); i++)
+        VEC_PUSH(p->arena, &op.inputs, (Slot){NULL, parse_operand(p, json_array_get(operands, i))});
+
+    if (has_tag(from, "1.data") || has_tag(from, "1.feed")) return add_input(p, from, &op);
+    if (has_tag(from, "1.fetch")) return add_output(p, from, &op, all_operands(p, &op));
+    if (has_tag(from, "0.combine")) return combine(p, from, &op);
+    if (has_tag(from, "0.split") || has_tag(from, "0.slice"))
+        return unpack(p, from, &op, all_operands(p, &op));
+
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        VEC_PUSH(p->arena, &op.outputs, (Slot){NULL, parse_result(p, result, id_name(p, result))});
+    }
+    VEC_PUSH(p->arena, &p->source->ops, op);
+    return true;
+}
+
+bool parse_pir(Source *source, Bytes file, Diag *diag) {
+    json_error_t error;
+    json_t *root = json_loadb((const char *)file.data, file.size, 0, &error);
+    if (!root)
+        return diag_error(diag, "expected a PIR program, found broken JSON at byte %d: %s",
+                          error.position, error.text);
+    arena_defer(source->arena, release, root, 0);
+
+    const json_t *header = json_object_get(root, "base_code");
+    const json_t *block = first_in(first_in(json_object_get(root, "program"), "regions"), "blocks");
+    const json_t *ops = json_object_get(block, "ops");
+    if (strcmp(string_or_empty(json_object_get(header, "magic")), "pir") != 0 ||
+        !json_is_array(ops))
+        return diag_error(diag, "expected a PIR program, with \"base_code\" and \"program\", found "
+                                "other JSON");
+    long long version = json_integer_value(json_object_get(header, "version"));
+    if (version > NEWEST_VERSION)
+        return diag_error(diag, "expected a PIR version up to %d, found %lld", NEWEST_VERSION,
+                          version);
+
+    Parser parser = {source, source->arena, diag, map_create(source->arena)};
+    source->format = FORMAT_PIR;
+    for (size_t i = 0; i < json_array_size(ops); i++)
+        if (!parse_op(&parser, json_array_get(ops, i))) return false;
+    return true;
+}

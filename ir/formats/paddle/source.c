@@ -1,0 +1,70 @@
+#include "ir/formats/paddle/source.h"
+
+#include <string.h>
+
+static const Element elements[] = {
+    {0, "bool", "0.t_bool", 1, BOOL},
+    {1, "int16", "0.t_i16", 2, I16},
+    {2, "int32", "0.t_i32", 4, I32},
+    {3, "int64", "0.t_i64", 8, I64},
+    {4, "float16", "0.t_f16", 2, F16},
+    {5, "float32", "0.t_f32", 4, F32},
+    {6, "float64", "0.t_f64", 8, F64},
+    {20, "uint8", "0.t_ui8", 1, U8},
+    {21, "int8", "0.t_i8", 1, I8},
+    {22, "bfloat16", "0.t_bf16", 2, BF16},
+    {23, "complex64", "0.t_c64", 8, DTYPE_COUNT},
+    {24, "complex128", "0.t_c128", 16, DTYPE_COUNT},
+    {32, "float8_e4m3fn", "0.t_f8e4m3fn", 1, DTYPE_COUNT},
+    {33, "float8_e5m2", "0.t_f8e5m2", 1, DTYPE_COUNT},
+};
+
+const Element *element_with_code(int64_t code) {
+    for (int i = 0; i < COUNT_OF(elements); i++)
+        if (elements[i].code == code) return &elements[i];
+    return NULL;
+}
+
+const Element *element_named(const char *name) {
+    for (int i = 0; i < COUNT_OF(elements); i++)
+        if (strcmp(elements[i].name, name) == 0 || strcmp(elements[i].pir_type, name) == 0)
+            return &elements[i];
+    return NULL;
+}
+
+SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count) {
+    Tensor numbers = {dtype, INTS((int64_t)count), NEW_ARRAY(arena, int64_t, count)};
+    return (SourceAttr){name, SOURCE_NUMBERS, numbers};
+}
+
+Variable *source_variable(Source *source, const char *name) {
+    Variable *variable = map_get(source->by_name, name);
+    if (variable) return variable;
+    variable = NEW(source->arena, Variable);
+    *variable = (Variable){arena_strdup(source->arena, name), source->variables.count};
+    map_put(source->by_name, name, variable);
+    VEC_PUSH(source->arena, &source->variables, variable);
+    return variable;
+}
+
+void source_add_port(Source *source, Ports *ports, const char *name, Variable *variable,
+                     int64_t column) {
+    Port port = {name, variable, column, source->ops.count};
+    int at = ports->count;
+    VEC_PUSH(source->arena, ports, port);
+    for (; at > 0 && ports->items[at - 1].column > column; at--)
+        ports->items[at] = ports->items[at - 1];
+    ports->items[at] = port;
+}
+
+const SourceAttr *source_attr(const SourceOp *op, const char *name) {
+    for (int i = 0; i < op->attrs.count; i++)
+        if (strcmp(op->attrs.items[i].name, name) == 0) return &op->attrs.items[i];
+    return NULL;
+}
+
+int64_t source_column(const SourceOp *op, int64_t fallback) {
+    const SourceAttr *column = source_attr(op, "col");
+    bool given = column && column->kind == SOURCE_NUMBERS && tensor_count(&column->numbers) == 1;
+    return given ? tensor_get_int(&column->numbers, 0) : fallback;
+}

@@ -1,0 +1,99 @@
+/* A Paddle program as either format gives it, and the steps from there to the IR.
+ * Ops run in order, and may write a variable more than once. */
+#ifndef PGC_IR_FORMATS_PADDLE_SOURCE_H
+#define PGC_IR_FORMATS_PADDLE_SOURCE_H
+
+#include "ir/formats/load.h"
+#include "ir/support/file.h"
+
+typedef enum Format { FORMAT_LEGACY, FORMAT_PIR } Format;
+
+typedef struct Element {
+    int code;                    /* in ProgramDesc and in tensor records */
+    const char *name, *pir_type; /* as in "float32" and "0.t_f32" */
+    int size;
+    DType dtype; /* DTYPE_COUNT if pgc has no such type */
+} Element;
+
+/* NULL if there is none. `element_named` takes either name. */
+const Element *element_with_code(int64_t code);
+const Element *element_named(const char *name);
+
+typedef struct Variable {
+    const char *name; /* a PIR value without one is called by its id, as in "%12" */
+    int id;
+    const Element *element; /* NULL unless it is declared as a dense tensor that pgc can hold */
+    Ints shape;             /* -1 is an open size */
+    bool is_weight;
+    const void *data; /* a weight's, once it is found */
+} Variable;
+
+typedef VEC(Variable *) Variables;
+
+/* An operand or a result: one variable, a list, or none if it is left out. */
+typedef struct Slot {
+    const char *name; /* NULL in PIR, where slots go by position */
+    Variables variables;
+} Slot;
+
+typedef VEC(Slot) Slots;
+
+/* Files disagree on widths, and on whether one number is a list, so all numbers are a vector of
+ * i64 or f64. An element type is its code. */
+typedef struct SourceAttr {
+    const char *name;
+    enum { SOURCE_OTHER, SOURCE_NUMBERS, SOURCE_TEXT } kind;
+    Tensor numbers;
+    const char *text;
+} SourceAttr;
+
+SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count);
+
+typedef struct SourceOp {
+    const char *type;
+    Slots inputs, outputs;
+    VEC(SourceAttr) attrs;
+    bool has_blocks;
+} SourceOp;
+
+/* An input or an output of the program. */
+typedef struct Port {
+    const char *name;
+    Variable *variable;
+    int64_t column; /* ports are ordered by this */
+    int position;   /* how many ops run before it */
+} Port;
+
+typedef VEC(Port) Ports;
+
+typedef struct Source {
+    Arena *arena;
+    Format format;
+    VEC(SourceOp) ops; /* without feeds and fetches */
+    Variables variables;
+    Map *by_name;
+    Ports inputs, outputs;
+} Source;
+
+/* Made on first use. */
+Variable *source_variable(Source *source, const char *name);
+void source_add_port(Source *source, Ports *ports, const char *name, Variable *variable,
+                     int64_t column);
+/* NULL if there is none. */
+const SourceAttr *source_attr(const SourceOp *op, const char *name);
+/* The `col` of a feed or a fetch, or `fallback`. */
+int64_t source_column(const SourceOp *op, int64_t fallback);
+
+MUST_USE bool parse_legacy(Source *source, Bytes file, Diag *diag);
+MUST_USE bool parse_pir(Source *source, Bytes file, Diag *diag);
+/* Declares `variable` by the TensorDesc in a tensor record. False if that is malformed. */
+MUST_USE bool parse_tensor_description(Arena *arena, Bytes message, Variable *variable);
+
+/* Gives each weight its data, mapped in `arena`, unless there is none and it is to be random. */
+MUST_USE bool load_weights(Arena *arena, Source *source, const char *program,
+                           const LoadOptions *options, Diag *diag);
+
+/* Weights without data become params for `fill_random_params`. NULL on an error. */
+Program *import_source(Arena *arena, const Source *source, const LoadOptions *options, Diag *diag);
+
+#endif
