@@ -75,13 +75,14 @@ class Benchmark:
         return library
 
     def convert_to_onnx(self) -> None:
-        if self.model.is_pir:
-            return
         path = self.scratch / "model.onnx"
-        converter = python_in("paddle2").with_name("paddle2onnx")
+        converter = python_in(self.model.environment).with_name("paddle2onnx")
         command: list[str | Path] = [converter, "--save_file", path]
         command += ["--model_dir", self.model.program.parent, "--opset_version", "14"]
-        command += ["--model_filename", "model.pdmodel", "--params_filename", "model.pdiparams"]
+        command += ["--model_filename", self.model.program.name]
+        command += ["--params_filename", "model.pdiparams"]
+        if self.model.is_pir:
+            command += ["--optimize_tool", "None"]  # the engines optimise for themselves
         try:
             run_command(command, "paddle2onnx")
             self.files["onnx"] = path
