@@ -36,8 +36,7 @@ static long long group_cpus(const char *folder) {
 
 /* `line` is "ID:CONTROLLERS:PATH". The quotas of the group's ancestors apply too. */
 static int limit_by_hierarchy(int cpus, const char *root, char *line) {
-    line[strcspn(line, "\n")] = '\0';
-    char *rest = line, folder[PATH_MAX];
+    char *rest = strsep(&line, "\n"), folder[PATH_MAX];
     strsep(&rest, ":");
     const char *controllers = strsep(&rest, ":");
     if (!rest || (*controllers && !strstr(controllers, "cpu"))) return cpus;

@@ -5,7 +5,7 @@
 
 #include "runtime/model.h"
 
-_Static_assert((int)PGC_MAX_RANK == MAX_RANK && (int)PGC_BOOL == BOOL && BOOL + 1 == DTYPE_COUNT,
+_Static_assert(PGC_MAX_RANK - MAX_RANK == 0 && PGC_BOOL - BOOL == 0 && BOOL + 1 == DTYPE_COUNT,
                "the IR's types must be those of the model ABI");
 
 const char *c_string(Arena *arena, const char *string) {

@@ -12,8 +12,10 @@ enum { ROWS = 1000, COLUMNS = 3 };
 static int allocations, failing_allocation = -1;
 void *__real_calloc(size_t count, size_t size);
 void *__real_aligned_alloc(size_t alignment, size_t size);
+/* NOLINTBEGIN(misc-use-internal-linkage) */
 void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_aligned_alloc(size_t alignment, size_t size);
+/* NOLINTEND(misc-use-internal-linkage) */
 
 void *__wrap_calloc(size_t count, size_t size) {
     return allocations++ == failing_allocation ? NULL : __real_calloc(count, size);
@@ -140,8 +142,8 @@ static void checks_types_and_shapes(void **state) {
     assert_says(&t.error, "expected 2 inputs, found 1");
 
     set_rows(4);
-    const pgc_tensor_info fixed[] = {{"x", PGC_F32, 2, {-1, 5}, "f32[n,5]"},
-                                     stand_in.info.inputs[1]};
+    static pgc_tensor_info fixed[2] = {{"x", PGC_F32, 2, {-1, 5}, "f32[n,5]"}};
+    fixed[1] = stand_in.info.inputs[1];
     t.description.info.inputs = fixed;
     assert_fails(PGC_BAD_INPUT, "input 'x': expected f32[n,5], found f32[4,3]: axis 1 must be 5");
 }

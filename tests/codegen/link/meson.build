@@ -1,0 +1,5 @@
+test(
+  'link',
+  executable('link_test', 'link_test.c', dependencies: [codegen, cmocka]),
+  suite: 'codegen',
+)
