@@ -1,0 +1,65 @@
+#include "ir/interpreter/evaluate.h"
+
+#include <string.h>
+
+typedef bool Evaluator(const Evaluation *e);
+
+static const struct {
+    const char *op;
+    Evaluator *evaluator;
+} by_name[] = {
+    {"constant", evaluate_constant},   {"param", evaluate_constant},
+    {"dims", evaluate_dims_op},        {"iota", evaluate_iota},
+    {"reshape", evaluate_reshape},     {"transpose", evaluate_transpose},
+    {"broadcast", evaluate_broadcast}, {"slice", evaluate_slice},
+    {"unpack", evaluate_unpack},       {"pad", evaluate_pad},
+    {"concat", evaluate_concat},       {"gather", evaluate_gather},
+    {"matmul", evaluate_matmul},       {"conv", evaluate_conv},
+};
+
+static Evaluator *find_evaluator(const Op *op) {
+    if (op_class(op) == CLASS_ELEMENTWISE) return evaluate_elementwise;
+    if (op_class(op) == CLASS_REDUCE) return evaluate_reduce;
+    if (op_class(op) == CLASS_WINDOW) return evaluate_window;
+    for (int i = 0; i < COUNT_OF(by_name); i++)
+        if (op_is(op, by_name[i].op)) return by_name[i].evaluator;
+    return NULL;
+}
+
+bool evaluation_error(const Evaluation *e, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *message = arena_vprintf(e->scratch, format, args);
+    va_end(args);
+    const char *origin = origin_string(e->scratch, op_origin(e->op));
+    return diag_error(e->diag, "%s: %s", *origin ? origin : op_name(e->op), message);
+}
+
+Ints evaluate_dims(const Evaluation *e, Dims dims) {
+    Ints values = {.count = dims.count};
+    for (int i = 0; i < dims.count; i++) values.at[i] = dim_evaluate(dims.at[i], e->sizes);
+    return values;
+}
+
+bool evaluation_allocate(const Evaluation *e, Arena *arena, Tensor *tensor) {
+    return tensor_allocate(arena, tensor) ||
+           evaluation_error(e, "there is not enough memory for a value of type %s",
+                            type_string(e->scratch, tensor_type(tensor)));
+}
+
+bool evaluate_type(const Evaluation *e) {
+    Type type = value_type(op_result(e->op, 0));
+    *e->result = (Tensor){type.dtype, evaluate_dims(e, type.shape), NULL};
+    return tensor_count(e->result) >= 0 ||
+           evaluation_error(e, "with these inputs a value of type %s is too large",
+                            type_string(e->scratch, type));
+}
+
+bool evaluate(const Evaluation *e, Arena *arena) {
+    Evaluator *evaluator = find_evaluator(e->op);
+    if (!evaluator)
+        return evaluation_error(e, "expected a primitive op, found '%s'; run prim_decompose first",
+                                op_name(e->op));
+    if (!evaluate_type(e) || !evaluation_allocate(e, arena, e->result)) return false;
+    return tensor_count(e->result) == 0 || evaluator(e);
+}
