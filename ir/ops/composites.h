@@ -8,10 +8,11 @@
  *   prelu(x, slope)                        clip(x, low, high)         operands broadcast
  *   floor_div(x, y)                        mod(x, y)                  mod has y's sign
  *   softmax(x; axis)                       log_softmax(x; axis)
- *   reduce_mean(x; axes)                   arg_max(x; axis), arg_min  axes stay; first of equals,
- * i64 batch_norm(x, scale, bias, mean, variance; epsilon, axis)         with given statistics
+ *   reduce_mean(x; axes)                   the axes stay, with size 1
+ *   arg_max(x; axis), arg_min              the first of equals, as i64; the axis stays
+ *   batch_norm(x, scale, bias, mean, variance; epsilon, axis)         with given statistics
  *   layer_norm(x, scale, bias; epsilon, axis)     over the axes from `axis` on, to which scale
- *                                                 and bias broadcast
+ *                                                 and bias, which are optional, broadcast
  *   embedding(table, ids; padding_index = -1)     an id out of range fails the run
  */
 #ifndef PGC_IR_OPS_COMPOSITES_H

@@ -6,6 +6,8 @@
 
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
     window_ops[], matmul_ops[], structure_ops[];
+extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
+    conv_transpose_ops[];
 
 /* Each reports what is wrong and returns false. */
 bool expect_axis(Builder *b, const Op *op, int64_t axis, int rank);
@@ -14,10 +16,31 @@ bool expect_number(Builder *b, const Op *op, const Value *x);
 bool expect_same_dtype(Builder *b, const Op *op, const Value *x, const Value *y);
 /* A list attribute with an item for each of `count` axes. */
 bool expect_length(Builder *b, const Op *op, const char *attr, int found, int count);
+/* The first operand and the attributes of an op that slides a window. */
+bool expect_window(Builder *b, const Op *op);
+/* The second operand and the groups of a conv, transposed or not. */
+bool expect_filter(Builder *b, const Op *op);
 
 /* The one size that `x` and `y` must both be, on `axis`; a fixed one if either is. */
 Dim unify_sizes(Builder *b, Dim x, Dim y, int axis);
 /* The shape that both broadcast to. */
 Dims broadcast_shapes(Builder *b, Dims x, Dims y);
+
+/* The attributes that `op_window` reads, apart from the size. */
+/* clang-format off */
+#define SLIDING_ATTRS                                                                   \
+    {"strides", ATTR_INTS, ATTR_DEFAULTED}, {"dilations", ATTR_INTS, ATTR_DEFAULTED},   \
+    {"pad_low", ATTR_DIMS, ATTR_DEFAULTED}, {"pad_high", ATTR_DIMS, ATTR_DEFAULTED},    \
+    {"channels_last", ATTR_BOOL, ATTR_DEFAULTED}
+/* clang-format on */
+
+/* Makes an op with those attributes and up to MAX_OWN_ATTRS more. */
+enum { MAX_OWN_ATTRS = 3 };
+Value *sliding_op(Builder *b, const char *name, Values operands, Window w, Attrs own);
+
+/* Composites of several steps work in this type, and round once at their end. */
+static inline Value *at_least_f32(Builder *b, Value *x) {
+    return value_dtype(x) == F64 ? x : ir_cast(b, x, F32);
+}
 
 #endif

@@ -1,8 +1,13 @@
 ir_sources += files(
+  'activation.c',
   'checks.c',
+  'conv_transpose.c',
   'elementwise.c',
   'flops.c',
+  'lookup.c',
   'matmul.c',
+  'normalize.c',
+  'pool.c',
   'reduce.c',
   'registry.c',
   'selection.c',

@@ -4,8 +4,20 @@
 #include "ir/ops/families.h"
 
 static const OpDef *const families[] = {
-    source_ops, elementwise_ops, view_ops,   selection_ops,
-    reduce_ops, window_ops,      matmul_ops, structure_ops,
+    source_ops,
+    elementwise_ops,
+    view_ops,
+    selection_ops,
+    reduce_ops,
+    window_ops,
+    matmul_ops,
+    structure_ops,
+    /* Composites. */
+    activation_ops,
+    normalize_ops,
+    pool_ops,
+    lookup_ops,
+    conv_transpose_ops,
 };
 
 const OpDef *opdef_at(int index) {

@@ -38,23 +38,43 @@ static bool expect_steps(Builder *b, const Op *op, const char *attr, Ints list, 
     return true;
 }
 
-static void infer_window(Builder *b, const Op *op, Type *results) {
+bool expect_window(Builder *b, const Op *op) {
     const Value *x = op_operand(op, 0);
     int count = value_rank(x) - 2;
     if (count < 1) {
         ir_error(b, "%s: expected batch, channel and spatial axes, found %s", op_name(op),
                  ir_type_name(b, x));
-        return;
+        return false;
     }
     Window w = op_window(op);
-    if (!expect_number(b, op, x) || !expect_steps(b, op, "size", w.size, count) ||
-        !expect_steps(b, op, "strides", w.strides, count) ||
-        !expect_steps(b, op, "dilations", w.dilations, count) ||
-        !expect_length(b, op, "pad_low", w.pad_low.count, count) ||
-        !expect_length(b, op, "pad_high", w.pad_high.count, count))
-        return;
+    return expect_number(b, op, x) && expect_steps(b, op, "size", w.size, count) &&
+           expect_steps(b, op, "strides", w.strides, count) &&
+           expect_steps(b, op, "dilations", w.dilations, count) &&
+           expect_length(b, op, "pad_low", w.pad_low.count, count) &&
+           expect_length(b, op, "pad_high", w.pad_high.count, count);
+}
+
+bool expect_filter(Builder *b, const Op *op) {
+    const Value *x = op_operand(op, 0), *filter = op_operand(op, 1);
+    int64_t groups = op_int(op, "groups");
+    if (!expect_same_dtype(b, op, x, filter)) return false;
+    if (value_rank(filter) != value_rank(x) || !dims_are_constant(value_shape(filter))) {
+        ir_error(b, "%s: expected a filter of fixed size with the rank of %s, found %s",
+                 op_name(op), ir_type_name(b, x), ir_type_name(b, filter));
+        return false;
+    }
+    if (groups >= 1 && value_dim(filter, 0).constant % groups == 0) return true;
+    ir_error(b, "%s: %" PRId64 " groups do not divide the first axis of the filter %s", op_name(op),
+             groups, ir_type_name(b, filter));
+    return false;
+}
+
+static void infer_window(Builder *b, const Op *op, Type *results) {
+    if (!expect_window(b, op)) return;
+    const Value *x = op_operand(op, 0);
+    Window w = op_window(op);
     results[0] = value_type(x);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < w.size.count; i++) {
         int axis = window_first_axis(&w) + i;
         Dim padded = dim_add(value_dim(x, axis), dim_add(w.pad_low.at[i], w.pad_high.at[i]));
         int64_t span = w.dilations.at[i] * (w.size.at[i] - 1) + 1;
@@ -68,31 +88,16 @@ static void infer_window(Builder *b, const Op *op, Type *results) {
 }
 
 static void infer_conv(Builder *b, const Op *op, Type *results) {
+    if (!expect_filter(b, op)) return;
+    infer_window(b, op, results);
+    if (!results[0].shape.count) return;
     const Value *x = op_operand(op, 0), *filter = op_operand(op, 1);
-    int64_t groups = op_int(op, "groups");
-    if (!expect_same_dtype(b, op, x, filter)) return;
-    if (value_rank(filter) != value_rank(x) || !dims_are_constant(value_shape(filter))) {
-        ir_error(b, "conv: expected a filter of fixed size with the rank of %s, found %s",
-                 ir_type_name(b, x), ir_type_name(b, filter));
-    } else if (groups < 1 || value_dim(filter, 0).constant % groups != 0) {
-        ir_error(b, "conv: %" PRId64 " groups do not divide the outputs of the filter %s", groups,
-                 ir_type_name(b, filter));
-    } else {
-        infer_window(b, op, results);
-        if (!results[0].shape.count) return;
-        int channels = op_bool(op, "channels_last") ? value_rank(x) - 1 : 1;
-        ir_require(b, value_dim(x, channels), RELATION_EQUAL,
-                   dim_times(value_dim(filter, 1), groups),
-                   "the input's channels must match the filter %s", ir_type_name(b, filter));
-        results[0].shape.at[channels] = value_dim(filter, 0);
-    }
+    int channels = op_bool(op, "channels_last") ? value_rank(x) - 1 : 1;
+    ir_require(b, value_dim(x, channels), RELATION_EQUAL,
+               dim_times(value_dim(filter, 1), op_int(op, "groups")),
+               "the input's channels must match the filter %s", ir_type_name(b, filter));
+    results[0].shape.at[channels] = value_dim(filter, 0);
 }
-
-#define SLIDING_ATTRS                                                                      \
-    {"strides", ATTR_INTS, ATTR_DEFAULTED}, {"dilations", ATTR_INTS, ATTR_DEFAULTED},      \
-        {"pad_low", ATTR_DIMS, ATTR_DEFAULTED}, {"pad_high", ATTR_DIMS, ATTR_DEFAULTED}, { \
-        "channels_last", ATTR_BOOL, ATTR_DEFAULTED                                         \
-    }
 
 static const AttrDef pooling_attrs[] = {{"size", ATTR_INTS}, SLIDING_ATTRS, {0}};
 static const AttrDef conv_attrs[] = {SLIDING_ATTRS, {"groups", ATTR_INT, ATTR_DEFAULTED, 1}, {0}};
@@ -116,19 +121,21 @@ static Dims without_zeros(Dims list) {
     return dims_equal(list, dims_repeat(list.count, dim_of(0))) ? (Dims){0} : list;
 }
 
-static Value *sliding_op(Builder *b, const char *name, Values operands, Window w, Attr own) {
-    return ir_op(b, name, operands,
-                 ATTRS(own, attr_ints("strides", without_ones(w.strides)),
-                       attr_ints("dilations", without_ones(w.dilations)),
-                       attr_dims("pad_low", without_zeros(w.pad_low)),
-                       attr_dims("pad_high", without_zeros(w.pad_high)),
-                       attr_bool("channels_last", w.channels_last)));
+Value *sliding_op(Builder *b, const char *name, Values operands, Window w, Attrs own) {
+    Attr attrs[5 + MAX_OWN_ATTRS] = {attr_ints("strides", without_ones(w.strides)),
+                                     attr_ints("dilations", without_ones(w.dilations)),
+                                     attr_dims("pad_low", without_zeros(w.pad_low)),
+                                     attr_dims("pad_high", without_zeros(w.pad_high)),
+                                     attr_bool("channels_last", w.channels_last)};
+    int count = COUNT_OF(attrs) - MAX_OWN_ATTRS;
+    for (int i = 0; i < own.count; i++) attrs[count++] = own.at[i];
+    return ir_op(b, name, operands, (Attrs){attrs, count});
 }
 
 Value *ir_window(Builder *b, const char *name, Value *x, Window window) {
-    return sliding_op(b, name, VALUES(x), window, attr_ints("size", window.size));
+    return sliding_op(b, name, VALUES(x), window, ATTRS(attr_ints("size", window.size)));
 }
 
 Value *ir_conv(Builder *b, Value *x, Value *filter, Window window, int64_t groups) {
-    return sliding_op(b, "conv", VALUES(x, filter), window, attr_int("groups", groups));
+    return sliding_op(b, "conv", VALUES(x, filter), window, ATTRS(attr_int("groups", groups)));
 }
