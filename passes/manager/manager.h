@@ -1,0 +1,41 @@
+/* What the parts of the pass manager share. */
+#ifndef PGC_PASSES_MANAGER_MANAGER_H
+#define PGC_PASSES_MANAGER_MANAGER_H
+
+#include "passes/pipeline.h"
+
+/* A pass with a value for each of its options. */
+typedef struct Step {
+    const Pass *pass;
+    int64_t *options;
+} Step;
+
+struct Pipeline {
+    VEC(Step) steps;
+};
+
+typedef VEC(Op *) OpList;
+
+struct PassContext {
+    Step step;
+    Program *program;
+    const Target *target;
+    Builder *builder;
+    Arena *scratch;
+    bool changed;
+
+    /* While rules are being applied: the ops still to visit, and the same as flags by op id. */
+    bool rewriting;
+    OpList worklist;
+    VEC(bool) waiting;
+};
+
+int pass_option_count(const Pass *pass);
+
+/* Runs one pass, without verifying what it leaves. */
+MUST_USE bool run_step(Step step, Program *program, const Target *target, Diag *diag);
+
+/* Applies the pass's rules to the function until none applies. */
+void apply_rules(PassContext *context, Function *function);
+
+#endif

@@ -1,0 +1,1 @@
+passes_sources += files('parse.c', 'rewrite.c', 'run.c')

@@ -1,0 +1,124 @@
+/* Replacing ops, and the driver that applies rules. An op is visited once, and again only after
+ * its operands or their use counts change, so the work is linear in the ops and the rewrites. */
+#include "passes/manager/manager.h"
+
+/* Rules that only go downhill stay far below this many rewrites for each op they were given. */
+enum { REWRITES_PER_OP = 100 };
+
+static bool is_erased(const Op *op) { return !op_parent(op); }
+
+/* ---- The worklist ---- */
+
+static void visit_later(PassContext *context, Op *op) {
+    if (!context->rewriting) return;
+    while (context->waiting.count <= op_id(op))
+        VEC_PUSH(context->scratch, &context->waiting, false);
+    if (context->waiting.items[op_id(op)]) return;
+    context->waiting.items[op_id(op)] = true;
+    VEC_PUSH(context->scratch, &context->worklist, op);
+}
+
+static void visit_users_later(PassContext *context, const Value *value) {
+    FOR_EACH_USE (use, value) visit_later(context, use_op(use));
+}
+
+static Op *next_to_visit(PassContext *context) {
+    while (context->worklist.count) {
+        Op *op = context->worklist.items[--context->worklist.count];
+        context->waiting.items[op_id(op)] = false;
+        if (!is_erased(op)) return op;
+    }
+    return NULL;
+}
+
+/* ---- Replacing ---- */
+
+/* Erases `root`, which is unused, and the ops that only it used. */
+static void erase_tree(PassContext *context, Op *root) {
+    VEC(Value *) released = {0};
+    for (Op *op = root; op;) {
+        for (int i = 0; i < op_operand_count(op); i++)
+            VEC_PUSH(context->scratch, &released, op_operand(op, i));
+        op_erase(op);
+        op = NULL;
+        while (!op && released.count) {
+            const Value *value = released.items[--released.count];
+            Op *source = value_op(value);
+            if (value_has_one_use(value)) visit_users_later(context, value);
+            if (source && !is_erased(source) && !op_is_used(source)) op = source;
+        }
+    }
+}
+
+static bool keeps_type(PassContext *context, Op *op, const Value *old, const Value *replacement) {
+    if (value_is_poison(replacement)) return false;
+    if (type_equal(value_type(old), value_type(replacement))) return true;
+    Builder *b = context->builder;
+    builder_insert_before(b, op);
+    ir_error(b, "replacing %s: expected %s, found %s", op_name(op), ir_type_name(b, old),
+             ir_type_name(b, replacement));
+    return false;
+}
+
+void pass_replace(PassContext *context, Op *op, Value *const *results) {
+    for (int i = 0; i < op_result_count(op); i++) {
+        Value *old = op_result(op, i);
+        if (!keeps_type(context, op, old, results[i])) return;
+        if (value_op(results[i]) && !value_name(results[i]))
+            value_set_name(results[i], value_name(old));
+        visit_users_later(context, old);
+        value_replace(old, results[i]);
+    }
+    erase_tree(context, op);
+    pass_changed(context);
+}
+
+/* ---- Rules ---- */
+
+/* Of the ops built just before `op`, with ids from `first_id` on, erases those that `replacement`
+ * does not need, and has the others visited next, in order. */
+static void settle_new_ops(PassContext *context, const Op *op, int first_id,
+                           const Value *replacement) {
+    for (Op *built = op_previous(op), *previous; built && op_id(built) >= first_id;
+         built = previous) {
+        previous = op_previous(built);
+        if (op_is_used(built) || (replacement && value_op(replacement) == built))
+            visit_later(context, built);
+        else
+            op_erase(built);
+    }
+}
+
+/* Returns the rule that rewrote `op`, if one did. */
+static const Rule *try_rules(PassContext *context, Op *op) {
+    if (op_result_count(op) != 1) return NULL;
+    Builder *b = context->builder;
+    for (const Rule *rule = context->step.pass->rules; rule->name; rule++) {
+        if (rule->op && !op_is(op, rule->op)) continue;
+        int first_id = program_op_limit(context->program);
+        builder_insert_before(b, op);
+        Value *replacement = rule->rewrite(context, b, op);
+        if (!diag_ok(builder_diag(b))) return NULL;
+        if (replacement == op_result(op, 0)) replacement = NULL;
+        settle_new_ops(context, op, first_id, replacement);
+        if (!replacement) continue;
+        pass_replace(context, op, &replacement);
+        return rule;
+    }
+    return NULL;
+}
+
+void apply_rules(PassContext *context, Function *function) {
+    Diag *diag = builder_diag(context->builder);
+    context->rewriting = true;
+    for (Op *op = block_last(function_body(function)); op; op = op_previous(op))
+        visit_later(context, op);
+
+    int64_t budget = (int64_t)REWRITES_PER_OP * context->worklist.count;
+    for (Op *op = next_to_visit(context); op && diag_ok(diag); op = next_to_visit(context)) {
+        const Rule *rule = try_rules(context, op);
+        if (rule && --budget < 0)
+            diag_error(diag, "the rules do not settle; the last to apply was '%s'", rule->name);
+    }
+    context->rewriting = false;
+}

@@ -1,0 +1,36 @@
+/* Every built-in pass, and the pipelines made of them. */
+#include "passes/registry.h"
+
+#include "passes/pipeline.h"
+
+const char pipeline_default[] =
+    /* While ops are still whole. */
+    "simplify, constant_folding, cse, dce, conv_bn_fuse,"
+    /* Down to primitives. */
+    "prim_decompose, simplify, constant_folding, cse, dce,"
+    /* Work on weights leaves the run. */
+    "hoist_invariants, evaluate_prepare";
+
+const char pipeline_for_interpreter[] = "prim_decompose";
+const char pipeline_for_codegen[] = "prim_decompose";
+
+/* Each name stands for a `const Pass pass_NAME`. */
+#define PASSES(X)       \
+    X(simplify)         \
+    X(constant_folding) \
+    X(cse)              \
+    X(dce)              \
+    X(conv_bn_fuse)     \
+    X(prim_decompose)   \
+    X(hoist_invariants) \
+    X(evaluate_prepare)
+
+#define DECLARE(name) extern const Pass pass_##name;
+#define LIST(name) &pass_##name,
+
+PASSES(DECLARE)
+
+const Pass *pass_at(int index) {
+    static const Pass *const passes[] = {PASSES(LIST)};
+    return index < COUNT_OF(passes) ? passes[index] : NULL;
+}
