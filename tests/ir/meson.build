@@ -1,1 +1,16 @@
 test('target', executable('target_test', 'core/target_test.c', dependencies: [ir, cmocka]), suite: 'ir')
+
+harness = declare_dependency(
+  link_with: static_library('harness', 'harness.c', dependencies: [passes, cmocka]),
+  dependencies: [passes, cmocka],
+)
+
+foreach source : [
+  'interpreter/interpreter',
+  'interpreter/primitives',
+  'ops/composites',
+  'ops/conv_transpose',
+]
+  program = executable(source.underscorify(), source + '_test.c', dependencies: harness)
+  test(source, program, suite: 'ir')
+endforeach
