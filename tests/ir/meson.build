@@ -14,3 +14,4 @@ foreach source : [
   program = executable(source.underscorify(), source + '_test.c', dependencies: harness)
   test(source, program, suite: 'ir')
 endforeach
+subdir('formats')
