@@ -9,3 +9,26 @@ subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('tools')
+
+filecheck_names = ['FileCheck']
+foreach version : ['22', '21', '20', '19']
+  filecheck_names += ['FileCheck-' + version, '/usr/lib/llvm-@0@/bin/FileCheck'.format(version)]
+endforeach
+# Building pgc does not need it; without it these tests fail, rather than pass unrun.
+filecheck = find_program(filecheck_names, required: false)
+filecheck_runner = find_program('filecheck/run.sh')
+fs = import('fs')
+foreach file : filecheck_tests
+  test(
+    fs.name(fs.parent(file)) / fs.stem(file),
+    filecheck_runner,
+    args: [
+      pgc,
+      filecheck.found() ? filecheck.full_path() : 'FileCheck',
+      meson.current_build_dir() / 'filecheck',
+      file,
+    ],
+    suite: 'filecheck',
+    timeout: 120,
+  )
+endforeach

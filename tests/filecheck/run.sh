@@ -17,7 +17,7 @@ work=$scratch/$(basename "$(dirname "$file")")-$(basename "$file")
 rm -rf "$work"
 mkdir -p "$work/bin"
 ln -s "$(realpath "$1")" "$work/bin/pgc"
-ln -s "$(realpath "$2")" "$work/bin/FileCheck"
+ln -s "$(realpath -e "$2")" "$work/bin/FileCheck"
 ln -s "$here/not.sh" "$work/bin/not"
 ln -s "$here/npy.sh" "$work/bin/npy"
 export PATH="$work/bin:$PATH" PGC_CACHE_DIR="$scratch/cache"

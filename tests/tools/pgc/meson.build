@@ -1,0 +1,1 @@
+filecheck_tests += files('inputs.pgir', 'outputs.pgir', 'usage.pgir', 'weights.pgir')

@@ -1,0 +1,36 @@
+/* What a command is, and what it works with. */
+#ifndef PGC_TOOLS_PGC_COMMAND_H
+#define PGC_TOOLS_PGC_COMMAND_H
+
+#include "tools/pgc/options.h"
+
+/* One run of one command. */
+typedef struct Job {
+    Arena *arena;
+    Options options;
+    Target target;
+    Diag *diag;
+    Text out;          /* printed when the command has succeeded */
+    bool is_bad_usage; /* the error is in the command line, not in a file */
+} Job;
+
+typedef struct Command {
+    const char *name;
+    const char *synopsis;
+    const char *summary;
+    unsigned flags; /* FlagGroups */
+    bool (*run)(Job *job);
+} Command;
+
+extern const Command command_compile, command_run, command_bench, command_opt, command_inspect;
+
+/* Returns `ok`; a failure counts as bad usage. */
+static inline bool check_usage(Job *job, bool ok) {
+    job->is_bad_usage |= !ok;
+    return ok;
+}
+
+/* A line on standard error, about something that is not an error. */
+void note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#endif

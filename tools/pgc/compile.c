@@ -1,0 +1,54 @@
+/* pgc compile: a library and its header, or a look at the code. It never reuses a cached result. */
+#include <string.h>
+
+#include "tools/pgc/cache.h"
+#include "tools/pgc/steps.h"
+
+static bool has_bound_params(const Program *program) {
+    for (int i = 0; i < program_param_count(program); i++)
+        if (param_kind(program_param(program, i)) == PARAM_BOUND) return true;
+    return false;
+}
+
+static bool compile_to_stdout(Job *job, Passes passes, Program *program) {
+    Arena *arena = arena_create();
+    const char *folder = temporary_folder(arena, job->diag);
+    const char *path = folder ? arena_printf(arena, "%s/text", folder) : NULL;
+    Bytes text;
+    bool ok = path && compile_program(job, passes, program, path, NULL) &&
+              file_map(arena, path, &text, job->diag);
+    if (ok) text_append(&job->out, (const char *)text.data, text.size);
+    arena_destroy(arena);
+    return ok;
+}
+
+static bool compile(Job *job) {
+    const Options *options = &job->options;
+    const char *path = options->output;
+    bool is_binary = options->emit == EMIT_SO || options->emit == EMIT_OBJ;
+    bool to_stdout = !path || strcmp(path, "-") == 0;
+    if (is_binary && to_stdout)
+        return check_usage(job, diag_error(job->diag, "expected -o and a file, as in -o model.%s",
+                                           options->emit == EMIT_SO ? "so" : "o"));
+    Passes passes;
+    if (!parse_passes(job, "default", pipeline_for_codegen, &passes)) return false;
+    Program *program = load_source(job);
+    if (!program) return false;
+    if (to_stdout) return compile_to_stdout(job, passes, program);
+
+    if (!check_not_a_source(job, path)) return false;
+    if (is_binary && has_bound_params(program) &&
+        !check_not_a_source(job, path_with_extension(job->arena, path, ".safetensors")))
+        return false;
+    Cache cache = is_binary && !options->no_cache ? cache_open(job->arena) : (Cache){0};
+    return compile_program(job, passes, program, path, cache.runtime);
+}
+
+const Command command_compile = {
+    .name = "compile",
+    .synopsis = "PROGRAM -o model.so",
+    .summary = "Makes a standalone library, and its header model.h",
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CROSS | FLAGS_CODEGEN |
+             FLAGS_OUTPUT | FLAGS_EMIT,
+    .run = compile,
+};

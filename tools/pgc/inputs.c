@@ -1,0 +1,82 @@
+#include "tools/pgc/inputs.h"
+
+#include <string.h>
+
+#include "ir/formats/tensors/npy.h"
+
+Inputs program_inputs(Job *job, const Program *program) {
+    const Block *body = function_body(program_entry(program));
+    int count = block_argument_count(body);
+    pgc_tensor_info *infos = NEW_ARRAY(job->arena, pgc_tensor_info, count);
+    for (int i = 0; i < count; i++) {
+        const Value *input = block_argument(body, i);
+        Type type = value_type(input);
+        infos[i] =
+            (pgc_tensor_info){arena_strdup(job->arena, value_name(input)), (pgc_dtype)type.dtype,
+                              type.shape.count, .type = type_string(job->arena, type)};
+        for (int axis = 0; axis < type.shape.count; axis++) {
+            Dim size = type.shape.at[axis];
+            infos[i].shape[axis] = dim_is_constant(size) ? size.constant : -1;
+        }
+    }
+    return (Inputs){infos, count};
+}
+
+static const char *list_inputs(Arena *arena, Inputs inputs) {
+    Text text = text_create(arena);
+    for (int i = 0; i < inputs.count; i++)
+        text_printf(&text, "%s'%s'", i ? ", " : "", inputs.at[i].name);
+    return inputs.count ? text.data : "there are none";
+}
+
+int find_input(Job *job, Inputs inputs, const char *flag, const char *name) {
+    for (int i = 0; i < inputs.count; i++)
+        if (name ? strcmp(name, inputs.at[i].name) == 0 : inputs.count == 1) return i;
+    diag_error(job->diag, "%s: %s: expected the name of an input (%s), found %s",
+               job->options.program, flag, list_inputs(job->arena, inputs),
+               name ? arena_printf(job->arena, "'%s'", name) : "no NAME=");
+    return -1;
+}
+
+/* The interpreter and the library check their inputs too, but cannot name the file or a remedy. */
+static bool check_type(Job *job, const pgc_tensor_info *input, const Tensor *tensor,
+                       const char *path) {
+    bool has_form = (pgc_dtype)tensor->dtype == input->dtype && tensor->shape.count == input->rank;
+    bool has_sizes = true;
+    for (int axis = 0; has_form && axis < input->rank; axis++)
+        has_sizes &= input->shape[axis] < 0 || input->shape[axis] == tensor->shape.at[axis];
+    if (has_form && has_sizes) return true;
+    return diag_error(job->diag, "%s: input '%s': expected %s, found %s in %s%s",
+                      job->options.program, input->name, input->type,
+                      type_string(job->arena, tensor_type(tensor)), path,
+                      has_form ? "; compiling with --shape overrides the declared sizes" : "");
+}
+
+static bool read_input(Job *job, Inputs inputs, NamedFile file, Tensor *tensors) {
+    int index = find_input(job, inputs, "--input", file.name);
+    if (index < 0) return false;
+    Tensor *tensor = &tensors[index];
+    if (tensor->data)
+        return check_usage(
+            job, diag_error(job->diag, "--input: '%s' is given twice", inputs.at[index].name));
+    return npy_read(job->arena, file.path, tensor, job->diag) &&
+           check_type(job, &inputs.at[index], tensor, file.path);
+}
+
+Tensor *read_given_inputs(Job *job, Inputs inputs) {
+    Tensor *tensors = NEW_ARRAY(job->arena, Tensor, inputs.count);
+    bool ok = true;
+    for (int i = 0; i < job->options.inputs.count; i++)
+        ok &= read_input(job, inputs, job->options.inputs.items[i], tensors);
+    return ok ? tensors : NULL;
+}
+
+Tensor *read_all_inputs(Job *job, Inputs inputs) {
+    Tensor *tensors = read_given_inputs(job, inputs);
+    for (int i = 0; tensors && i < inputs.count; i++)
+        if (!tensors[i].data)
+            diag_error(job->diag, "%s: input '%s': expected %s, found no --input %s=FILE.npy",
+                       job->options.program, inputs.at[i].name, inputs.at[i].type,
+                       inputs.at[i].name);
+    return diag_ok(job->diag) ? tensors : NULL;
+}

@@ -1,0 +1,113 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen/codegen.h"
+#include "ir/support/suggest.h"
+#include "tools/pgc/command.h"
+
+enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
+
+static const Command *const commands[] = {&command_compile, &command_run, &command_bench,
+                                          &command_opt, &command_inspect};
+
+static const char about_programs[] =
+    "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, a folder or path prefix of\n"
+    "these, or pgc's text form .pgir. `run` and `bench` also take a compiled .so.\n";
+
+static void print_lines(const char *kind, const Diag *diag) {
+    const char *line = diag->text;
+    for (const char *end = strchr(line, '\n'); end; line = end + 1, end = strchr(line, '\n'))
+        (void)fprintf(stderr, "pgc: %s: %.*s\n", kind, (int)(end - line), line);
+}
+
+void note(const char *format, ...) {
+    Arena *arena = arena_create();
+    va_list args;
+    va_start(args, format);
+    Diag *line = NEW(arena, Diag);
+    diag_error(line, "%s", arena_vprintf(arena, format, args));
+    va_end(args);
+    print_lines("note", line);
+    arena_destroy(arena);
+}
+
+static void print_overview(Text *out) {
+    text_puts(out, "usage: pgc COMMAND PROGRAM [FLAGS]\n\n"
+                   "Compiles static-graph programs to fast, standalone CPU libraries.\n\n");
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        text_printf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    text_printf(out, "\n%s`pgc COMMAND --help` lists a command's flags.\n", about_programs);
+}
+
+static void print_help(Text *out, const Command *command) {
+    text_printf(out, "usage: pgc %s %s\n\n%s\n\n", command->name, command->synopsis,
+                command->summary);
+    options_print_help(out, command->flags);
+    text_printf(out, "\n%sWith one input, NAME= may be left out.\n", about_programs);
+}
+
+static const Command *find_command(Job *job, const char *name) {
+    Suggestion nearest = suggestion_for(name);
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) return commands[i];
+        suggestion_consider(&nearest, commands[i]->name);
+    }
+    check_usage(job, diag_error(job->diag, "unknown command '%s'%s", name,
+                                suggestion_text(job->arena, &nearest)));
+    return NULL;
+}
+
+static bool choose_target(Job *job) {
+    const Options *options = &job->options;
+    if (options->device != DEVICE_CPU || options->emit > EMIT_LOOPS)
+        return diag_error(job->diag, "%s is not supported: pgc generates code for CPUs only",
+                          options->device != DEVICE_CPU ? "--target=cuda" : "--emit=ptx");
+    return target_find(options->triple, options->cpu, &job->target, job->diag);
+}
+
+static bool run_command(Job *job, const Command *command, char *const *arguments) {
+    Options *options = &job->options;
+    if (!check_usage(job, options_parse(job->arena, arguments, command->flags, options, job->diag)))
+        return false;
+    if (!options->help) return check_usage(job, choose_target(job)) && command->run(job);
+    print_help(&job->out, command);
+    return true;
+}
+
+/* `arguments` follow the program's own name. `*command` is set once it is known. */
+static bool dispatch(Job *job, char *const *arguments, const Command **command) {
+    const char *word = arguments[0];
+    if (!word) return check_usage(job, diag_error(job->diag, "expected a command, found none"));
+    if (strcmp(word, "--version") == 0) {
+        text_puts(&job->out, "pgc " PGC_VERSION "\n");
+        return true;
+    }
+    bool wants_help = !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+    if (wants_help && !arguments[1]) {
+        print_overview(&job->out);
+        return true;
+    }
+    job->options.help = wants_help;
+    *command = find_command(job, arguments[wants_help]);
+    return *command && run_command(job, *command, arguments + 1);
+}
+
+static bool print_output(const Job *job) {
+    if (fwrite(job->out.data, 1, job->out.length, stdout) == job->out.length && fflush(stdout) == 0)
+        return true;
+    return diag_error(job->diag, "cannot write to standard output: %s", strerror(errno));
+}
+
+int main(int argc, char **argv) {
+    Arena *arena = arena_create();
+    Job job = {.arena = arena, .diag = NEW(arena, Diag), .out = text_create(arena)};
+    const Command *command = NULL;
+    bool ok = dispatch(&job, argv + (argc > 0), &command) && print_output(&job);
+    print_lines("error", job.diag);
+    if (job.is_bad_usage)
+        note("see `pgc %s%s--help`", command ? command->name : "", command ? " " : "");
+    arena_destroy(arena);
+    if (ok) return STATUS_OK;
+    return job.is_bad_usage ? STATUS_BAD_USAGE : STATUS_FAILED;
+}

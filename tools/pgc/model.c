@@ -1,0 +1,121 @@
+#include "tools/pgc/model.h"
+
+#include <string.h>
+
+#include "tools/pgc/cache.h"
+#include "tools/pgc/cache_key.h"
+
+static bool succeeded(Job *job, pgc_status status, const pgc_error *error) {
+    return status == PGC_OK ||
+           diag_error(job->diag, "%s: %s", job->options.program, error->message);
+}
+
+static void release_model(void *data, size_t unused) {
+    (void)unused;
+    Model *model = data;
+    if (model->context) model->library.context_free(model->context);
+    model->library.free(model->weights);
+}
+
+static Model *open_model(Job *job, const char *path, const char *weights_path) {
+    Model *model = NEW(job->arena, Model);
+    if (!library_open(job->arena, path, &model->library, job->diag)) return NULL;
+    model->info = model->library.info();
+    if (weights_path && !model->info->external_count) {
+        diag_error(job->diag, "%s: --params: expected a library made with --weights=external",
+                   path);
+        return NULL;
+    }
+    pgc_load_options options = {sizeof options, weights_path, job->options.threads};
+    pgc_error error;
+    if (!succeeded(job, model->library.load(&options, &model->weights, &error), &error))
+        return NULL;
+    arena_defer(job->arena, release_model, model, 0);
+    model->inputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->input_count);
+    model->outputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->output_count);
+    return model;
+}
+
+Model *model_open_library(Job *job) {
+    const Options *options = &job->options;
+    if (!options->compile_flag) return open_model(job, options->program, options->load.params);
+    check_usage(job, diag_error(job->diag, "%s does not apply to %s, which is already compiled",
+                                options->compile_flag, options->program));
+    return NULL;
+}
+
+static const char *library_in(Arena *arena, const char *folder) {
+    return arena_printf(arena, "%s/model.so", folder);
+}
+
+Model *model_compile(Job *job, Passes passes, Program *program) {
+    Arena *arena = job->arena;
+    if (!target_is_runnable(&job->target)) {
+        diag_error(job->diag, "--cpu: this machine cannot run code for %s", job->target.isa);
+        return NULL;
+    }
+    Cache cache = job->options.no_cache ? (Cache){0} : cache_open(arena);
+    const char *key = cache.entries ? cache_key(job, passes, program) : NULL;
+    const char *folder = cache_find(arena, cache, key);
+    bool was_cached = folder != NULL;
+    if (!was_cached) {
+        folder = cache_begin(arena, cache, job->diag);
+        if (!folder ||
+            !compile_program(job, passes, program, library_in(arena, folder), cache.runtime))
+            return NULL;
+        folder = cache_commit(arena, cache, key, folder);
+    }
+    Model *model = open_model(job, library_in(arena, folder), NULL);
+    if (model) model->was_cached = was_cached;
+    return model;
+}
+
+Inputs model_inputs(const Model *model) {
+    return (Inputs){model->info->inputs, (int)model->info->input_count};
+}
+
+/* A mapped file may be aligned less than the kernels like. */
+static bool copy_input(Job *job, const Tensor *given, pgc_tensor *input) {
+    Tensor copy = *given;
+    if (!tensor_allocate(job->arena, &copy))
+        return diag_error(job->diag, "no memory for an input of %zu bytes", tensor_bytes(given));
+    memcpy(copy.data, given->data, tensor_bytes(given));
+    *input = (pgc_tensor){(pgc_dtype)copy.dtype, copy.shape.count, .data = copy.data};
+    memcpy(input->shape, copy.shape.at, sizeof input->shape);
+    return true;
+}
+
+bool model_prepare(Job *job, Model *model, const Tensor *inputs, bool profile) {
+    for (size_t i = 0; i < model->info->input_count; i++)
+        if (!copy_input(job, &inputs[i], &model->inputs[i])) return false;
+    if (model->context) model->library.context_free(model->context);
+    model->context = NULL;
+    pgc_context_options options = {sizeof options, job->options.threads, profile};
+    pgc_error error;
+    return succeeded(
+        job, model->library.context_create(model->weights, &options, &model->context, &error),
+        &error);
+}
+
+bool model_run(Job *job, Model *model) {
+    pgc_error error;
+    pgc_status status = model->library.run(model->context, model->inputs, model->info->input_count,
+                                           model->outputs, model->info->output_count, &error);
+    return succeeded(job, status, &error);
+}
+
+bool model_workspace_bytes(Job *job, const Model *model, size_t *bytes) {
+    size_t count = model->info->output_count;
+    pgc_tensor *outputs = NEW_ARRAY(job->arena, pgc_tensor, count);
+    pgc_error error;
+    pgc_status status = model->library.query(
+        model->weights, model->inputs, model->info->input_count, outputs, count, bytes, &error);
+    return succeeded(job, status, &error);
+}
+
+Tensor model_output(const Model *model, int index) {
+    const pgc_tensor *output = &model->outputs[index];
+    Tensor tensor = {(DType)output->dtype, {output->rank}, output->data};
+    memcpy(tensor.shape.at, output->shape, sizeof output->shape);
+    return tensor;
+}

@@ -1,0 +1,240 @@
+#include "tools/pgc/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/support/file.h"
+#include "ir/support/suggest.h"
+
+/* One flag's value on its way into its field. */
+typedef struct Argument {
+    Arena *arena;
+    const char *text;
+    const char *form; /* the flag's, as in "so|obj" */
+    void *field;
+} Argument;
+
+/* Returns NULL, or what was expected instead. */
+typedef const char *Setter(Argument argument);
+
+static const char *set_switch(Argument a) {
+    *(bool *)a.field = true;
+    return NULL;
+}
+
+static const char *set_string(Argument a) {
+    *(const char **)a.field = a.text;
+    return NULL;
+}
+
+static const char *set_path(Argument a) { return *a.text ? set_string(a) : "a path"; }
+
+static const char *set_choice(Argument a) {
+    const char *choice = a.form;
+    for (int index = 0; *choice; index++) {
+        size_t length = strcspn(choice, "|");
+        *(int *)a.field = index;
+        if (length == strlen(a.text) && strncmp(choice, a.text, length) == 0) return NULL;
+        choice += length + (choice[length] == '|');
+    }
+    return a.form;
+}
+
+static bool read_whole_number(const char *text, uint64_t *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+static const char *set_count(Argument a) {
+    uint64_t count = 0;
+    if (!read_whole_number(a.text, &count) || count < 1 || count > INT_MAX)
+        return "a positive whole number";
+    *(int *)a.field = (int)count;
+    return NULL;
+}
+
+static const char *set_seconds(Argument a) {
+    char *end = NULL;
+    double seconds = strtod(a.text, &end);
+    *(double *)a.field = seconds;
+    return !*end && seconds > 0 && isfinite(seconds) ? NULL : "a positive number";
+}
+
+static const char *set_seed(Argument a) {
+    LoadOptions *load = a.field;
+    load->random_params = true;
+    return read_whole_number(a.text, &load->seed) ? NULL : "a whole number as the seed";
+}
+
+static const char *add_fetch(Argument a) {
+    LoadOptions *load = a.field;
+    VEC_PUSH(a.arena, &load->fetches, a.text);
+    return NULL;
+}
+
+/* Sizes apart by x or by commas, perhaps in brackets. -1 and ? leave one open. */
+static bool read_shape(const char *at, Ints *shape) {
+    at += strspn(at, " ");
+    const char *close = *at == '[' ? "]" : *at == '(' ? ")" : "";
+    at += strlen(close);
+    for (bool more = true; more;) {
+        at += strspn(at, " ");
+        if (*close && *at == *close) break;
+        char *end = NULL;
+        int64_t size = strtoll(at, &end, 10);
+        if (shape->count == MAX_RANK || (end == at && *at != '?')) return false;
+        if (size < -1 || size > MAX_ELEMENTS) return false;
+        shape->at[shape->count++] = *at == '?' ? -1 : size;
+        at = *at == '?' ? at + 1 : end;
+        at += strspn(at, " ");
+        more = *at && strchr("xX,", *at);
+        at += more;
+    }
+    return strcmp(at, close) == 0;
+}
+
+static const char *add_shape(Argument a) {
+    const char *equals = strrchr(a.text, '=');
+    InputShape shape = {equals ? arena_strndup(a.arena, a.text, (size_t)(equals - a.text)) : NULL};
+    if (!read_shape(equals ? equals + 1 : a.text, &shape.shape))
+        return "NAME=SHAPE, as in x=1x3x224x224, where -1 leaves a size open";
+    LoadOptions *load = a.field;
+    VEC_PUSH(a.arena, &load->shapes, shape);
+    return NULL;
+}
+
+/* Names and paths may both hold '=', so the path is the longest ending that names a file. */
+static const char *add_file(Argument a) {
+    const char *path = a.text;
+    while (!is_file(path) && strchr(path, '=')) path = strchr(path, '=') + 1;
+    NamedFile file = {.path = path};
+    if (path != a.text) file.name = arena_strndup(a.arena, a.text, (size_t)(path - 1 - a.text));
+    VEC_PUSH(a.arena, (NamedFiles *)a.field, file);
+    return *path ? NULL : a.form;
+}
+
+typedef struct Flag {
+    const char *name;
+    const char *form; /* of its value; NULL if it takes none */
+    FlagGroup group;
+    Setter *set;
+    size_t offset;
+    const char *help;
+} Flag;
+
+#define AT(field) offsetof(Options, field)
+
+static const Flag flags[] = {
+    {"-o", "FILE", FLAGS_OUTPUT, set_path, AT(output), "where to write; text may go to stdout"},
+    {"--emit", "so|obj|llvm|asm|loops|ptx", FLAGS_EMIT, set_choice, AT(emit),
+     "what to write (default: so, a shared library)"},
+    {"--input", "NAME=FILE.npy", FLAGS_EXECUTE, add_file, AT(inputs), "an input's value"},
+    {"--output-dir", "DIR", FLAGS_RUN, set_path, AT(output_dir), "write 0.npy, 1.npy... here"},
+    {"--interpret", NULL, FLAGS_RUN, set_switch, AT(interpret), "use the reference interpreter"},
+    {"--threads", "N", FLAGS_EXECUTE, set_count, AT(threads), "default: all that are available"},
+    {"--runs", "N", FLAGS_BENCH, set_count, AT(runs), "time exactly this many runs"},
+    {"--seconds", "S", FLAGS_BENCH, set_seconds, AT(seconds), "or run for this long (default: 2)"},
+    {"--profile", NULL, FLAGS_BENCH, set_switch, AT(profile), "time each kernel too"},
+    {"--json", NULL, FLAGS_BENCH, set_switch, AT(json), "print one JSON object"},
+
+    {"--shape", "NAME=1x3x224x224", FLAGS_PROGRAM, add_shape, AT(load),
+     "fix an input's shape; -1 leaves a size open"},
+    {"--const", "NAME=FILE.npy", FLAGS_SOURCE, add_file, AT(constants), "fix an input's value"},
+    {"--fetch", "NAME", FLAGS_SOURCE, add_fetch, AT(load), "choose an output; may be repeated"},
+    {"--params", "FILE", FLAGS_PROGRAM, set_path, AT(load.params),
+     "the weights (default: beside the program)"},
+    {"--random-params", "SEED", FLAGS_SOURCE, set_seed, AT(load), "make up absent weights"},
+
+    {"--passes", "'a,b{key=value}'", FLAGS_PASSES, set_string, AT(passes),
+     "the pipeline; `default` names the usual one"},
+    {"--opt-disable", "a,b", FLAGS_PASSES, set_string, AT(disabled), "leave these passes out"},
+    {"--target", "cpu|cuda", FLAGS_PASSES, set_choice, AT(device), "only cpu is supported"},
+    {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one)"},
+    {"--triple", "TRIPLE", FLAGS_CROSS, set_string, AT(triple), "as in aarch64-linux-gnu"},
+
+    {"--weights", "embedded|external", FLAGS_CODEGEN, set_choice, AT(weights),
+     "in the library, or in a .safetensors file"},
+    {"--name", "PREFIX", FLAGS_EMIT, set_string, AT(name), "of exported symbols (default: model)"},
+    {"--cc", "COMMAND", FLAGS_CODEGEN, set_path, AT(cc), "the C compiler that links"},
+    {"--no-cache", NULL, FLAGS_CODEGEN, set_switch, AT(no_cache), "leave the cache alone"},
+    {"--help", NULL, FLAGS_PROGRAM, set_switch, AT(help), "print this"},
+};
+
+static const char *const aliases[][2] = {{"--output", "-o"}, {"-h", "--help"}};
+
+static const unsigned compile_groups = FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN;
+
+static const Flag *find_flag(Arena *arena, const char *name, unsigned groups, Diag *diag) {
+    const char *meant = name;
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(name, aliases[i][0]) == 0) meant = aliases[i][1];
+    Suggestion nearest = suggestion_for(name);
+    bool is_for_another = false;
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        bool matches = strcmp(meant, flag->name) == 0;
+        if (matches && (flag->group & groups)) return flag;
+        is_for_another |= matches;
+        if (flag->group & groups) suggestion_consider(&nearest, flag->name);
+    }
+    if (is_for_another)
+        diag_error(diag, "this command does not take %s", name);
+    else
+        diag_error(diag, "unknown flag %s%s", name, suggestion_text(arena, &nearest));
+    return NULL;
+}
+
+/* Reads the flag at `*cursor`, and moves the cursor on if its value is the next argument. */
+static bool parse_flag(Arena *arena, char *const **cursor, unsigned groups, Options *options,
+                       Diag *diag) {
+    const char *word = **cursor, *equals = strchr(word, '=');
+    const char *name = arena_strndup(arena, word, strcspn(word, "="));
+    const Flag *flag = find_flag(arena, name, groups, diag);
+    if (!flag) return false;
+    const char *text = equals ? equals + 1 : NULL;
+    if (text && !flag->form) return diag_error(diag, "%s takes no value, found '%s'", name, text);
+    if (!text && flag->form) {
+        text = *++*cursor;
+        if (!text || strncmp(text, "--", 2) == 0)
+            return diag_error(diag, "%s: expected %s, found %s", name, flag->form,
+                              text ? text : "nothing");
+    }
+    if (flag->group & compile_groups) options->compile_flag = flag->name;
+    const char *expected =
+        flag->set((Argument){arena, text, flag->form, (char *)options + flag->offset});
+    return !expected || diag_error(diag, "%s: expected %s, found '%s'", name, expected, text);
+}
+
+bool options_parse(Arena *arena, char *const *arguments, unsigned groups, Options *options,
+                   Diag *diag) {
+    bool flags_ended = false;
+    for (char *const *cursor = arguments; *cursor && !options->help; cursor++) {
+        const char *word = *cursor;
+        if (flags_ended || word[0] != '-') {
+            if (options->program)
+                return diag_error(diag, "expected one PROGRAM, found '%s' and '%s'",
+                                  options->program, word);
+            options->program = word;
+        } else if (strcmp(word, "--") == 0) {
+            flags_ended = true;
+        } else if (!parse_flag(arena, &cursor, groups, options, diag)) {
+            return false;
+        }
+    }
+    return options->program || options->help || diag_error(diag, "expected a PROGRAM, found none");
+}
+
+void options_print_help(Text *out, unsigned groups) {
+    enum { HELP_COLUMN = 32 };
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (!(flag->group & groups)) continue;
+        const char *form = flag->form ? flag->form : "";
+        int width = HELP_COLUMN - (int)strlen(flag->name);
+        text_printf(out, "  %s %-*s %s\n", flag->name, width, form, flag->help);
+    }
+}

@@ -1,0 +1,54 @@
+/* The command line. Every flag is one row of the table in options.c. */
+#ifndef PGC_TOOLS_PGC_OPTIONS_H
+#define PGC_TOOLS_PGC_OPTIONS_H
+
+#include "ir/formats/load.h"
+
+/* A command takes the flags of some of these groups. */
+typedef enum FlagGroup {
+    FLAGS_PROGRAM = 1 << 0, /* which mean something for a compiled library too */
+    FLAGS_SOURCE = 1 << 1,
+    FLAGS_PASSES = 1 << 2,
+    FLAGS_CROSS = 1 << 3,
+    FLAGS_CODEGEN = 1 << 4,
+    FLAGS_OUTPUT = 1 << 5,
+    FLAGS_EMIT = 1 << 6,
+    FLAGS_EXECUTE = 1 << 7,
+    FLAGS_RUN = 1 << 8,
+    FLAGS_BENCH = 1 << 9,
+} FlagGroup;
+
+/* In the order of their flags' choices. The first choices of --emit are those of `Emit`. */
+enum { WEIGHTS_EMBEDDED, WEIGHTS_EXTERNAL };
+enum { DEVICE_CPU, DEVICE_CUDA };
+
+/* As in NAME=FILE. */
+typedef struct NamedFile {
+    const char *name; /* NULL if it was left out */
+    const char *path;
+} NamedFile;
+
+typedef VEC(NamedFile) NamedFiles;
+
+/* A flag that was not given leaves its field zero. */
+typedef struct Options {
+    const char *program;
+    LoadOptions load; /* without `values`; a shape's name may be NULL */
+    NamedFiles constants, inputs;
+    const char *passes, *disabled;
+    const char *cpu, *triple, *name, *cc;
+    const char *output, *output_dir;
+    int device, emit, weights;
+    int threads, runs;
+    double seconds;
+    bool no_cache, interpret, json, profile, help;
+    const char *compile_flag; /* a flag that was given and does not apply to a compiled library */
+} Options;
+
+/* `arguments` follow the command's name, and end in NULL. */
+MUST_USE bool options_parse(Arena *arena, char *const *arguments, unsigned groups, Options *options,
+                            Diag *diag);
+
+void options_print_help(Text *out, unsigned groups);
+
+#endif

@@ -1,0 +1,104 @@
+#include "tools/pgc/steps.h"
+
+#include <sys/stat.h>
+
+#include "codegen/link/library.h"
+#include "ir/formats/tensors/npy.h"
+#include "tools/pgc/inputs.h"
+
+bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
+    const char *chosen = job->options.passes ? job->options.passes : usual;
+    passes->chosen = pipeline_parse(job->arena, chosen, job->options.disabled, job->diag);
+    passes->required = pipeline_parse(job->arena, required, NULL, job->diag);
+    return check_usage(job, passes->chosen && passes->required);
+}
+
+bool run_passes(Job *job, Passes passes, Program *program) {
+    return (pipeline_run(passes.chosen, program, &job->target, job->diag) &&
+            pipeline_run(passes.required, program, &job->target, job->diag)) ||
+           diag_context(job->diag, "%s", job->options.program);
+}
+
+/* Where a flag leaves NAME= out, the name comes from a first reading without the flags. */
+static const char *read_sole_input(Job *job, const char *flag) {
+    const LoadOptions *given = &job->options.load;
+    LoadOptions plain = {given->params, given->random_params, given->seed,
+                         .fetches = given->fetches};
+    Arena *arena = arena_create();
+    const Program *program = load_program(arena, job->options.program, &plain, job->diag);
+    Inputs inputs = program ? program_inputs(job, program) : (Inputs){0};
+    arena_destroy(arena);
+    int index = program ? find_input(job, inputs, flag, NULL) : -1;
+    return index < 0 ? NULL : inputs.at[index].name;
+}
+
+/* Names the input that `flag` is for, and sees that no other flag has fixed it. */
+static bool claim_input(Job *job, Map *claims, const char *flag, const char **name) {
+    if (!*name) *name = read_sole_input(job, flag);
+    if (!*name) return false;
+    const char *earlier = map_get(claims, *name);
+    map_put(claims, *name, (void *)flag);
+    return !earlier || check_usage(job, diag_error(job->diag, "%s: '%s' already has a %s", flag,
+                                                   *name, earlier));
+}
+
+static bool complete_load_options(Job *job, LoadOptions *load) {
+    Map *claims = map_create(job->arena);
+    for (int i = 0; i < load->shapes.count; i++)
+        if (!claim_input(job, claims, "--shape", &load->shapes.items[i].name)) return false;
+    for (int i = 0; i < job->options.constants.count; i++) {
+        NamedFile *file = &job->options.constants.items[i];
+        Tensor value;
+        if (!claim_input(job, claims, "--const", &file->name) ||
+            !npy_read(job->arena, file->path, &value, job->diag))
+            return false;
+        VEC_PUSH(job->arena, &load->values, (InputValue){file->name, value});
+    }
+    return true;
+}
+
+static void bind_float_params(const Program *program) {
+    for (int i = 0; i < program_param_count(program); i++) {
+        Param *param = program_param(program, i);
+        const Tensor *tensor = param_tensor(param);
+        if (param_kind(param) == PARAM_CONSTANT && dtype_is_float(tensor->dtype))
+            param_set(param, PARAM_BOUND, tensor->data);
+    }
+}
+
+Program *load_source(Job *job) {
+    const char *path = job->options.program;
+    if (is_library(path)) {
+        diag_error(job->diag, "%s: expected a program, found compiled code", path);
+        return NULL;
+    }
+    LoadOptions load = job->options.load;
+    if (!complete_load_options(job, &load)) return NULL;
+    Program *program = load_program(job->arena, path, &load, job->diag);
+    if (program && job->options.weights == WEIGHTS_EXTERNAL) bind_float_params(program);
+    return program;
+}
+
+bool compile_program(Job *job, Passes passes, Program *program, const char *path,
+                     const char *runtime_cache) {
+    const Options *options = &job->options;
+    CodegenOptions codegen = {job->target, (Emit)options->emit,
+                              options->name ? options->name : "model", options->cc, runtime_cache};
+    Staging *staging = staging_create(job->arena);
+    return run_passes(job, passes, program) &&
+           codegen_emit(program, &codegen, path, staging, job->diag) &&
+           staging_commit(staging, job->diag);
+}
+
+static bool is_same_file(const char *first, const char *second) {
+    struct stat a, b;
+    return second && stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+bool check_not_a_source(Job *job, const char *path) {
+    if (!is_same_file(path, job->options.program) && !is_same_file(path, job->options.load.params))
+        return true;
+    return diag_error(job->diag,
+                      "%s: this command reads it, and would replace it; choose another -o", path);
+}

@@ -1,0 +1,28 @@
+/* The steps from a file to machine code, which the commands put together. */
+#ifndef PGC_TOOLS_PGC_STEPS_H
+#define PGC_TOOLS_PGC_STEPS_H
+
+#include "codegen/codegen.h"
+#include "passes/pipeline.h"
+#include "tools/pgc/command.h"
+
+/* The user's passes, or else `usual`; then `required`, which --opt-disable does not touch. */
+typedef struct Passes {
+    Pipeline *chosen, *required;
+} Passes;
+
+MUST_USE bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes);
+MUST_USE bool run_passes(Job *job, Passes passes, Program *program);
+
+/* PROGRAM under the flags; NULL on an error. */
+Program *load_source(Job *job);
+
+/* Runs the passes and writes what --emit asks for, all of it or nothing. `runtime_cache` may be
+ * NULL. */
+MUST_USE bool compile_program(Job *job, Passes passes, Program *program, const char *path,
+                              const char *runtime_cache);
+
+/* Refuses to write `path` if it is one of the files that were named for reading. */
+MUST_USE bool check_not_a_source(Job *job, const char *path);
+
+#endif
