@@ -1,0 +1,33 @@
+foreach name : ['pipeline', 'rewrite']
+  program = executable(name + '_test', 'manager' / name + '_test.c', dependencies: harness)
+  test(name, program, suite: 'passes')
+endforeach
+
+test(
+  'public_header',
+  find_program('public_header.sh'),
+  args: meson.project_source_root(),
+  suite: 'passes',
+)
+
+# Each is named for a pass. Its form is checked by FileCheck, and its numbers by same_results.
+pass_files = files(
+  'simplify/constant_folding.pgir',
+  'simplify/conv_bn_fuse.pgir',
+  'simplify/cse.pgir',
+  'simplify/dce.pgir',
+  'simplify/evaluate_prepare.pgir',
+  'simplify/evaluate_prepare.whole.pgir',
+  'simplify/hoist_invariants.append.pgir',
+  'simplify/hoist_invariants.pgir',
+  'simplify/prim_decompose.pgir',
+  'simplify/simplify.pgir',
+)
+filecheck_tests += pass_files + files('simplify/failing_check.pgir')
+
+test(
+  'same_results',
+  executable('same_results_test', 'same_results_test.c', dependencies: harness),
+  args: pass_files,
+  suite: 'passes',
+)
