@@ -13,8 +13,7 @@ static const struct {
     size_t offset;
 } kinds[] = {
     {MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the file with `git lfs pull`"},
-    {MAGIC("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"),
-     "Paddle weights (.pdiparams); name the program that they belong to"},
+    {MAGIC("\0\0\0\0"), "Paddle weights (.pdiparams); name the program that they belong to"},
     {MAGIC("\x80"), "a Python pickle, such as a .pdparams checkpoint; export the model with "
                     "paddle.jit.save"},
     {MAGIC("\x08"), "what looks like an ONNX model, which pgc does not read"},

@@ -1,6 +1,6 @@
-/* One walk over the program estimates each value's mean square. A weight is drawn at the first op
- * that gives it a role; a filter is scaled so that the mean square of its output is 1. Fixed gains
- * would not do: activations then double at every residual block, and fade in every gated one. */
+/* One walk over the program estimates each value's mean and deviation. A weight is drawn at the
+ * first op that gives it a role; a filter is scaled so that its output has the deviation 1. Fixed
+ * gains would not do: activations then double at every residual block, and fade in gated ones. */
 #include "ir/formats/random_params.h"
 
 #include <math.h>
@@ -11,14 +11,14 @@ typedef struct Distribution {
     double mean, deviation;
 } Distribution;
 
-static const Distribution offset = {0, 0.1}, factor = {1, 0.1}, slope = {0.25, 0.05};
+static const Distribution offset = {0, 0.1}, unit = {0, 1}, factor = {1, 0.1}, slope = {0.25, 0.05};
 
 typedef struct Walk {
     Program *program;
     uint64_t seed;
     Diag *diag;
-    double *power;  /* by value id: the estimated mean square */
-    Param **source; /* by value id: the param that it is a view of */
+    Distribution *estimate; /* by value id */
+    Param **source;         /* by value id: the param that it is a view of */
 } Walk;
 
 static bool is_absent(const Param *param) {
@@ -55,8 +55,16 @@ static void draw(Walk *walk, Param *param, Distribution from) {
     param_set(param, PARAM_CONSTANT, tensor.data);
 }
 
-static double power_of(const Walk *walk, const Op *op, int operand) {
-    return walk->power[value_id(op_operand(op, operand))];
+static Distribution operand_estimate(const Walk *walk, const Op *op, int operand) {
+    return walk->estimate[value_id(op_operand(op, operand))];
+}
+
+static double mean_square(Distribution d) {
+    return (d.mean * d.mean) + (d.deviation * d.deviation);
+}
+
+static Distribution with_moments(double mean, double square) {
+    return (Distribution){mean, sqrt(fmax(square - (mean * mean), 0))};
 }
 
 static double typical(Dim size) { return fmax(1, (double)dim_typical(size)); }
@@ -86,39 +94,67 @@ static Distribution role(const Walk *walk, const Op *op, int operand) {
                    {"mul", 1},        {"div", 1},        {"pow", 0},        {"sqrt", 0},
                    {"rsqrt", 0},      {"log", 0},        {"reciprocal", 0}};
     double products = fan_in(op);
-    if (products > 0 && operand < 2)
-        return (Distribution){0, 1 / sqrt(products * power_of(walk, op, 1 - operand))};
-    if (op_is(op, "embedding") || op_is(op, "gather")) return (Distribution){0, 1};
+    if (products > 0 && operand < 2) {
+        double input = mean_square(operand_estimate(walk, op, 1 - operand));
+        return (Distribution){0, 1 / sqrt(products * fmin(fmax(input, 1e-4), 1e8))};
+    }
+    if (op_is(op, "embedding") || op_is(op, "gather")) return unit;
     if (op_is(op, "prelu") && operand == 1) return slope;
     for (int i = 0; i < COUNT_OF(factors); i++)
         if (op_is(op, factors[i].op) && operand == factors[i].operand) return factor;
     return offset;
 }
 
-static double constant_power(const Tensor *tensor) {
-    if (!tensor || tensor_count(tensor) != 1) return 1;
-    return pow(tensor_get_float(tensor, 0), 2);
+static double rectifier(double x) { return fmax(x, 0); }
+static double gate(double x) { return 1 / (1 + exp(-x)); }
+static double gated(double x) { return x * gate(x); }
+
+/* Of f(x), for a normal x. */
+static Distribution mapped(double (*f)(double), Distribution x) {
+    double total = 0, mean = 0, square = 0;
+    for (int step = -16; step <= 16; step++) {
+        double z = step / 4.0, weight = exp(-z * z / 2), y = f(x.mean + (z * x.deviation));
+        total += weight;
+        mean += weight * y;
+        square += weight * y * y;
+    }
+    return with_moments(mean / total, square / total);
 }
 
-static double result_power(const Walk *walk, const Op *op) {
-    /* For a normal input of mean square 1: what a rectifier keeps of it, and what a gate gives. */
+/* Taking the operands to be independent. */
+static Distribution combined(Scalar scalar, Distribution x, Distribution y) {
+    if (scalar == SCALAR_MUL) return with_moments(x.mean * y.mean, mean_square(x) * mean_square(y));
+    if (scalar == SCALAR_DIV && y.mean != 0)
+        return (Distribution){x.mean / y.mean, x.deviation / fabs(y.mean)};
+    if (scalar == SCALAR_ADD)
+        return (Distribution){x.mean + y.mean, hypot(x.deviation, y.deviation)};
+    if (scalar == SCALAR_SUB)
+        return (Distribution){x.mean - y.mean, hypot(x.deviation, y.deviation)};
+    return x;
+}
+
+static Distribution result_estimate(const Walk *walk, const Op *op) {
+    /* Each activation, by one that resembles it. */
     static const struct {
         const char *op;
-        double kept, fixed;
-    } rules[] = {{"relu", 0.5},       {"clip", 0.5},       {"leaky_relu", 0.52},
-                 {"prelu", 0.53},     {"gelu", 0.43},      {"mish", 0.45},
-                 {"swish", 0.37},     {"silu", 0.37},      {"hard_swish", 0.35},
-                 {"sigmoid", 0, 0.3}, {"tanh", 0, 0.4},    {"hard_sigmoid", 0, 0.28},
-                 {"softmax", 0, 0.1}, {"layer_norm", 0, 1}};
-    if (op_operand_count(op) == 0) return constant_power(value_constant(op_result(op, 0)));
-    double first = power_of(walk, op, 0);
-    if (fan_in(op) > 0) return 1;
-    if (op_is(op, "add") || op_is(op, "sub")) return first + power_of(walk, op, 1);
-    if (op_is(op, "mul")) return first * power_of(walk, op, 1);
-    if (op_is(op, "div")) return first / power_of(walk, op, 1);
-    for (int i = 0; i < COUNT_OF(rules); i++)
-        if (op_is(op, rules[i].op)) return (first * rules[i].kept) + rules[i].fixed;
-    return first;
+        double (*like)(double);
+    } activations[] = {{"relu", rectifier},  {"clip", rectifier},    {"leaky_relu", rectifier},
+                       {"prelu", rectifier}, {"gelu", rectifier},    {"mish", rectifier},
+                       {"swish", gated},     {"silu", gated},        {"hard_swish", gated},
+                       {"sigmoid", gate},    {"hard_sigmoid", gate}, {"softmax", gate},
+                       {"tanh", tanh}};
+    const Tensor *constant = value_constant(op_result(op, 0));
+    if (constant && tensor_count(constant) == 1)
+        return (Distribution){tensor_get_float(constant, 0)};
+    if (op_operand_count(op) == 0 || fan_in(op) > 0 || op_is(op, "layer_norm")) return unit;
+
+    Distribution x = operand_estimate(walk, op, 0);
+    if (op_is(op, "window_max")) return (Distribution){x.mean + x.deviation, x.deviation};
+    if (op_class(op) == CLASS_ELEMENTWISE && op_operand_count(op) == 2)
+        return combined(op_def(op)->scalar, x, operand_estimate(walk, op, 1));
+    for (int i = 0; i < COUNT_OF(activations); i++)
+        if (op_is(op, activations[i].op)) return mapped(activations[i].like, x);
+    return x;
 }
 
 static void visit(Walk *walk, const Op *op) {
@@ -126,13 +162,12 @@ static void visit(Walk *walk, const Op *op) {
     for (int i = 0; i < op_operand_count(op) && !is_view; i++) {
         int id = value_id(op_operand(op, i));
         if (!is_absent(walk->source[id])) continue;
-        Distribution from = role(walk, op, i);
-        draw(walk, walk->source[id], from);
-        walk->power[id] = pow(from.mean, 2) + pow(from.deviation, 2);
+        walk->estimate[id] = role(walk, op, i);
+        draw(walk, walk->source[id], walk->estimate[id]);
     }
     for (int i = 0; i < op_result_count(op); i++) {
         int id = value_id(op_result(op, i));
-        walk->power[id] = fmin(fmax(result_power(walk, op), 1e-4), 1e4);
+        walk->estimate[id] = result_estimate(walk, op);
         if (op_is(op, "param")) walk->source[id] = op_param(op);
         if (is_view) walk->source[id] = walk->source[value_id(op_operand(op, 0))];
     }
@@ -141,9 +176,9 @@ static void visit(Walk *walk, const Op *op) {
 bool fill_random_params(Program *program, uint64_t seed, Diag *diag) {
     Arena *scratch = arena_create();
     int errors = diag->count, values = program_value_limit(program);
-    Walk walk = {program, seed, diag, NEW_ARRAY(scratch, double, values),
+    Walk walk = {program, seed, diag, NEW_ARRAY(scratch, Distribution, values),
                  NEW_ARRAY(scratch, Param *, values)};
-    for (int i = 0; i < values; i++) walk.power[i] = 1;
+    for (int i = 0; i < values; i++) walk.estimate[i] = unit;
     for (int i = 0; i < program_function_count(program); i++)
         FOR_EACH_OP (op, function_body(program_function(program, i))) visit(&walk, op);
     for (int i = 0; i < program_param_count(program); i++)

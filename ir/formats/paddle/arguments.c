@@ -3,69 +3,20 @@
 
 #include "ir/formats/paddle/node.h"
 
-/* These say where or how an op ran, or matter only to its gradient or to a fusion that is off. */
-static const char *const harmless[] = {
-    "op_callstack",
-    "op_device",
-    "op_namescope",
-    "op_role",
-    "op_role_var",
-    "op_dist_attr",
-    "struct_name",
-    "stop_gradient",
-    "persistable",
-    "name",
-    "origin_id",
-    "is_test",
-    "place",
-    "place_type",
-    "force_cpu",
-    "use_cudnn",
-    "use_mkldnn",
-    "use_onednn",
-    "mkldnn_data_type",
-    "onednn_data_type",
-    "use_quantizer",
-    "with_quant_attr",
-    "workspace_size_MB",
-    "exhaustive_search",
-    "fuse_alpha",
-    "fuse_beta",
-    "fuse_brelu_threshold",
-    "x_data_format",
-    "y_data_format",
-};
+/* These say where or how an op ran, or matter only to a gradient or to a fusion that is off. */
+static const char harmless[] =
+    " op_callstack op_device op_dist_attr op_namescope op_role op_role_var origin_id struct_name"
+    " name persistable stop_gradient is_test place place_type force_cpu use_cudnn use_mkldnn"
+    " use_onednn mkldnn_data_type onednn_data_type use_quantizer with_quant_attr workspace_size_MB"
+    " exhaustive_search fuse_alpha fuse_beta fuse_brelu_threshold x_data_format y_data_format ";
 
-/* These switch on a fusion or a quantisation. They may be empty, or hold only this value. */
-static const struct {
-    const char *name;
-    double value;
-} neutral[] = {
-    {"force_fp32_output"},
-    {"fuse_activation"},
-    {"fuse_brelu"},
-    {"fuse_relu"},
-    {"fuse_relu_before_depthwise_conv"},
-    {"fuse_residual_connection"},
-    {"fuse_with_relu"},
-    {"fused_reshape_Out"},
-    {"fused_reshape_X"},
-    {"fused_reshape_Y"},
-    {"fused_transpose_Out"},
-    {"fused_transpose_X"},
-    {"fused_transpose_Y"},
-    {"use_addto"},
-    {"head_number", 1},
-    {"Scale_in", 1},
-    {"Scale_in_eltwise", 1},
-    {"Scale_out", 1},
-    {"Scale_weights", 1},
-    {"Scale_x", 1},
-    {"Scale_y", 1},
-    {"scale_out", 1},
-    {"scale_x", 1},
-    {"scale_y", 1},
-};
+/* These switch on a fusion or a quantisation, unless they are empty or hold their neutral value. */
+static const char neutral_at_0[] =
+    " force_fp32_output fuse_activation fuse_brelu fuse_relu fuse_relu_before_depthwise_conv"
+    " fuse_residual_connection fuse_with_relu fused_reshape_Out fused_reshape_X fused_reshape_Y"
+    " fused_transpose_Out fused_transpose_X fused_transpose_Y use_addto ";
+static const char neutral_at_1[] = " head_number Scale_in Scale_in_eltwise Scale_out Scale_weights"
+                                   " Scale_x Scale_y scale_out scale_x scale_y ";
 
 static bool is_empty(const Argument *argument) {
     const SourceAttr *attr = argument->attr;
@@ -160,15 +111,14 @@ static bool holds_only(const SourceAttr *attr, double value) {
     return true;
 }
 
-static bool changes_nothing(const Argument *argument) {
+static bool changes_nothing(Arena *arena, const Argument *argument) {
     const SourceAttr *attr = argument->attr;
     if (!attr) return is_empty(argument);
-    for (int i = 0; i < COUNT_OF(harmless); i++)
-        if (strcmp(attr->name, harmless[i]) == 0) return true;
-    for (int i = 0; i < COUNT_OF(neutral); i++)
-        if (strcmp(attr->name, neutral[i].name) == 0)
-            return is_empty(argument) || holds_only(attr, neutral[i].value);
-    return false;
+    if (strchr(attr->name, ' ')) return false;
+    const char *word = arena_printf(arena, " %s ", attr->name);
+    if (strstr(neutral_at_0, word)) return is_empty(argument) || holds_only(attr, 0);
+    if (strstr(neutral_at_1, word)) return is_empty(argument) || holds_only(attr, 1);
+    return strstr(harmless, word) != NULL;
 }
 
 static const char *attr_text(Arena *arena, const SourceAttr *attr) {
@@ -185,7 +135,7 @@ static const char *attr_text(Arena *arena, const SourceAttr *attr) {
 void node_report_unread(Node *n) {
     for (int i = 0; i < n->arguments.count; i++) {
         const Argument *argument = &n->arguments.items[i];
-        if (argument->is_read || changes_nothing(argument)) continue;
+        if (argument->is_read || changes_nothing(n->arena, argument)) continue;
         if (argument->attr)
             node_refuse(n, "unsupported attribute %s = %s", argument->source_name,
                         attr_text(n->arena, argument->attr));

@@ -60,7 +60,9 @@ static Map *index_by_type(Arena *arena, Format format) {
 /* ---- Problems ---- */
 
 static Value *report(Import *im, const char *message) {
-    const char *key = arena_printf(im->arena, "%s: %s", im->origin.op, message);
+    /* One attribute may have another value on each op; the first stands for them all. */
+    int length = (int)strcspn(message, "=");
+    const char *key = arena_printf(im->arena, "%s: %.*s", im->origin.op, length, message);
     Problem *problem = map_get(im->problems_by_key, key);
     if (!problem) {
         problem = NEW(im->arena, Problem);
@@ -197,9 +199,20 @@ static bool run_importer(Import *im, const Importer *importer, const SourceOp *o
     return !failed && !n->has_poison && n->errors.count == 0;
 }
 
+/* Legacy slots come in any order. */
+static const char *main_result(const SourceOp *op) {
+    const char *name = NULL;
+    for (int i = 0; i < op->outputs.count; i++) {
+        const Slot *slot = &op->outputs.items[i];
+        bool is_main = !name || (slot->name && strcmp(slot->name, "Out") == 0);
+        if (is_main && slot->variables.count) name = slot->variables.items[0]->name;
+    }
+    return name;
+}
+
 static void import_op(Import *im, const SourceOp *op) {
     Variables written = variables_in(im->arena, op->outputs);
-    im->origin = (Origin){op->type, written.count ? written.items[0]->name : NULL};
+    im->origin = (Origin){op->type, main_result(op)};
     builder_set_origin(im->b, im->origin);
 
     const Importer *importer = op->has_blocks ? NULL : map_get(im->importers, op->type);

@@ -79,10 +79,12 @@ static Value *thresholded_relu(Node *n) {
     return ir_select(n->b, above, x, arg_scalar(n, "value", value_dtype(x), 0));
 }
 
+/* Paddle 3 keeps an element that equals the threshold, and Paddle 2 does not. */
 static Value *hard_shrink(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
-    Value *small = ir_binary_number(b, "le", ir_unary(b, "abs", x), arg_float(n, "threshold", 0.5));
+    Value *small = ir_binary_number(b, n->format == FORMAT_PIR ? "lt" : "le", ir_unary(b, "abs", x),
+                                    arg_float(n, "threshold", 0.5));
     return ir_select(b, small, like(b, x, 0), x);
 }
 

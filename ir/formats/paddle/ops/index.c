@@ -21,13 +21,19 @@ static Dim position(Builder *b, Dim index, Dim size, int64_t low) {
     return dim_min(index, last);
 }
 
-static Value *slice_axis(Builder *b, Value *x, int axis, Dim start, Dim end, int64_t step) {
+static Dim backward_end(Node *n, Dim end, Dim size) {
+    if (n->format == FORMAT_PIR) return position(n->b, end, size, -1);
+    /* In Paddle 2 only -1 takes in the first element; a lower end stops short of it. */
+    return dim_is(end, -1) ? end : position(n->b, end, size, 0);
+}
+
+static Value *slice_axis(Node *n, Value *x, int axis, Dim start, Dim end, int64_t step) {
     Dim size = value_dim(x, axis);
-    start = position(b, start, size, step < 0 ? -1 : 0);
-    end = position(b, end, size, step < 0 ? -1 : 0);
-    Dim span = dim_max(step < 0 ? dim_sub(start, end) : dim_sub(end, start), dim_of(0));
-    Dim count = dim_ceil_div(span, dim_of(step < 0 ? -step : step));
-    return ir_slice_axis(b, x, axis, dim_is(count, 0) ? dim_of(0) : start, step, count);
+    start = position(n->b, start, size, step < 0 ? -1 : 0);
+    Dim span = step < 0 ? dim_sub(start, backward_end(n, end, size))
+                        : dim_sub(position(n->b, end, size, 0), start);
+    Dim count = dim_ceil_div(dim_max(span, dim_of(0)), dim_of(step < 0 ? -step : step));
+    return ir_slice_axis(n->b, x, axis, dim_is(count, 0) ? dim_of(0) : start, step, count);
 }
 
 /* x[i] is written as the slice from i to i + 1, even where i is -1. */
@@ -59,10 +65,8 @@ static Value *slice(Node *n) {
             return node_error(n, "its stride is %lld", (long long)step);
         if (ints_find(dropped, axis) >= 0 && step == 1 && dim_equal(dim_plus(start, 1), end))
             x = pick(n->b, x, axis, start);
-        else if (step < 0 && dim_is(end, -1) && n->format == FORMAT_LEGACY)
-            x = slice_axis(n->b, x, axis, start, dim_of(-INT64_MAX), step);
         else
-            x = slice_axis(n->b, x, axis, start, end, step);
+            x = slice_axis(n, x, axis, start, end, step);
     }
     return drop_axes(n->b, x, dropped);
 }

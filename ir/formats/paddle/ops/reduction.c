@@ -49,7 +49,7 @@ static Value *sum(Node *n) {
 static Value *reduce_truth(Node *n) {
     Reduction r = read_reduction(n);
     Value *bits = ir_cast(n->b, ir_cast(n->b, r.x, BOOL), U8);
-    return ir_cast(n->b, apply(n, &r, bits), BOOL);
+    return ir_cast(n->b, ir_cast(n->b, apply(n, &r, bits), BOOL), arg_dtype(n, "dtype", BOOL));
 }
 
 static Value *arg_extreme(Node *n) {

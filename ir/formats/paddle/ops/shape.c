@@ -226,7 +226,7 @@ const Importer shape_importers[] = {
      "tile(x, repeat_times)"},
     {tile, NULL, "expand(repeat_times: ExpandTimes|expand_times_tensor|expand_times)"},
     {transpose, NULL, "transpose|transpose2(perm: axis, _: data_format)", "transpose"},
-    {unsqueeze, NULL, "unsqueeze|unsqueeze2(axis: AxesTensorList|AxesTensor|axes)",
+    {unsqueeze, NULL, "unsqueeze|unsqueeze2(axis: AxesTensor|AxesTensorList|axes)",
      "unsqueeze(x, axis)"},
     {unstack, NULL, "unstack|unbind(_: num) -> Y, Out", "unstack|unbind(x, _: num)"},
     {0},

@@ -152,20 +152,20 @@ static bool may_miss_input(const Window *window) {
 
 static Value *sliding_pool(Node *n, const Geometry *g, Ints size, bool is_max) {
     Builder *b = n->b;
-    Window given, window;
-    if (!make_window(n, g, size, &given)) return ir_poison(b);
-    window = given;
+    Window window;
+    if (!make_window(n, g, size, &window)) return ir_poison(b);
     for (int i = 0; i < window.size.count; i++)
         window.pad_high.at[i] =
-            pool_padding(b, &given, i, value_dim(g->x, 2 + i), arg_bool(n, "ceil_mode", false));
+            pool_padding(b, &window, i, value_dim(g->x, 2 + i), arg_bool(n, "ceil_mode", false));
     if (is_max) {
         /* Paddle starts from the lowest f32, which shows in a window of nothing but padding. */
         Value *y = ir_window(b, "window_max", g->x, window);
         return may_miss_input(&window) ? ir_binary_number(b, "max", y, -FLT_MAX) : y;
     }
-    if (arg_bool(n, "exclusive", true))
-        given.pad_low = given.pad_high = dims_repeat(window.size.count, dim_of(0));
-    return ir_avg_pool(b, g->x, window, given.pad_low, given.pad_high);
+    /* Where padding counts, Paddle takes the low amount for both ends. */
+    Dims counted =
+        arg_bool(n, "exclusive", true) ? dims_repeat(window.size.count, dim_of(0)) : window.pad_low;
+    return ir_avg_pool(b, g->x, window, counted, counted);
 }
 
 static Value *pool(Node *n) {

@@ -1,0 +1,160 @@
+"""Records what real Paddle computes for each line of op_cases.txt.
+
+usage: PYTHONPATH=tools $(tools/venv paddle2)/bin/python -m oracle.record_ops [GROUP...]
+       and the same with paddle3
+
+Paddle 2 writes tests/ir/formats/paddle/legacy.npz and Paddle 3 writes pir.npz. Each group of
+cases becomes one exported program, stored with its weights, its inputs and Paddle's results.
+With GROUP, the other groups keep their recordings.
+"""
+
+import re
+import sys
+import tempfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+HERE = Path(__file__).resolve().parent
+FORMAT = "legacy" if paddle.__version__.startswith("2.") else "pir"
+RECORDING = HERE.parents[1] / "tests/ir/formats/paddle" / f"{FORMAT}.npz"
+
+
+@dataclass
+class Group:
+    name: str
+    tensors: list[str] = field(default_factory=list)
+    cases: list[str] = field(default_factory=list)
+
+
+def read_groups() -> list[Group]:
+    groups: list[Group] = []
+    for line in (HERE / "op_cases.txt").read_text().replace("\\\n", " ").splitlines():
+        kind, _, rest = line.partition(" ")
+        if kind == "group":
+            groups.append(Group(rest))
+        elif kind in ("input", "weight"):
+            groups[-1].tensors.append(line)
+        elif kind in ("both", FORMAT):
+            groups[-1].cases.append(" ".join(rest.split()))
+    return [group for group in groups if group.cases]
+
+
+def legacy_op(op_type: str, **arguments: Any) -> Any:
+    """Appends an op that the Python API does not reach, and returns its first result."""
+    block = paddle.static.default_main_program().global_block()
+    proto = paddle.base.framework.OpProtoHolder.instance().get_op_proto(op_type)
+    slots = {slot.name: arguments.pop(slot.name) for slot in proto.inputs if slot.name in arguments}
+    results = {slot.name: block.create_var(dtype="float32") for slot in proto.outputs}
+    if op_type == "batch_norm":
+        results |= {"MeanOut": slots["Mean"], "VarianceOut": slots["Variance"]}
+    block.append_op(type=op_type, inputs=slots, outputs=results, attrs=arguments)
+    return results[proto.outputs[0].name]
+
+
+def declare(line: str, inputs: dict[str, Array]) -> tuple[str, Any]:
+    match = re.fullmatch(r"(\w+) +(\w+) +(\w+)\[(.*?)\] *(.*)", line)
+    assert match, line
+    kind, name, dtype, listed, formula = match.groups()
+    sizes = listed.split(",") if listed else []
+    shape = [int(size.lstrip("?")) for size in sizes]
+    # Sixteenths are exact in every float type, and keep the recording small.
+    noise = np.round(np.random.default_rng(zlib.crc32(line.encode())).normal(size=shape) * 16) / 16
+    scope = {"np": np, "noise": noise, "nan": np.nan, "inf": np.inf}
+    value = np.array(eval(formula or "noise", scope)).astype(dtype).reshape(shape)
+    if kind == "weight":
+        initial = paddle.nn.initializer.Assign(value)
+        return name, paddle.static.create_parameter(shape, dtype, name, default_initializer=initial)
+    inputs[name] = value
+    declared = [-1 if size.startswith("?") else int(size) for size in sizes]
+    return name, paddle.static.data(name, declared, dtype)
+
+
+def without_call_stacks(program: bytes) -> bytes:
+    """They are most of the file, and name the folders of the machine that made it."""
+    message = paddle.base.proto.framework_pb2.ProgramDesc.FromString(program)
+    for op in message.blocks[0].ops:
+        for attr in [attr for attr in op.attrs if attr.name == "op_callstack"]:
+            op.attrs.remove(attr)
+    return bytes(message.SerializeToString())
+
+
+def export(group: Group, prefix: Path, executor: Any) -> tuple[dict[str, Array], list[str]]:
+    """Saves the group's program, and returns its inputs and a label for each output."""
+    inputs: dict[str, Array] = {}
+    outputs: list[Any] = []
+    labels: list[str] = []
+    main, startup = paddle.static.Program(), paddle.static.Program()
+    with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
+        words = set(re.findall(r"\w+", " ".join(group.cases)))
+        scope = dict(declare(line, inputs) for line in group.tensors if line.split()[1] in words)
+        feeds = [scope[name] for name in inputs]
+        scope |= {"P": paddle, "F": paddle.nn.functional, "C": paddle._C_ops, "op": legacy_op}
+        scope["np"] = np
+        for case in group.cases:
+            result = eval(case, scope)
+            results = list(result) if isinstance(result, list | tuple) else [result]
+            outputs += results
+            labels += [f"{case} #{index}" for index in range(len(results))]
+        executor.run(startup)
+        paddle.static.save_inference_model(str(prefix), feeds, outputs, executor, program=main)
+    return inputs, labels
+
+
+def record(group: Group) -> dict[str, Array]:
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    with tempfile.TemporaryDirectory() as folder, paddle.static.scope_guard(paddle.static.Scope()):
+        prefix = Path(folder) / "model"
+        inputs, labels = export(group, prefix, executor)
+        program, fed, fetched = paddle.static.load_inference_model(str(prefix), executor)
+        inputs = {name: inputs[name] for name in fed}
+        results = executor.run(program, feed=inputs, fetch_list=fetched)
+        files = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+    if FORMAT == "legacy":
+        files["model.pdmodel"] = without_call_stacks(files["model.pdmodel"])
+
+    # One array holds all results, since an archive spends more on an entry than most of them take.
+    index = [
+        f"{result.dtype} {','.join(map(str, result.shape))} {label}"
+        for result, label in zip(results, labels, strict=True)
+    ]
+    files |= {"index": "\n".join(index).encode(), "results": b"".join(r.tobytes() for r in results)}
+    entries = {f"file/{name}": np.frombuffer(data, np.uint8) for name, data in files.items()}
+    entries |= {f"input/{name}": value for name, value in inputs.items()}
+    return {f"{group.name}/{key}": value for key, value in entries.items()}
+
+
+def explain_failure(group: Group) -> None:
+    for case in group.cases:
+        try:
+            record(Group(group.name, group.tensors, [case]))
+        except Exception as error:
+            reason = " ".join(str(error).split())[-300:]
+            print(f"{group.name}: Paddle fails on {case}: {reason}", file=sys.stderr)
+
+
+def main(chosen: list[str]) -> int:
+    paddle.enable_static()
+    entries: dict[str, Any] = dict(np.load(RECORDING)) if chosen else {}
+    entries = {key: value for key, value in entries.items() if key.split("/")[0] not in chosen}
+    status = 0
+    for group in read_groups():
+        try:
+            entries |= record(group) if not chosen or group.name in chosen else {}
+        except Exception as error:
+            print(f"{group.name}: not recorded: {str(error)[-300:]}", file=sys.stderr)
+            explain_failure(group)
+            status = 1
+    np.savez_compressed(RECORDING, **entries)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
