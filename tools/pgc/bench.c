@@ -21,7 +21,11 @@ static bool apply_shapes(Job *job, Inputs inputs, Tensor *tensors) {
         const InputShape *shape = &job->options.load.shapes.items[i];
         int index = find_input(job, inputs, "--shape", shape->name);
         if (index < 0) return false;
-        if (!tensors[index].data) tensors[index].shape = shape->shape;
+        if (!tensors[index].data)
+            tensors[index].shape = shape->shape;
+        else if (is_library(job->options.program))
+            return check_usage(job, diag_error(job->diag, "--shape: '%s' already has an --input",
+                                               inputs.at[index].name));
     }
     return true;
 }

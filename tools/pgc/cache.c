@@ -1,6 +1,5 @@
 #include "tools/pgc/cache.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,35 +11,14 @@
 #include <xxhash.h>
 
 #include "ir/support/file.h"
+#include "ir/support/folder.h"
 #include "tools/pgc/command.h"
 
 static const int64_t default_limit = (int64_t)2 << 30;
 
-/* Only folders whose names start so are ever removed. */
+/* Only folders whose names start so are ever removed. Those of scratch folders do too. */
 static const char entry_prefix[] = "pgc-";
 static const char checksum_name[] = "checksum";
-
-typedef VEC(const char *) Paths;
-
-static Paths list_folder(Arena *arena, const char *folder) {
-    Paths paths = {0};
-    DIR *stream = opendir(folder);
-    if (!stream) return paths;
-    for (const struct dirent *item = readdir(stream); item; item = readdir(stream))
-        if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
-            VEC_PUSH(arena, &paths, arena_printf(arena, "%s/%s", folder, item->d_name));
-    closedir(stream);
-    return paths;
-}
-
-static void remove_folder(void *folder, size_t unused) {
-    (void)unused;
-    Arena *arena = arena_create();
-    Paths files = list_folder(arena, folder);
-    for (int i = 0; i < files.count; i++) unlink(files.items[i]);
-    rmdir(folder);
-    arena_destroy(arena);
-}
 
 static void close_file(void *unused, size_t file) {
     (void)unused;
@@ -58,28 +36,14 @@ static bool lock_folder(Arena *arena, const char *folder, int operation) {
 static bool remove_unless_used(const char *folder) {
     Arena *arena = arena_create();
     bool is_free = lock_folder(arena, folder, LOCK_EX);
-    if (is_free) remove_folder(arena_strdup(arena, folder), 0);
+    if (is_free) folder_remove(folder);
     arena_destroy(arena);
     return is_free;
-}
-
-static const char *new_folder(Arena *arena, const char *parent) {
-    char *folder = mkdtemp(arena_printf(arena, "%s/%snew-XXXXXX", parent, entry_prefix));
-    if (folder) arena_defer(arena, remove_folder, folder, 0);
-    return folder;
 }
 
 static const char *environment(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
-}
-
-const char *temporary_folder(Arena *arena, Diag *diag) {
-    const char *parent = environment("TMPDIR");
-    if (!parent) parent = "/tmp";
-    const char *folder = new_folder(arena, parent);
-    if (!folder) diag_error(diag, "%s: cannot create a folder: %s", parent, strerror(errno));
-    return folder;
 }
 
 /* ---- Opening ---- */
@@ -119,7 +83,7 @@ static const char *entry_folder(Arena *arena, Cache cache, const char *key) {
 static uint64_t folder_checksum(const char *folder) {
     Arena *arena = arena_create();
     Diag *ignored = NEW(arena, Diag);
-    Paths files = list_folder(arena, folder);
+    Paths files = folder_list(arena, folder);
     uint64_t sum = 0;
     for (int i = 0; i < files.count; i++) {
         Bytes bytes;
@@ -160,9 +124,10 @@ const char *cache_find(Arena *arena, Cache cache, const char *key) {
 }
 
 const char *cache_begin(Arena *arena, Cache cache, Diag *diag) {
-    const char *folder = cache.entries ? new_folder(arena, cache.entries) : NULL;
+    const char *folder =
+        cache.entries ? folder_create_scratch(arena, cache.entries, NEW(arena, Diag)) : NULL;
     if (folder && lock_folder(arena, folder, LOCK_SH) && is_directory(folder)) return folder;
-    return temporary_folder(arena, diag);
+    return folder_create_scratch(arena, NULL, diag);
 }
 
 /* ---- Eviction ---- */
@@ -188,7 +153,7 @@ static Entry measure_entry(Arena *arena, const char *folder) {
     struct stat status;
     if (stat(folder, &status) == 0)
         entry.last_used = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
-    Paths files = list_folder(arena, folder);
+    Paths files = folder_list(arena, folder);
     for (int i = 0; i < files.count; i++)
         if (stat(files.items[i], &status) == 0) entry.bytes += status.st_size;
     return entry;
@@ -202,7 +167,7 @@ static int oldest_first(const void *first, const void *second) {
 /* What a killed process left half made is an entry that nobody uses again, and goes the same way.
  */
 static void evict(Arena *arena, Cache cache) {
-    Paths folders = list_folder(arena, cache.entries);
+    Paths folders = folder_list(arena, cache.entries);
     Entry *entries = NEW_ARRAY(arena, Entry, folders.count);
     size_t count = 0;
     int64_t excess = -byte_limit();

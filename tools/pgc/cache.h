@@ -24,7 +24,4 @@ const char *cache_begin(Arena *arena, Cache cache, Diag *diag);
  * are over the limit. Returns where the folder's files now are. */
 const char *cache_commit(Arena *arena, Cache cache, const char *key, const char *folder);
 
-/* A private folder that is removed, with its files, when the arena is destroyed. */
-const char *temporary_folder(Arena *arena, Diag *diag);
-
 #endif

@@ -1,6 +1,7 @@
 /* pgc compile: a library and its header, or a look at the code. It never reuses a cached result. */
 #include <string.h>
 
+#include "ir/support/folder.h"
 #include "tools/pgc/cache.h"
 #include "tools/pgc/steps.h"
 
@@ -12,7 +13,7 @@ static bool has_bound_params(const Program *program) {
 
 static bool compile_to_stdout(Job *job, Passes passes, Program *program) {
     Arena *arena = arena_create();
-    const char *folder = temporary_folder(arena, job->diag);
+    const char *folder = folder_create_scratch(arena, NULL, job->diag);
     const char *path = folder ? arena_printf(arena, "%s/text", folder) : NULL;
     Bytes text;
     bool ok = path && compile_program(job, passes, program, path, NULL) &&

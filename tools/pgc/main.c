@@ -4,6 +4,7 @@
 
 #include "codegen/codegen.h"
 #include "ir/support/suggest.h"
+#include "passes/registry.h"
 #include "tools/pgc/command.h"
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
@@ -40,10 +41,20 @@ static void print_overview(Text *out) {
     text_printf(out, "\n%s`pgc COMMAND --help` lists a command's flags.\n", about_programs);
 }
 
+static void print_passes(Text *out) {
+    text_puts(out, "\nPasses:\n");
+    for (int i = 0; pass_at(i); i++) {
+        text_printf(out, "  %-20s %s\n", pass_at(i)->name, pass_at(i)->help);
+        for (const PassOption *option = pass_at(i)->options; option && option->name; option++)
+            text_printf(out, "    %-18s %s\n", option->name, option->help);
+    }
+}
+
 static void print_help(Text *out, const Command *command) {
     text_printf(out, "usage: pgc %s %s\n\n%s\n\n", command->name, command->synopsis,
                 command->summary);
     options_print_help(out, command->flags);
+    if (command == &command_opt) print_passes(out);
     text_printf(out, "\n%sWith one input, NAME= may be left out.\n", about_programs);
 }
 

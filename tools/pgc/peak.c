@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "runtime/cpu.h"
+#include "runtime/cpu_count.h"
 
 /* Enough independent chains to hide a multiply-add's latency, in at most 16 registers. */
 enum { CHAINS = 12, STEPS = 1 << 21, TRIALS = 5 };
@@ -19,7 +20,7 @@ enum { CHAINS = 12, STEPS = 1 << 21, TRIALS = 5 };
             multiply_add(sums[i], sums[i], factor);                      \
     }                                                                    \
     UNROLLED for (int i = 0; i < CHAINS; i++) opaque = opaque + sums[i]; \
-    return 2.0 * STEPS * CHAINS * sizeof(Vector) / sizeof(float)
+    return 2 * (double)(sizeof(Vector) * STEPS * CHAINS) / sizeof(float)
 #define UNROLLED _Pragma("GCC unroll 12")
 
 #if defined(__x86_64__)
@@ -68,6 +69,7 @@ static double measure_once(Worker *workers, int threads) {
 }
 
 double measure_peak_flops(Arena *arena, int threads) {
+    if (threads > pgc_available_cpus()) threads = pgc_available_cpus();
     Worker *workers = NEW_ARRAY(arena, Worker, threads);
     double best = 0;
     for (int i = 0; i < TRIALS; i++) best = fmax(best, measure_once(workers, threads));

@@ -51,8 +51,8 @@ static bool parse_shape(Header *header) {
     shape->count = 0;
     if (!accept(header, "(")) return false;
     while (!accept(header, ")")) {
-        if (shape->count == MAX_RANK || !parse_size(header, &shape->at[shape->count++]))
-            return false;
+        if (shape->count == MAX_RANK || !parse_size(header, &shape->at[shape->count])) return false;
+        shape->count++;
         if (!accept(header, ",")) return accept(header, ")");
     }
     return true;

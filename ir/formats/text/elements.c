@@ -116,7 +116,7 @@ static void parse_list(Scanner *s, Tensor *tensor, int axis, int64_t first, int6
     bool is_nested = axis + 1 < tensor->shape.count && scan_sees(s, "[");
     int64_t expected = is_nested ? tensor->shape.at[axis] : count, found = 0;
     for (; scan_list_goes_on(s, found > 0, "]"); found++) {
-        if (found == expected) {
+        if (found >= expected) {
             scan_error(s, s->at, "expected %lld items, found more", (long long)expected);
         } else if (is_nested) {
             scan_expect(s, "[");

@@ -1,29 +1,22 @@
 #include "tests/ir/formats/scratch.h"
 
-#include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "ir/support/folder.h"
 
 int scratch_setup(void **state) {
     Arena *arena = arena_create();
     Scratch *s = NEW(arena, Scratch);
     s->arena = arena;
-    s->folder = mkdtemp(arena_strdup(arena, "scratch-XXXXXX"));
+    s->folder = folder_create_scratch(arena, ".", &s->diag);
     *state = s;
     return s->folder ? 0 : -1;
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
 int scratch_teardown(void **state) {
-    Scratch *s = *state;
-    int status = nftw(s->folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
-    arena_destroy(s->arena);
-    return status;
+    arena_destroy(((Scratch *)*state)->arena);
+    return 0;
 }
 
 const char *scratch_path(Scratch *s, const char *name) {
