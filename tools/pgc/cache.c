@@ -67,7 +67,8 @@ static bool make_private(Arena *arena, const char *folder) {
 Cache cache_open(Arena *arena) {
     const char *root = cache_root(arena);
     if (!root) return (Cache){0};
-    Cache cache = {arena_printf(arena, "%s/models", root), arena_printf(arena, "%s/runtime", root)};
+    Cache cache = {arena_printf(arena, "%s/entries-v1", root),
+                   arena_printf(arena, "%s/runtime", root)};
     if (make_private(arena, cache.entries) && make_private(arena, cache.runtime)) return cache;
     note("%s is not a folder that only you can write to; going on without the cache", root);
     return (Cache){0};
