@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "codegen/link/elf_machine.h"
+#include "ir/support/folder.h"
 
 enum { MAX_REPORTED_LINES = 20 };
 
@@ -19,16 +19,6 @@ struct Process {
     pid_t id; /* 0 once it has been waited for */
 };
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void remove_folder(void *path, size_t size) {
-    (void)size;
-    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 const char *path_as_argument(Arena *arena, const char *path) {
     return path[0] == '/' ? path : arena_printf(arena, "./%s", path);
 }
@@ -37,13 +27,9 @@ bool toolchain_open(Arena *arena, const char *cc, const char *triple, Toolchain 
                     Diag *diag) {
     if (!cc)
         cc = elf_machine(triple) == HOST_ELF_MACHINE ? "cc" : arena_printf(arena, "%s-gcc", triple);
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent) parent = "/tmp";
-    char *folder = arena_printf(arena, "%s/pgc-XXXXXX", path_as_argument(arena, parent));
-    if (!mkdtemp(folder))
-        return diag_error(diag, "%s: cannot create a scratch folder: %s", parent, strerror(errno));
-    arena_defer(arena, remove_folder, folder, 0);
-    *toolchain = (Toolchain){arena, cc, triple, folder};
+    const char *folder = folder_create_scratch(arena, NULL, diag);
+    if (!folder) return false;
+    *toolchain = (Toolchain){arena, cc, triple, path_as_argument(arena, folder)};
     return true;
 }
 
