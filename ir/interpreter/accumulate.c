@@ -81,7 +81,7 @@ static Taps first_tap(const Evaluation *e) {
 }
 
 static bool next_tap(Taps *taps) {
-    for (int i = taps->cell.count - 1; i >= 0; i--) {
+    for (int i = 0; i < taps->cell.count; i++) {
         if (++taps->cell.at[i] < taps->window.size.at[i]) return true;
         taps->cell.at[i] = 0;
     }

@@ -91,8 +91,7 @@ static bool read_param(Run *run, const Param *param, Tensor *result) {
 static bool compute(Run *run, const Op *op, Arena *scratch, Slot *result) {
     if (op_is(op, "param")) return read_param(run, op_param(op), &result->tensor);
 
-    Tensor *operands = NULL;
-    if (op_operand_count(op) > 0) operands = NEW_ARRAY(scratch, Tensor, op_operand_count(op));
+    Tensor *operands = NEW_ARRAY(scratch, Tensor, op_operand_count(op));
     for (int i = 0; i < op_operand_count(op); i++) operands[i] = operand_slot(run, op, i).tensor;
     Evaluation e = {op, operands, &result->tensor, run->sizes, scratch, run->diag};
     if (op_is(op, "reshape")) {

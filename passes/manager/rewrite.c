@@ -60,17 +60,21 @@ static bool keeps_type(PassContext *context, Op *op, const Value *old, const Val
     return false;
 }
 
-void pass_replace(PassContext *context, Op *op, Value *const *results) {
-    for (int i = 0; i < op_result_count(op); i++) {
-        Value *old = op_result(op, i);
-        if (!keeps_type(context, op, old, results[i])) return;
-        if (value_op(results[i]) && !value_name(results[i]))
-            value_set_name(results[i], value_name(old));
-        visit_users_later(context, old);
-        value_replace(old, results[i]);
-    }
-    erase_tree(context, op);
+static bool redirect(PassContext *context, Op *op, int index, Value *replacement) {
+    Value *old = op_result(op, index);
+    if (!keeps_type(context, op, old, replacement)) return false;
+    if (value_op(replacement) && !value_name(replacement))
+        value_set_name(replacement, value_name(old));
+    visit_users_later(context, old);
+    value_replace(old, replacement);
     pass_changed(context);
+    return true;
+}
+
+void pass_replace(PassContext *context, Op *op, Value *const *results) {
+    for (int i = 0; i < op_result_count(op); i++)
+        if (!redirect(context, op, i, results[i])) return;
+    erase_tree(context, op);
 }
 
 /* ---- Rules ---- */
@@ -102,7 +106,7 @@ static const Rule *try_rules(PassContext *context, Op *op) {
         if (replacement == op_result(op, 0)) replacement = NULL;
         settle_new_ops(context, op, first_id, replacement);
         if (!replacement) continue;
-        pass_replace(context, op, &replacement);
+        if (redirect(context, op, 0, replacement)) erase_tree(context, op);
         return rule;
     }
     return NULL;

@@ -125,14 +125,17 @@ static int read_operands(Arena *arena, const OpCase *c, Tensor *operands) {
     return count;
 }
 
+void check_case(Arena *arena, const OpCase *c, bool open, double tolerance) {
+    Tensor operands[COUNT_OF(c->operands)], expected = tensor_from_text(arena, c->expected);
+    int given = read_operands(arena, c, operands);
+    Tensor found = run_op(arena, c->op, operands, given, open);
+    assert_tensor_near(c->op, &found, &expected, tolerance);
+}
+
 void check_cases(Arena *arena, const OpCase *cases, int count, double tolerance) {
-    for (const OpCase *c = cases; c < cases + count; c++) {
-        Tensor operands[COUNT_OF(c->operands)], expected = tensor_from_text(arena, c->expected);
-        int given = read_operands(arena, c, operands);
-        for (int open = 0; open < 2; open++) {
-            Tensor found = run_op(arena, c->op, operands, given, open);
-            assert_tensor_near(c->op, &found, &expected, tolerance);
-        }
+    for (int i = 0; i < count; i++) {
+        check_case(arena, &cases[i], false, tolerance);
+        check_case(arena, &cases[i], true, tolerance);
     }
 }
 

@@ -40,6 +40,7 @@ typedef struct OpCase {
 
 /* Decomposes and interprets one op. With `open`, the first operand's sizes above 1 are open. */
 Tensor run_op(Arena *arena, const char *op, const Tensor *operands, int count, bool open);
+void check_case(Arena *arena, const OpCase *c, bool open, double tolerance);
 /* Runs each case with fixed and with open sizes. */
 void check_cases(Arena *arena, const OpCase *cases, int count, double tolerance);
 /* Each case must be refused, when it is built or when it is run. */

@@ -125,6 +125,27 @@ static void lookups(void **state) {
     check_cases(*state, cases, COUNT_OF(cases), tolerance);
 }
 
+/* In each case n2, the size of the operand's last axis, is open. */
+static void attributes_may_be_open(void **state) {
+    static const OpCase cases[] = {
+        {"adaptive_max_pool {sizes = [n2 - 2]}", {ROW}, "f32[1,1,3] [2, 8, 16]"},
+        {"adaptive_avg_pool {sizes = [n2/2]}", {ROW}, "f32[1,1,2] [2.3333333, 9.3333333]"},
+        {"avg_pool {size = [2], strides = [3], pad_low = [n2 - 4]}", {ROW}, "f32[1,1,2] [1, 6]"},
+        {RESIZE("linear", "n2/5", "half_pixel", ", first_if_single = true"),
+         {ROW},
+         "f32[1,1,1] [1]"},
+        {RESIZE("linear", "n2/2", "half_pixel", ", first_if_single = true"),
+         {ROW},
+         "f32[1,1,2] [1.75, 10]"},
+        {RESIZE("linear", "n2/5", "corners", ""), {ROW}, "f32[1,1,1] [1]"},
+        {"conv_transpose {strides = [2], pad_low = [n2], pad_high = [n2 - 3]}",
+         {ROW, "f32[1,1,2] [1, 10]"},
+         "f32[1,1,3] [40, 8, 80]"},
+    };
+    for (const OpCase *c = cases; c < cases + COUNT_OF(cases); c++)
+        check_case(*state, c, true, tolerance);
+}
+
 static void nearest_rounds_in_f32(void **state) {
     for (int in = 1; in <= 30; in++) {
         Tensor x = sample_tensor(*state, I32, INTS(1, 1, in), 0);
@@ -177,6 +198,7 @@ int main(void) {
         ARENA_TEST(normalizations),
         ARENA_TEST(pooling),
         ARENA_TEST(lookups),
+        ARENA_TEST(attributes_may_be_open),
         ARENA_TEST(nearest_rounds_in_f32),
         ARENA_TEST(bad_operands_and_attributes),
     };

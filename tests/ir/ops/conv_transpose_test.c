@@ -1,8 +1,6 @@
 /* The decomposition of conv_transpose against its direct definition, over many geometries. */
 #include "tests/ir/harness.h"
 
-enum { MOST_AXES = 5 };
-
 typedef struct Axis {
     int in, size, stride, dilation, low, high;
 } Axis;
@@ -10,7 +8,7 @@ typedef struct Axis {
 typedef struct Geometry {
     int groups, ins, outs; /* channels in a group */
     int axes;
-    Axis axis[MOST_AXES];
+    const Axis *axis;
 } Geometry;
 
 static int output_size(Axis a) {
@@ -115,7 +113,7 @@ static void every_small_geometry_of_one_axis(void **state) {
     (void)state;
     for (unsigned n = 0; n < AXIS_CHOICES; n++)
         if (output_size(axis_number(n)) > 0)
-            check_geometry(&(Geometry){2, 2, 3, 1, {axis_number(n)}});
+            check_geometry(&(Geometry){2, 2, 3, 1, (Axis[]){axis_number(n)}});
 }
 
 static void pairs_of_axes(void **state) {
@@ -123,7 +121,7 @@ static void pairs_of_axes(void **state) {
     for (unsigned n = 0; n < AXIS_CHOICES; n += 7) {
         Axis rows = axis_number(n), columns = axis_number((n * 389 + 11) % AXIS_CHOICES);
         if (output_size(rows) > 0 && output_size(columns) > 0)
-            check_geometry(&(Geometry){1 + (int)(n % 2), 2, 2, 2, {rows, columns}});
+            check_geometry(&(Geometry){1 + (int)(n % 2), 2, 2, 2, (Axis[]){rows, columns}});
     }
 }
 
@@ -131,10 +129,10 @@ static void many_axes(void **state) {
     (void)state;
     Axis even = {2, 4, 2, 1, 1, 1}, triple = {2, 3, 3, 1, 0, -1}, odd = {2, 3, 2, 1, 1, 0};
     Axis pair = {1, 2, 2, 1, 0, 0};
-    check_geometry(&(Geometry){2, 2, 3, 2, {even, triple}});
-    check_geometry(&(Geometry){2, 1, 2, 3, {triple, pair, even}});
-    check_geometry(&(Geometry){1, 2, 2, 3, {odd, even, triple}});
-    check_geometry(&(Geometry){1, 1, 2, 5, {pair, pair, even, pair, pair}});
+    check_geometry(&(Geometry){2, 2, 3, 2, (Axis[]){even, triple}});
+    check_geometry(&(Geometry){2, 1, 2, 3, (Axis[]){triple, pair, even}});
+    check_geometry(&(Geometry){1, 2, 2, 3, (Axis[]){odd, even, triple}});
+    check_geometry(&(Geometry){1, 1, 2, 5, (Axis[]){pair, pair, even, pair, pair}});
 }
 
 static void alike_phases_take_one_conv_with_the_bias_after_it(void **state) {
