@@ -12,6 +12,9 @@ typedef struct Manifest {
     VEC(const char *) checks; /* the message of each `check`, with its origin */
 } Manifest;
 
+/* The number of the check with this message. */
+int manifest_add_check(Arena *arena, Manifest *manifest, const char *message);
+
 typedef struct MachineCode {
     Manifest manifest;
     /* For EMIT_SO and EMIT_OBJ, object files to be linked together; else one text. */

@@ -1,6 +1,9 @@
-codegen_sources = files('codegen.c')
+codegen_sources = files('codegen.c', 'host.c', 'machine_code.c', 'plan.c')
 codegen_dependencies = [ir] + runtime_dependencies
 
+subdir('loops')
+subdir('kernels')
+subdir('cpu')
 subdir('link')
 
 codegen = declare_dependency(

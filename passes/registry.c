@@ -8,11 +8,16 @@ const char pipeline_default[] =
     "simplify, constant_folding, cse, dce, conv_bn_fuse,"
     /* Down to primitives. */
     "prim_decompose, simplify, constant_folding, cse, dce,"
+    /* How data lies in memory. */
+    "layout, pack_weights, simplify, cse, dce,"
     /* Work on weights leaves the run. */
-    "hoist_invariants, evaluate_prepare";
+    "hoist_invariants, evaluate_prepare,"
+    /* Kernels, their loops and their buffers. */
+    "fusion_group, schedule, buffer_sharing";
 
 const char pipeline_for_interpreter[] = "prim_decompose";
-const char pipeline_for_codegen[] = "prim_decompose";
+const char pipeline_for_codegen[] =
+    "prim_decompose, fusion_group{fuse=false}, schedule, buffer_sharing{share=false}";
 
 /* Each name stands for a `const Pass pass_NAME`. */
 #define PASSES(X)       \
@@ -22,8 +27,13 @@ const char pipeline_for_codegen[] = "prim_decompose";
     X(dce)              \
     X(conv_bn_fuse)     \
     X(prim_decompose)   \
+    X(layout)           \
+    X(pack_weights)     \
     X(hoist_invariants) \
-    X(evaluate_prepare)
+    X(evaluate_prepare) \
+    X(fusion_group)     \
+    X(schedule)         \
+    X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;
 #define LIST(name) &pass_##name,

@@ -1,7 +1,3 @@
-no_back_end = declare_dependency(
-  link_with: static_library('no_back_end', 'pgc/no_back_end.c', include_directories: root),
-)
-
 pgc = executable(
   'pgc',
   files(
@@ -23,6 +19,6 @@ pgc = executable(
   c_args: '-DPGC_VERSION="@0@"'.format(meson.project_version()),
   # The compile cache tells builds of pgc apart by this id.
   link_args: '-Wl,--build-id',
-  dependencies: [passes, codegen, runtime, no_back_end],
+  dependencies: [passes, codegen, runtime],
   install: true,
 )

@@ -19,9 +19,21 @@ enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
  * for a kernel that only maps. */
 Op *kernel_anchor(const Op *fused);
 bool op_can_anchor(const Op *op);
+bool op_can_be_in_kernel(const Op *op);
+
+/* Whether an elementwise op that makes `result` reads elements of `operand` more than once. */
+bool value_is_stretched(const Value *operand, const Value *result);
+
+/* The one test of what may be a kernel, for every fusion policy. Reports with `ir_error`. */
+enum { DEEPEST_KERNEL = 128 };
+void check_kernel(Builder *b, const Op *fused);
 
 /* A conv whose every channel has its own filter. It is computed as a window, not a contraction. */
 bool op_is_depthwise_conv(const Op *op);
+/* A conv in which each pixel reads just its own. */
+bool op_is_pointwise_conv(const Op *op);
+/* For a conv or a window op: whether a window may reach outside the input. */
+bool op_has_padding(const Op *op);
 
 /* A matmul or conv as `batch` products of [rows, depth] by [depth, columns]. */
 typedef struct Product2D {

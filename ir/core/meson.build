@@ -9,6 +9,8 @@ ir_sources += files(
   'facts.c',
   'graph.c',
   'kernel.c',
+  'kernel_check.c',
+  'memory_plan.c',
   'op_attrs.c',
   'program.c',
   'tensor.c',

@@ -5,7 +5,7 @@
  *   - each dimension of an input is a constant or one open size, and an input of the function
  *     gives every open size that it uses;
  *   - `prepare` has no inputs, and returns exactly the prepared params;
- *   - a memory plan keeps values that are alive together apart (ir/core/kernel.c). */
+ *   - a memory plan keeps values that are alive together apart (ir/core/memory_plan.c). */
 #include <string.h>
 
 #include "ir/core/internal.h"

@@ -1,4 +1,5 @@
 /* Ops that give a program its structure. */
+#include "ir/core/kernel.h"
 #include "ir/ops/families.h"
 
 static void infer_return(Builder *b, const Op *op, Type *results) {
@@ -19,15 +20,9 @@ static void check_arguments(Builder *b, const Op *op) {
 
 static void infer_fused(Builder *b, const Op *op, Type *results) {
     check_arguments(b, op);
-    FOR_EACH_OP (inner, op_body(op))
-        if (op_class(inner) == CLASS_COMPOSITE || op_body(inner) || op_is(inner, "param"))
-            ir_error(b, "fused: %s cannot be part of a kernel", op_name(inner));
+    check_kernel(b, op);
     const Op *end = block_last(op_body(op));
-    if (op_operand_count(end) != 1)
-        ir_error(b, "fused: expected one result, found %d", op_operand_count(end));
     for (int i = 0; i < op_operand_count(end); i++) results[i] = value_type(op_operand(end, i));
-    if (op_find_attr(op, "offsets"))
-        expect_length(b, op, "offsets", op_ints(op, "offsets").count, op_operand_count(end));
 }
 
 const OpDef structure_ops[] = {

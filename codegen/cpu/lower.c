@@ -1,0 +1,152 @@
+/* The loop IR's functions and control flow in LLVM IR. */
+#include "codegen/cpu/lower.h"
+
+#include <string.h>
+
+static void lower_list(Lowering *l, InstList list);
+
+static LLVMBasicBlockRef new_block(const Lowering *l, const char *name) {
+    return LLVMAppendBasicBlockInContext(l->context, l->function, name);
+}
+
+/* Keeps the blocks in the order of the source, for whoever reads the IR. */
+static void continue_in(const Lowering *l, LLVMBasicBlockRef block) {
+    LLVMMoveBasicBlockAfter(block, LLVMGetInsertBlock(l->b));
+    LLVMPositionBuilderAtEnd(l->b, block);
+}
+
+/* Tested at the bottom, which is the form that LLVM's loop passes and the hardware like. */
+static void lower_loop(Lowering *l, const Inst *loop) {
+    LLVMValueRef first = lower_dim(l, loop->dim), end = lower_dim(l, loop->end);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(l->b), body = new_block(l, "loop"),
+                      after = new_block(l, "done");
+    if (dim_proves_lt(loop->dim, loop->end))
+        LLVMBuildBr(l->b, body);
+    else
+        LLVMBuildCondBr(l->b, LLVMBuildICmp(l->b, LLVMIntSLT, first, end, ""), body, after);
+
+    continue_in(l, body);
+    LLVMValueRef index = LLVMBuildPhi(l->b, llvm_type(l, I64, 1), "");
+    bind_symbol(l, loop->symbol, index);
+    lower_list(l, loop->body);
+    LLVMValueRef next = LLVMBuildNSWAdd(l->b, index, llvm_int(l, I64, 1, 1), "");
+    LLVMAddIncoming(index, (LLVMValueRef[]){first, next},
+                    (LLVMBasicBlockRef[]){before, LLVMGetInsertBlock(l->b)}, 2);
+    LLVMBuildCondBr(l->b, LLVMBuildICmp(l->b, LLVMIntNE, next, end, ""), body, after);
+    continue_in(l, after);
+}
+
+static void lower_when(Lowering *l, const Inst *when) {
+    LLVMBasicBlockRef body = new_block(l, "then"), after = new_block(l, "after");
+    LLVMBuildCondBr(l->b, llvm_operand(l, when, 0), body, after);
+    continue_in(l, body);
+    lower_list(l, when->body);
+    LLVMBuildBr(l->b, after);
+    continue_in(l, after);
+}
+
+static LLVMValueRef lane_numbers(const Lowering *l, int lanes) {
+    LLVMValueRef *numbers = NEW_ARRAY(l->arena, LLVMValueRef, lanes);
+    for (int i = 0; i < lanes; i++) numbers[i] = llvm_int(l, I64, 1, i);
+    return LLVMConstVector(numbers, (unsigned)lanes);
+}
+
+static LLVMValueRef lower_call(const Lowering *l, const Inst *call) {
+    LLVMValueRef *arguments = NEW_ARRAY(l->arena, LLVMValueRef, call->operand_count);
+    for (int i = 0; i < call->operand_count; i++) arguments[i] = llvm_operand(l, call, i);
+    return llvm_call(l, call->name, llvm_type(l, NO_VALUE, 1), arguments, call->operand_count);
+}
+
+/* The function may be defined in another module, or later in this one. */
+static LLVMValueRef find_function(const Lowering *l, const char *name, const DType *parameters,
+                                  int count) {
+    LLVMValueRef function = LLVMGetNamedFunction(l->module, name);
+    if (function) return function;
+    LLVMTypeRef *types = NEW_ARRAY(l->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++) types[i] = llvm_type(l, parameters[i], 1);
+    function =
+        LLVMAddFunction(l->module, name,
+                        LLVMFunctionType(llvm_type(l, NO_VALUE, 1), types, (unsigned)count, false));
+    LLVMSetVisibility(function, LLVMHiddenVisibility);
+    return function;
+}
+
+static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
+    static const DType kernel_parameters[] = {POINTER, POINTER, POINTER, I64, I64};
+    switch (inst->kind) {
+    case INST_PARAMETER: return LLVMGetParam(l->function, (unsigned)inst->integer);
+    case INST_CONSTANT:
+        if (dtype_is_float(inst->dtype))
+            return LLVMConstReal(llvm_type(l, inst->dtype, 1), inst->real);
+        return llvm_int(l, inst->dtype, 1, inst->integer);
+    case INST_FUNCTION:
+        return find_function(l, inst->name, kernel_parameters, COUNT_OF(kernel_parameters));
+    case INST_INDEX: return lower_dim(l, inst->dim);
+    case INST_LET: bind_symbol(l, inst->symbol, llvm_operand(l, inst, 0)); return NULL;
+    case INST_LANE: bind_symbol(l, inst->symbol, lane_numbers(l, inst->lanes)); return NULL;
+    case INST_SCALAR:
+    case INST_FMA:
+    case INST_SHIFT:
+    case INST_BITCAST:
+    case INST_PART: return lower_arithmetic(l, inst);
+    case INST_CALL: return lower_call(l, inst);
+    case INST_LOOP: lower_loop(l, inst); return NULL;
+    case INST_WHEN: lower_when(l, inst); return NULL;
+    default: return lower_memory(l, inst);
+    }
+}
+
+static void lower_list(Lowering *l, InstList list) {
+    Scope *outer = l->scope;
+    l->scope = NEW(l->arena, Scope);
+    for (const Inst *inst = list.first; inst; inst = inst->next)
+        l->values[inst->id] = lower_inst(l, inst);
+    l->scope->ended = true;
+    l->scope = outer;
+}
+
+static void add_flag(const Lowering *l, const char *name) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(l->function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(l->context, kind, 0));
+}
+
+static void add_attributes(const Lowering *l, const Target *target) {
+    add_flag(l, "nounwind");
+    if (l->source->runs_once) {
+        add_flag(l, "noinline");
+        add_flag(l, "optnone");
+        return;
+    }
+    const char *bits = arena_printf(l->arena, "%d", 8 * target->vector_bytes);
+    LLVMAddTargetDependentFunctionAttr(l->function, "target-cpu", target->isa);
+    LLVMAddTargetDependentFunctionAttr(l->function, "tune-cpu", target->cpu);
+    LLVMAddTargetDependentFunctionAttr(l->function, "prefer-vector-width", bits);
+    LLVMAddTargetDependentFunctionAttr(l->function, "min-legal-vector-width", bits);
+}
+
+void lower_to_llvm(LLVMModuleRef module, const LoopFunction *source, const Target *target) {
+    Arena *arena = arena_create();
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    Lowering l = {arena,
+                  source,
+                  context,
+                  module,
+                  .b = LLVMCreateBuilderInContext(context),
+                  LLVMCreateBuilderInContext(context),
+                  NEW_ARRAY(arena, LLVMValueRef, source->inst_count),
+                  map_create(arena),
+                  map_create(arena)};
+    l.function =
+        find_function(&l, source->name, source->parameters.items, source->parameters.count);
+    add_attributes(&l, target);
+    LLVMPositionBuilderAtEnd(l.entry, new_block(&l, "entry"));
+    LLVMBasicBlockRef start = new_block(&l, "start");
+    LLVMPositionBuilderAtEnd(l.b, start);
+    lower_list(&l, source->body);
+    LLVMBuildRetVoid(l.b);
+    LLVMBuildBr(l.entry, start);
+    LLVMDisposeBuilder(l.b);
+    LLVMDisposeBuilder(l.entry);
+    arena_destroy(arena);
+}

@@ -1,0 +1,131 @@
+/* The loop IR's arithmetic in LLVM IR. */
+#include "codegen/cpu/lower.h"
+
+/* How each function is done for floats, signed integers and unsigned ones. */
+typedef struct Recipe {
+    LLVMOpcode real, with_sign, without_sign;
+    const char *intrinsic; /* for floats */
+    const char *libm;      /* for floats, lane by lane */
+} Recipe;
+
+static const Recipe recipes[] = {
+    [SCALAR_ABS] = {.intrinsic = "llvm.fabs"},
+    [SCALAR_SQRT] = {.intrinsic = "llvm.sqrt"},
+    [SCALAR_FLOOR] = {.intrinsic = "llvm.floor"},
+    [SCALAR_CEIL] = {.intrinsic = "llvm.ceil"},
+    [SCALAR_ROUND] = {.intrinsic = "llvm.nearbyint"},
+    [SCALAR_EXP] = {.libm = "exp"},
+    [SCALAR_LOG] = {.libm = "log"},
+    [SCALAR_TANH] = {.libm = "tanh"},
+    [SCALAR_ERF] = {.libm = "erf"},
+    [SCALAR_SIN] = {.libm = "sin"},
+    [SCALAR_COS] = {.libm = "cos"},
+    [SCALAR_POW] = {.libm = "pow"},
+    [SCALAR_ADD] = {LLVMFAdd, LLVMAdd, LLVMAdd},
+    [SCALAR_SUB] = {LLVMFSub, LLVMSub, LLVMSub},
+    [SCALAR_MUL] = {LLVMFMul, LLVMMul, LLVMMul},
+    [SCALAR_DIV] = {LLVMFDiv, LLVMSDiv, LLVMUDiv},
+    [SCALAR_REM] = {LLVMFRem, LLVMSRem, LLVMURem},
+    [SCALAR_AND] = {.with_sign = LLVMAnd, LLVMAnd},
+    [SCALAR_OR] = {.with_sign = LLVMOr, LLVMOr},
+    [SCALAR_XOR] = {.with_sign = LLVMXor, LLVMXor},
+};
+
+static bool has_sign(DType dtype) { return dtype != U8 && dtype != BOOL; }
+
+static LLVMValueRef call_libm(const Lowering *l, const Inst *inst, const char *name,
+                              LLVMValueRef *operands) {
+    name = arena_printf(l->arena, "%s%s", name, inst->dtype == F32 ? "f" : "");
+    LLVMTypeRef type = llvm_type(l, inst->dtype, 1);
+    if (inst->lanes == 1) return llvm_call(l, name, type, operands, inst->operand_count);
+    LLVMValueRef result = LLVMGetPoison(llvm_type(l, inst->dtype, inst->lanes));
+    for (int i = 0; i < inst->lanes; i++) {
+        LLVMValueRef lane = llvm_int(l, I32, 1, i), arguments[3];
+        for (int j = 0; j < inst->operand_count; j++)
+            arguments[j] = LLVMBuildExtractElement(l->b, operands[j], lane, "");
+        result = LLVMBuildInsertElement(
+            l->b, result, llvm_call(l, name, type, arguments, inst->operand_count), lane, "");
+    }
+    return result;
+}
+
+static LLVMValueRef compare(const Lowering *l, Scalar scalar, DType dtype, LLVMValueRef x,
+                            LLVMValueRef y) {
+    static const LLVMRealPredicate real[] = {LLVMRealOEQ, LLVMRealUNE, LLVMRealOLT, LLVMRealOLE};
+    static const LLVMIntPredicate with_sign[] = {LLVMIntEQ, LLVMIntNE, LLVMIntSLT, LLVMIntSLE};
+    static const LLVMIntPredicate without_sign[] = {LLVMIntEQ, LLVMIntNE, LLVMIntULT, LLVMIntULE};
+    unsigned which = scalar - SCALAR_EQ;
+    if (dtype_is_float(dtype)) return LLVMBuildFCmp(l->b, real[which], x, y, "");
+    return LLVMBuildICmp(l->b, has_sign(dtype) ? with_sign[which] : without_sign[which], x, y, "");
+}
+
+static LLVMValueRef convert(const Lowering *l, const Inst *inst, LLVMValueRef x) {
+    DType from = inst->operands[0]->dtype;
+    LLVMTypeRef type = llvm_type(l, inst->dtype, inst->lanes);
+    if (dtype_is_float(from) && dtype_is_float(inst->dtype))
+        return LLVMBuildFPCast(l->b, x, type, "");
+    if (dtype_is_float(inst->dtype))
+        return LLVMBuildCast(l->b, has_sign(from) ? LLVMSIToFP : LLVMUIToFP, x, type, "");
+    if (!dtype_is_float(from)) return LLVMBuildIntCast2(l->b, x, type, has_sign(from), "");
+    return llvm_call_intrinsic(l, has_sign(inst->dtype) ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
+                               (LLVMTypeRef[]){type, LLVMTypeOf(x)}, 2, &x, 1);
+}
+
+static LLVMValueRef integer_abs(const Lowering *l, DType dtype, LLVMValueRef x) {
+    if (!has_sign(dtype)) return x;
+    LLVMValueRef arguments[] = {x, llvm_int(l, BOOL, 1, false)};
+    return llvm_call_intrinsic(l, "llvm.abs", (LLVMTypeRef[]){LLVMTypeOf(x)}, 1, arguments, 2);
+}
+
+static LLVMValueRef apply(const Lowering *l, const Inst *inst, LLVMValueRef *x) {
+    DType dtype = inst->operands[0]->dtype;
+    bool real = dtype_is_float(dtype);
+    switch (inst->scalar) {
+    case SCALAR_NEG: return real ? LLVMBuildFNeg(l->b, x[0], "") : LLVMBuildNeg(l->b, x[0], "");
+    case SCALAR_NOT: return LLVMBuildNot(l->b, x[0], "");
+    case SCALAR_EQ:
+    case SCALAR_NE:
+    case SCALAR_LT:
+    case SCALAR_LE: return compare(l, inst->scalar, dtype, x[0], x[1]);
+    case SCALAR_SELECT: return LLVMBuildSelect(l->b, x[0], x[1], x[2], "");
+    case SCALAR_CAST: return convert(l, inst, x[0]);
+    default: break;
+    }
+    const Recipe *recipe = &recipes[inst->scalar];
+    if (inst->scalar == SCALAR_ABS && !real) return integer_abs(l, dtype, x[0]);
+    if (recipe->intrinsic)
+        return llvm_call_intrinsic(l, recipe->intrinsic, (LLVMTypeRef[]){LLVMTypeOf(x[0])}, 1, x,
+                                   1);
+    if (recipe->libm) return call_libm(l, inst, recipe->libm, x);
+    LLVMOpcode opcode = real              ? recipe->real
+                        : has_sign(dtype) ? recipe->with_sign
+                                          : recipe->without_sign;
+    return LLVMBuildBinOp(l->b, opcode, x[0], x[1], "");
+}
+
+static LLVMValueRef take_part(const Lowering *l, const Inst *inst, LLVMValueRef x) {
+    if (inst->lanes == 1)
+        return LLVMBuildExtractElement(l->b, x, llvm_int(l, I32, 1, inst->integer), "");
+    LLVMValueRef *lanes = NEW_ARRAY(l->arena, LLVMValueRef, inst->lanes);
+    for (int i = 0; i < inst->lanes; i++) lanes[i] = llvm_int(l, I32, 1, inst->integer + i);
+    return LLVMBuildShuffleVector(l->b, x, LLVMGetPoison(LLVMTypeOf(x)),
+                                  LLVMConstVector(lanes, (unsigned)inst->lanes), "");
+}
+
+LLVMValueRef lower_arithmetic(const Lowering *l, const Inst *inst) {
+    LLVMValueRef x[3] = {0};
+    for (int i = 0; i < inst->operand_count; i++) x[i] = llvm_operand(l, inst, i);
+    LLVMTypeRef type = llvm_type(l, inst->dtype, inst->lanes);
+    switch (inst->kind) {
+    /* Not llvm.fma, which calls libm where there is no such instruction. */
+    case INST_FMA: return llvm_call_intrinsic(l, "llvm.fmuladd", &type, 1, x, 3);
+    case INST_BITCAST: return LLVMBuildBitCast(l->b, x[0], type, "");
+    case INST_PART: return take_part(l, inst, x[0]);
+    case INST_SHIFT:
+        return LLVMBuildBinOp(l->b, inst->integer < 0 ? LLVMLShr : LLVMShl, x[0],
+                              llvm_int(l, inst->dtype, inst->lanes,
+                                       inst->integer < 0 ? -inst->integer : inst->integer),
+                              "");
+    default: return apply(l, inst, x);
+    }
+}

@@ -1,0 +1,97 @@
+/* Computing Dims. Terms are added in the order of their loops, so that the partial sums that an
+ * inner loop does not change can be moved out of it. */
+#include "codegen/cpu/lower.h"
+#include "ir/core/dim_terms.h"
+
+/* A sum in two parts, either of which may be NULL. */
+typedef struct Parts {
+    LLVMValueRef uniform, varying;
+    const Scope *scope;
+} Parts;
+
+void bind_symbol(Lowering *l, Dim symbol, LLVMValueRef value) {
+    int id = dim_symbol_id(symbol);
+    *map_slot(l->symbols, &id, sizeof id) = value;
+}
+
+static Parts *recall(Lowering *l, const void *key) {
+    void **slot = map_slot(l->computed, (const void *)&key, sizeof key);
+    if (!*slot || ((Parts *)*slot)->scope->ended) {
+        *slot = NEW(l->arena, Parts);
+        ((Parts *)*slot)->scope = l->scope;
+    }
+    return *slot;
+}
+
+static int wider(LLVMValueRef x, LLVMValueRef y) {
+    return llvm_lanes(x) > 1 ? llvm_lanes(x) : llvm_lanes(y);
+}
+
+/* Either operand may be NULL, for none. */
+static LLVMValueRef combine(const Lowering *l, LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y) {
+    if (!x || !y) return x ? x : y;
+    int lanes = wider(x, y);
+    x = llvm_stretch(l, x, lanes);
+    return LLVMBuildBinOp(l->b, opcode, x, llvm_stretch(l, y, lanes), "");
+}
+
+static LLVMValueRef extreme(const Lowering *l, const char *name, LLVMValueRef x, LLVMValueRef y) {
+    int lanes = wider(x, y);
+    LLVMValueRef arguments[2];
+    arguments[0] = llvm_stretch(l, x, lanes);
+    arguments[1] = llvm_stretch(l, y, lanes);
+    return llvm_call_intrinsic(l, name, (LLVMTypeRef[]){llvm_type(l, I64, lanes)}, 1, arguments, 2);
+}
+
+/* For a negative x, the floor of x / y is ~(~x / y). */
+static LLVMValueRef floor_division(const Lowering *l, const Atom *atom, LLVMValueRef x,
+                                   LLVMValueRef y) {
+    if (!dim_is_constant(atom->right)) y = extreme(l, "llvm.smax", y, llvm_int(l, I64, 1, 1));
+    if (dim_proves_le(dim_of(0), atom->left)) return combine(l, LLVMUDiv, x, y);
+    LLVMValueRef sign = combine(l, LLVMAShr, x, llvm_int(l, I64, 1, 63));
+    return combine(l, LLVMXor, combine(l, LLVMUDiv, combine(l, LLVMXor, x, sign), y), sign);
+}
+
+static LLVMValueRef lower_atom(Lowering *l, const Atom *atom) {
+    if (atom->name) return map_find(l->symbols, &atom->id, sizeof atom->id);
+    Parts *known = recall(l, atom);
+    if (known->uniform) return known->uniform;
+    LLVMValueRef x = lower_dim(l, atom->left), y = lower_dim(l, atom->right);
+    if (atom->kind == ATOM_DIV)
+        known->uniform = floor_division(l, atom, x, y);
+    else
+        known->uniform = extreme(l, atom->kind == ATOM_MIN ? "llvm.smin" : "llvm.smax", x, y);
+    return known->uniform;
+}
+
+static Parts lower_sum(Lowering *l, const DimSum *sum) {
+    if (!sum) return (Parts){0};
+    Parts *parts = recall(l, sum);
+    if (parts->uniform || parts->varying) return *parts;
+    for (int i = 0; i < sum->count; i++) {
+        Term term = sum->terms[i];
+        LLVMValueRef product = term.coefficient == 1 ? NULL : llvm_int(l, I64, 1, term.coefficient);
+        for (int j = 0; j < term.product->degree; j++)
+            product = combine(l, LLVMMul, product, lower_atom(l, term.product->atoms[j]));
+        LLVMValueRef *part = llvm_lanes(product) > 1 ? &parts->varying : &parts->uniform;
+        *part = combine(l, LLVMAdd, *part, product);
+    }
+    return *parts;
+}
+
+LLVMValueRef lower_dim(Lowering *l, Dim d) {
+    Parts parts = lower_sum(l, d.sum);
+    LLVMValueRef constant = d.constant || !d.sum ? llvm_int(l, I64, 1, d.constant) : NULL;
+    return combine(l, LLVMAdd, combine(l, LLVMAdd, parts.uniform, constant), parts.varying);
+}
+
+/* The constant is added on its own, where it can become part of the instruction. */
+LLVMValueRef lower_address(Lowering *l, LLVMValueRef base, DType element, Dim offset) {
+    Parts parts = lower_sum(l, offset.sum);
+    LLVMValueRef steps[] = {parts.uniform,
+                            offset.constant ? llvm_int(l, I64, 1, offset.constant) : NULL,
+                            parts.varying};
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        if (steps[i]) base = LLVMBuildGEP2(l->b, llvm_type(l, element, 1), base, &steps[i], 1, "");
+    return base;
+}

@@ -1,0 +1,152 @@
+#include "codegen/host.h"
+
+#include <string.h>
+
+#include "codegen/kernels/kernel.h"
+#include "codegen/plan.h"
+
+typedef struct Lowering {
+    Arena *arena;
+    const Target *target;
+    Manifest *manifest;
+    LoopFunctions *functions;
+    Map *kernels; /* by their text, so that equal ones are emitted once */
+    int kernel_count;
+} Lowering;
+
+typedef struct Host {
+    LoopFunction *f;
+    Plan plan;
+    Inst *context, *sizes, *slots, *params, *inputs, *outputs, *workspace;
+    Inst *buffers; /* of the next launch */
+} Host;
+
+int manifest_add_check(Arena *arena, Manifest *manifest, const char *message) {
+    for (int i = 0; i < manifest->checks.count; i++)
+        if (!strcmp(manifest->checks.items[i], message)) return i;
+    VEC_PUSH(arena, &manifest->checks, message);
+    return manifest->checks.count - 1;
+}
+
+static const char *kernel_name(Lowering *l, const Op *fused, Dim *tasks) {
+    LoopFunction *kernel = emit_kernel(l->arena, fused, l->target, l->manifest, tasks);
+    Arena *scratch = arena_create();
+    Text text = text_create(scratch);
+    loop_print_body(&text, kernel);
+    void **slot = map_slot(l->kernels, text.data, text.length);
+    arena_destroy(scratch);
+    if (!*slot || kernel->overflowed) {
+        const Op *anchor = kernel_anchor(fused);
+        kernel->name = arena_printf(l->arena, "pgc_%s_%d", anchor ? op_name(anchor) : "map",
+                                    l->kernel_count++);
+        VEC_PUSH(l->arena, l->functions, kernel);
+        *slot = kernel;
+    }
+    return ((const LoopFunction *)*slot)->name;
+}
+
+static Inst *buffer_of(const Host *h, const Value *value) {
+    const Op *op = value_op(value);
+    if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
+    if (op_is(op, "param"))
+        return loop_load_item(h->f, h->params, POINTER, param_index(op_param(op)));
+    if (value_output_index(value) >= 0)
+        return loop_load_item(h->f, h->outputs, POINTER, value_output_index(value));
+    Inst *offset = loop_load_item(h->f, h->slots, I64, h->plan.offset_slots[value_id(value)]);
+    return loop_address(h->f, h->workspace, U8, loop_name(h->f, offset, dim_of(INT64_MAX)));
+}
+
+static void emit_launch(Lowering *l, const Host *h, const Op *fused, int site) {
+    LoopFunction *f = h->f;
+    Dim bytes = dim_of(0), tasks;
+    for (int i = 0; i <= op_operand_count(fused); i++) {
+        const Value *value =
+            i < op_operand_count(fused) ? op_operand(fused, i) : op_result(fused, 0);
+        loop_store_item(f, h->buffers, i, buffer_of(h, value));
+        bytes = dim_add(bytes, type_bytes(value_type(value)));
+    }
+    Inst *arguments[] = {h->context, h->sizes, NULL, h->buffers, NULL, NULL, NULL, NULL};
+    arguments[2] = loop_function_address(f, kernel_name(l, fused, &tasks));
+    Dim numbers[] = {dim_of(site), tasks, op_flops(fused), bytes};
+    for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
+    loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
+}
+
+/* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */
+static const char *describe_launch(Arena *arena, const Op *fused) {
+    const Op *anchor = kernel_anchor(fused);
+    Text text = text_create(arena);
+    text_puts(&text, !anchor                        ? "map"
+                     : op_is_depthwise_conv(anchor) ? "depthwise conv"
+                                                    : op_name(anchor));
+    Ints window = anchor && op_find_attr(anchor, "strides") ? op_window(anchor).size : (Ints){0};
+    for (int i = 0; i < window.count; i++)
+        text_printf(&text, "%s%d", i ? "x" : " ", (int)window.at[i]);
+    text_printf(&text, " %s", type_string(arena, value_type(op_result(fused, 0))));
+    const char *origin = origin_string(arena, op_origin(fused));
+    if (*origin) text_printf(&text, " from %s", origin);
+    return text.data;
+}
+
+static Host begin_host(Lowering *l, const Function *function, const char *role) {
+    const Program *program = function_program(function);
+    Host h = {.plan = emit_plan(l->arena, function, arena_printf(l->arena, "pgc_plan_%s", role))};
+    h.f = loop_function_create(l->arena, program_dims(program),
+                               arena_printf(l->arena, "pgc_host_%s", role));
+    h.f->runs_once = true;
+    Inst **parameters[] = {&h.context, &h.sizes,   &h.slots,    &h.params,
+                           &h.inputs,  &h.outputs, &h.workspace};
+    for (int i = 0; i < COUNT_OF(parameters); i++) *parameters[i] = loop_parameter(h.f, POINTER);
+    loop_bind_sizes(h.f, program, h.sizes);
+    int most = 0;
+    FOR_EACH_OP (op, function_body(function))
+        if (op_operand_count(op) > most) most = op_operand_count(op);
+    h.buffers = loop_local(h.f, (most + 1) * (int64_t)sizeof(int64_t));
+    VEC_PUSH(l->arena, l->functions, h.plan.function);
+    VEC_PUSH(l->arena, l->functions, h.f);
+    return h;
+}
+
+/* Returns the length of the function's plan. */
+static int lower_function(Lowering *l, const Function *function, const char *role) {
+    Host h = begin_host(l, function, role);
+    int site = 0;
+    FOR_EACH_OP (op, function_body(function)) {
+        if (!op_is(op, "fused")) continue;
+        emit_launch(l, &h, op, site++);
+        if (!strcmp(role, "run"))
+            VEC_PUSH(l->arena, &l->manifest->sites, describe_launch(l->arena, op));
+    }
+    return h.plan.length;
+}
+
+static bool check_ready(const Function *function, Diag *diag) {
+    FOR_EACH_OP (op, function_body(function)) {
+        bool ready = op_is(op, "fused") ? op_find_attr(op, "tile") && op_find_attr(op, "offsets")
+                                        : op_is(op, "param") || op_is(op, "return");
+        for (int i = 0; op_is(op, "return") && i < op_operand_count(op); i++)
+            ready = ready && value_op_if(op_operand(op, i), "fused") &&
+                    value_output_index(op_operand(op, i)) == i;
+        if (!ready)
+            return diag_error(
+                diag, "%s: code generation needs fusion_group, schedule and buffer_sharing first",
+                op_name(op));
+    }
+    return true;
+}
+
+bool lower_program(Arena *arena, const Program *program, const Target *target, Manifest *manifest,
+                   LoopFunctions *functions, Diag *diag) {
+    const Function *run = program_entry(program),
+                   *prepare = program_find_function(program, "prepare");
+    if (!run) return diag_error(diag, "the program has no function to run");
+    if (!check_ready(run, diag) || (prepare && !check_ready(prepare, diag))) return false;
+    Lowering l = {arena, target, manifest, functions, map_create(arena)};
+    manifest->run_plan_length = lower_function(&l, run, "run");
+    if (prepare) manifest->prepare_plan_length = lower_function(&l, prepare, "prepare");
+    for (int i = 0; i < functions->count; i++)
+        if (functions->items[i]->overflowed)
+            return diag_error(diag, "%s: an index is too large or too intricate to compute",
+                              functions->items[i]->name);
+    return true;
+}

@@ -1,0 +1,14 @@
+/* A program as functions of the loop IR: its kernels, and the plan and host functions that
+ * runtime/generated.h describes. */
+#ifndef PGC_CODEGEN_HOST_H
+#define PGC_CODEGEN_HOST_H
+
+#include "codegen/loops/loop.h"
+#include "codegen/machine_code.h"
+
+typedef VEC(LoopFunction *) LoopFunctions;
+
+MUST_USE bool lower_program(Arena *arena, const Program *program, const Target *target,
+                            Manifest *manifest, LoopFunctions *functions, Diag *diag);
+
+#endif

@@ -1,0 +1,159 @@
+/* One register tile of a contraction. Each step along the depth loads a few vectors of the right
+ * operand, and multiplies them by one element of the left for each row. */
+#include "codegen/kernels/contraction.h"
+
+/* The channels of an image are too few to be worth a loop. */
+enum { MOST_UNROLLED_STEPS = 4 };
+
+typedef struct Row {
+    Dims position;
+    Inst *inside; /* for the current tap */
+    Inst *run;    /* where that tap's channels lie, if they are side by side; or zeros */
+} Row;
+
+typedef struct Tile {
+    const Contraction *c;
+    KernelBuilder *k;
+    Row *rows;
+    const Span *spans;
+    int row_count, span_count;
+    Dim number;
+    Inst **totals; /* row by row */
+    Inst *zeros;
+} Tile;
+
+static Dim inner_depth(const Tile *t) { return t->c->depth_shape.at[t->c->depth_shape.count - 1]; }
+
+/* A tap in the padding reads from a run of zeros, which keeps all tests out of the inner loop. */
+static void aim_row(Tile *t, Row *row, Dims taps) {
+    LoopFunction *f = t->k->f;
+    row->inside = left_is_inside(t->c, row->position, taps);
+    row->run = NULL;
+    if (inst_is_true(row->inside)) return;
+    Dim step = dim_new_index(f->dims, "step", inner_depth(t));
+    Place place;
+    if (!kernel_locate(t->k, t->c->left,
+                       left_index(t->c, row->position, dims_join(taps, DIMS(step))), &place))
+        return;
+    Dim start = dim_sub(place.offset, step);
+    if (dim_depends_on(start, step)) return;
+    if (!t->zeros)
+        t->zeros = loop_table(f, NULL, inner_depth(t).constant * dtype_size(place.dtype));
+    row->run = loop_select(
+        f, row->inside, loop_address(f, place.buffer, memory_dtype(place.dtype), start), t->zeros);
+}
+
+static Inst *left_element(const Tile *t, const Row *row, Dims depth) {
+    KernelBuilder *k = t->k;
+    DType dtype = value_dtype(t->c->left);
+    k->span = SCALAR_SPAN;
+    if (row->run) return kernel_load(k, (Place){row->run, dtype, depth.at[depth.count - 1]});
+    Dims index = left_index(t->c, row->position, depth);
+    if (inst_is_true(row->inside)) return kernel_element(k, t->c->left, index);
+    Inst *element = loop_variable(k->f, emit_identity(k->f, SCALAR_ADD, dtype), 1);
+    WHEN (k->f, row->inside) loop_set(k->f, element, kernel_element(k, t->c->left, index));
+    return loop_get(k->f, element);
+}
+
+/* The tiles of a task share out the next panel, so that it arrives at an even pace. */
+static void prefetch_next_panel(const Tile *t, Dims depth) {
+    const Contraction *c = t->c;
+    Dim first_column = dim_sub(t->spans[0].index, t->spans[0].lane),
+        steps = dims_product(c->depth_shape);
+    Place panel;
+    if (!kernel_locate(t->k, c->right,
+                       right_index(c, dims_repeat(depth.count, dim_of(0)), first_column), &panel))
+        return;
+    int64_t tiles = op_int(t->k->fused, "block"),
+            pace = tiles ? (t->k->columns + tiles - 1) / tiles : t->k->columns;
+    Dim step = dim_add(dim_mul(t->number, steps), dims_flatten(depth, c->depth_shape));
+    Dim ahead = dim_add(dim_times(steps, t->k->columns), dim_times(step, pace));
+    loop_prefetch(t->k->f, panel.buffer, memory_dtype(panel.dtype), dim_add(panel.offset, ahead));
+}
+
+static void emit_step(const Tile *t, Dims depth) {
+    KernelBuilder *k = t->k;
+    Inst **right = NEW_ARRAY(k->f->arena, Inst *, t->span_count);
+    for (int j = 0; j < t->span_count; j++) {
+        k->span = t->spans[j];
+        right[j] = kernel_element(k, t->c->right, right_index(t->c, depth, k->span.index));
+    }
+    if (op_bool(k->fused, "prefetch")) prefetch_next_panel(t, depth);
+    for (int i = 0; i < t->row_count; i++) {
+        Inst *left = left_element(t, &t->rows[i], depth);
+        for (int j = 0; j < t->span_count; j++) {
+            Inst *total = t->totals[i * t->span_count + j];
+            loop_set(k->f, total, loop_fma(k->f, left, right[j], loop_get(k->f, total)));
+        }
+    }
+}
+
+static void emit_depth(Tile *t, Dims depth) {
+    Dim size = t->c->depth_shape.at[depth.count];
+    if (depth.count < t->c->depth_shape.count - 1) {
+        LOOP (t->k->f, tap, size) emit_depth(t, dims_join(depth, DIMS(tap)));
+        return;
+    }
+    for (int i = 0; i < t->row_count; i++) aim_row(t, &t->rows[i], depth);
+    if (dim_is_constant(size) && size.constant <= MOST_UNROLLED_STEPS) {
+        for (int step = 0; step < size.constant; step++)
+            emit_step(t, dims_join(depth, DIMS(dim_of(step))));
+        return;
+    }
+    LOOP (t->k->f, step, size) emit_step(t, dims_join(depth, DIMS(step)));
+}
+
+/* The totals go through a buffer in L1, so that the epilogue is built once, not for each row. */
+static void emit_epilogue(const Tile *t, Dim first, Dim count) {
+    KernelBuilder *k = t->k;
+    LoopFunction *f = k->f;
+    DType dtype = t->totals[0]->dtype;
+    int64_t pitch = t->spans[0].lanes, row_pitch = pitch * t->span_count;
+    Inst *buffer = loop_local(f, t->row_count * row_pitch * dtype_size(dtype));
+    for (int i = 0; i < t->row_count * t->span_count; i++)
+        loop_store(f, (Access){buffer, dtype, dim_of(i * pitch), t->totals[i]->lanes},
+                   loop_get(f, t->totals[i]));
+    LOOP (f, row, count) {
+        Dims position = row_position(t->c, dim_add(first, row));
+        for (int j = 0; j < t->span_count; j++) {
+            k->span = t->spans[j];
+            Inst *total =
+                loop_load(f, (Access){buffer, dtype, dim_plus(dim_times(row, row_pitch), j * pitch),
+                                      k->span.lanes});
+            kernel_finish(k, result_index(t->c, position, k->span.index), total);
+        }
+    }
+}
+
+/* A window's place is worked out once for the tile. A pointwise conv's is left to the simplifier,
+ * which sees that splitting the row into pixels and joining them again does nothing. */
+static Dims place_row(const Contraction *c, Dim row) {
+    if (!c->is_conv || op_is_pointwise_conv(c->k->anchor) || c->row_shape.count == 1)
+        return row_position(c, row);
+    return dims_join(c->outer, loop_let_unflattened(c->k->f, row, c->row_shape));
+}
+
+void emit_contraction_tile(const Contraction *c, Dim first, Dim count, const Span *spans,
+                           int span_count, Dim number) {
+    KernelBuilder *k = c->k;
+    int row_count = dim_is_constant(count) ? (int)count.constant : k->rows - 1;
+    if (row_count == 0 || span_count == 0) return;
+    Tile t = {c,
+              k,
+              NEW_ARRAY(k->f->arena, Row, row_count),
+              spans,
+              row_count,
+              span_count,
+              number,
+              NEW_ARRAY(k->f->arena, Inst *, row_count * span_count)};
+    /* Of an open number of rows, those past the end repeat the last one and are not stored. */
+    for (int i = 0; i < row_count; i++)
+        t.rows[i].position =
+            place_row(c, dim_add(first, i ? dim_min(dim_of(i), dim_plus(count, -1)) : dim_of(0)));
+    Inst *zero = emit_identity(k->f, SCALAR_ADD, value_dtype(c->left));
+    for (int i = 0; i < row_count * span_count; i++)
+        t.totals[i] = loop_variable(k->f, zero, spans[i % span_count].lanes);
+    emit_depth(&t, (Dims){0});
+    emit_epilogue(&t, first, count);
+    k->span = SCALAR_SPAN;
+}

@@ -1,0 +1,141 @@
+/* Computing one element, or one span of them, of any value in a kernel. */
+#include "codegen/kernels/kernel.h"
+
+static Inst *pull(KernelBuilder *k, const Value *value, Dims index);
+
+static Inst *constant_element(KernelBuilder *k, const Tensor *tensor, Dims index) {
+    DType dtype = register_dtype(tensor->dtype);
+    Dim offset = dims_flatten(index, dims_of(tensor->shape));
+    if (tensor_count(tensor) == 1 && dtype_is_float(dtype))
+        return loop_number(k->f, dtype, tensor_get_float(tensor, 0));
+    if (tensor_count(tensor) == 1) return loop_int(k->f, dtype, tensor_get_int(tensor, 0));
+    Inst *table = loop_table(k->f, tensor->data, (int64_t)tensor_bytes(tensor));
+    return kernel_load(k, (Place){table, tensor->dtype, offset, dim_of(tensor_count(tensor))});
+}
+
+static Inst *source_element(KernelBuilder *k, const Op *op, Dims index) {
+    LoopFunction *f = k->f;
+    if (op_is(op, "iota")) return loop_index(f, index.at[op_int(op, "axis")]);
+    if (op_is(op, "constant")) return constant_element(k, value_constant(op_result(op, 0)), index);
+    Dims values = op_dims(op, "values");
+    Inst *element = loop_int(f, I64, 0);
+    for (int i = 0; i < values.count; i++) {
+        Inst *earlier = loop_less(f, index.at[0], dim_of(i));
+        element = loop_select(f, earlier, element, loop_index(f, values.at[i]));
+    }
+    return element;
+}
+
+/* Lanes are looked at one by one only when some check has failed. */
+static void emit_check(KernelBuilder *k, const Op *op, Inst *x, Inst *ok) {
+    LoopFunction *f = k->f;
+    const char *origin = origin_string(f->arena, op_origin(op));
+    const char *message =
+        arena_printf(f->arena, "%s%s%s", origin, *origin ? ": " : "", op_string(op, "message"));
+    int number = manifest_add_check(f->arena, k->manifest, message);
+
+    Inst *failed = k->span.mask ? loop_and(f, k->span.mask, loop_not(f, ok)) : loop_not(f, ok);
+    Inst *any = failed;
+    for (int half = any->lanes / 2; half; half /= 2) {
+        Inst *low = loop_part(f, any, 0, half);
+        any = loop_binary(f, SCALAR_OR, low, loop_part(f, any, half, half));
+    }
+    WHEN (f, any) {
+        Inst *all = loop_cast(f, x, I64), *found = loop_part(f, all, failed->lanes - 1, 1);
+        for (int lane = failed->lanes - 2; lane >= 0; lane--) {
+            Inst *here = loop_part(f, failed, lane, 1);
+            found = loop_select(f, here, loop_part(f, all, lane, 1), found);
+        }
+        loop_call(f, "pgc_check_failed", (Inst *[]){k->context, loop_int(f, I64, number), found},
+                  3);
+    }
+}
+
+static Inst *elementwise_element(KernelBuilder *k, const Op *op, Dims index) {
+    Inst *operands[3] = {0};
+    for (int i = 0; i < op_operand_count(op); i++) {
+        const Value *operand = op_operand(op, i);
+        operands[i] = pull(k, operand, dims_broadcast_index(index, value_shape(operand)));
+    }
+    if (op_def(op)->scalar != SCALAR_CHECK)
+        return emit_scalar(k->f, op_def(op)->scalar, operands, value_dtype(op_result(op, 0)));
+    emit_check(k, op, operands[0], operands[1]);
+    return operands[0];
+}
+
+static Inst *gather_element(KernelBuilder *k, const Op *op, Dims index) {
+    LoopFunction *f = k->f;
+    const Value *x = op_operand(op, 0), *indices = op_operand(op, 1);
+    int axis = (int)op_int(op, "axis"), end = axis + value_rank(indices);
+    Inst *chosen = loop_cast(f, pull(k, indices, dims_slice(index, axis, end)), I64);
+    chosen = emit_combine(f, SCALAR_MIN, chosen, loop_index(f, dim_plus(value_dim(x, axis), -1)));
+    chosen = emit_combine(f, SCALAR_MAX, chosen, loop_int(f, I64, 0));
+    Dims front =
+        dims_join(dims_slice(index, 0, axis), DIMS(loop_name(f, chosen, value_dim(x, axis))));
+    return pull(k, x, dims_join(front, dims_slice(index, end, index.count)));
+}
+
+/* The operand is read under a branch for what the lanes share, and a mask for the rest. */
+static Inst *pad_element(KernelBuilder *k, const Op *op, Dims index) {
+    LoopFunction *f = k->f;
+    const Value *x = op_operand(op, 0);
+    Dims low = op_dims(op, "low"), high = op_dims(op, "high");
+    Inst *fill = pull(k, op_operand(op, 1), (Dims){0});
+    if (dim_is(dims_product(value_shape(x)), 0)) return fill;
+    Inst *branch = loop_int(f, BOOL, true), *mask = branch;
+    for (int i = 0; i < index.count; i++) {
+        if (dim_is(low.at[i], 0) && dim_is(high.at[i], 0)) continue;
+        index.at[i] = dim_sub(index.at[i], low.at[i]);
+        Inst *inside = loop_inside(f, index.at[i], value_dim(x, i));
+        Inst **condition = inside->lanes > 1 ? &mask : &branch;
+        *condition = loop_and(f, *condition, inside);
+    }
+    Inst *result = loop_variable(f, fill, k->span.lanes);
+    WHEN (f, branch) {
+        Span outer = k->span;
+        KnownElements outer_known = k->known;
+        k->known = (KnownElements){0}; /* what is read under a mask holds only under it */
+        if (!inst_is_true(mask)) {
+            k->span.mask = outer.mask ? loop_and(f, outer.mask, mask) : mask;
+            k->span.may_be_off = true;
+        }
+        loop_set(f, result, loop_select(f, mask, pull(k, x, index), fill));
+        k->span = outer;
+        k->known = outer_known;
+    }
+    return loop_get(f, result);
+}
+
+static Inst *compute(KernelBuilder *k, const Value *value, Dims index) {
+    const Op *op = value_op(value);
+    Place place;
+    if (kernel_locate(k, value, index, &place)) return kernel_load(k, place);
+    if (op_can_anchor(op)) return k->anchor_element;
+    if (op_class(op) == CLASS_SOURCE) return source_element(k, op, index);
+    if (op_class(op) == CLASS_ELEMENTWISE) return elementwise_element(k, op, index);
+    if (op_class(op) == CLASS_VIEW) return pull(k, op_operand(op, 0), op_def(op)->index(op, index));
+    return op_is(op, "pad") ? pad_element(k, op, index) : gather_element(k, op, index);
+}
+
+static Inst *pull(KernelBuilder *k, const Value *value, Dims index) {
+    for (const KnownElement *known = k->known.items;
+         known && known < k->known.items + k->known.count; known++)
+        if (known->value == value && dims_equal(known->index, index)) return known->element;
+    Inst *element = compute(k, value, index);
+    VEC_PUSH(k->f->arena, &k->known, (KnownElement){value, index, element});
+    return element;
+}
+
+Inst *kernel_element(KernelBuilder *k, const Value *value, Dims index) {
+    k->known.count = 0;
+    return pull(k, value, index);
+}
+
+const Value *kernel_result(const KernelBuilder *k) {
+    return op_operand(block_last(op_body(k->fused)), 0);
+}
+
+void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element) {
+    k->anchor_element = round_to(k->f, anchor_element, value_dtype(op_result(k->anchor, 0)));
+    kernel_store_result(k, index, kernel_element(k, kernel_result(k), index));
+}

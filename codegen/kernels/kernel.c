@@ -1,0 +1,38 @@
+#include "codegen/kernels/kernel.h"
+
+static Dim emit_stage(KernelBuilder *k) {
+    if (!k->anchor) return emit_map(k);
+    if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
+        return emit_window(k);
+    return op_class(k->anchor) == CLASS_CONTRACTION ? emit_contraction(k) : emit_map(k);
+}
+
+LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, Manifest *manifest,
+                          Dim *tasks) {
+    const Program *program = function_program(block_function(op_parent(fused)));
+    LoopFunction *f = loop_function_create(arena, program_dims(program), NULL);
+    Ints tile = op_ints(fused, "tile");
+    KernelBuilder k = {f,
+                       target,
+                       manifest,
+                       fused,
+                       kernel_anchor(fused),
+                       (int)tile.at[0],
+                       (int)tile.at[1],
+                       .span = SCALAR_SPAN};
+    k.context = loop_parameter(f, POINTER);
+    loop_bind_sizes(f, program, loop_parameter(f, POINTER));
+    Inst *buffers = loop_parameter(f, POINTER);
+    k.begin = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
+    k.end = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
+
+    int operands = op_operand_count(fused);
+    k.buffers = NEW_ARRAY(arena, Inst *, operands + 1);
+    for (int i = 0; i <= operands; i++) {
+        k.buffers[i] = loop_load_item(f, buffers, POINTER, i);
+        k.buffers[i]->read_only = i < operands;
+    }
+    bool empty = dim_is(dims_product(value_shape(op_result(fused, 0))), 0);
+    *tasks = empty ? dim_of(0) : emit_stage(&k);
+    return f;
+}

@@ -1,0 +1,107 @@
+/* Turning a `fused` op into loops.
+ *
+ * A stage (map, window or contraction) owns the loops and asks for elements. An element is
+ * computed by pulling its index back through the body: views change the index, elementwise ops
+ * combine their operands' elements, and arguments are loaded. So fusion needs no code per op. */
+#ifndef PGC_CODEGEN_KERNELS_KERNEL_H
+#define PGC_CODEGEN_KERNELS_KERNEL_H
+
+#include "codegen/kernels/scalar.h"
+#include "codegen/machine_code.h"
+
+/* Consecutive indices along one axis that are computed as one vector. */
+typedef struct Span {
+    Dim index; /* the first, plus `lane` */
+    Dim lane;  /* 0 for a single element */
+    int lanes;
+    Inst *mask;      /* the lanes in use; NULL for all */
+    bool may_be_off; /* the mask may leave no lane in use */
+} Span;
+
+typedef struct KnownElement {
+    const Value *value;
+    Dims index;
+    Inst *element;
+} KnownElement;
+
+typedef VEC(KnownElement) KnownElements;
+
+typedef struct KernelBuilder {
+    LoopFunction *f;
+    const Target *target;
+    Manifest *manifest;
+    const Op *fused, *anchor;
+    int rows, columns; /* the tile */
+    Inst *context;
+    Inst **buffers;       /* the operands', then the result's */
+    Dim begin, end;       /* the tasks of this call */
+    Span span;            /* what the lanes mean at the moment */
+    Inst *anchor_element; /* in an epilogue */
+    KnownElements known;  /* what the element being computed has needed so far */
+} KernelBuilder;
+
+/* The kernel, with the signature in runtime/generated.h, and how many tasks it has. */
+LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, Manifest *manifest,
+                          Dim *tasks);
+
+/* Stages. Each emits tasks [begin, end) and returns how many there are in all. */
+Dim emit_map(KernelBuilder *k);
+Dim emit_window(KernelBuilder *k);
+Dim emit_contraction(KernelBuilder *k);
+
+/* ---- Spans (span.c) ---- */
+
+#define SCALAR_SPAN ((Span){.lanes = 1})
+
+/* `count` indices from `first`: at least 1 and at most `lanes`. */
+Span span_create(LoopFunction *f, Dim first, Dim count, int lanes);
+/* The fewest lanes, a power of two and at most `lanes`, that hold `count`. */
+int lanes_for(Dim count, int lanes);
+
+/* Goes over the vectors [first, end) of an axis: the whole ones in a loop, then the last, partial
+ * one. Each time that `next_span` returns true, `k->span` is set and the body is to be built. */
+typedef struct SpanLoop {
+    Dim size;
+    int lanes;
+    Dim first, end;
+    bool same_width; /* do not narrow the partial vector */
+    int phase;
+    bool open;
+} SpanLoop;
+
+SpanLoop all_spans(Dim size, int lanes);
+bool next_span(KernelBuilder *k, SpanLoop *loop);
+
+/* ---- Elements (element.c, reduce.c) ---- */
+
+/* The element of `value` at `index`, in registers: a vector if it differs across the span. */
+Inst *kernel_element(KernelBuilder *k, const Value *value, Dims index);
+/* Computes the kernel's result at `index`, given the anchor's element there, and stores it. */
+void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element);
+Inst *emit_reduction(KernelBuilder *k, const Op *op, Dims index);
+const Value *kernel_result(const KernelBuilder *k);
+
+/* ---- Memory (access.c) ---- */
+
+typedef struct Place {
+    Inst *buffer;
+    DType dtype;
+    Dim offset, size; /* in elements */
+} Place;
+
+/* Where the element lies, if `value` is an argument or a view of one. */
+bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place *place);
+Inst *kernel_load(KernelBuilder *k, Place place);
+void kernel_store(KernelBuilder *k, Place place, Inst *element);
+void kernel_store_result(KernelBuilder *k, Dims index, Inst *element);
+
+/* ---- Windows (window.c) ---- */
+
+/* The index into the input or the result of a conv or window op. `pixel` is [n, spatial...]. */
+Dims window_index(const Window *window, Dims pixel, Dim channel);
+/* The reverse: `shape` without its channels. */
+Dims window_pixels(const Window *window, Dims shape);
+/* Where `tap` of the window at `position` falls on spatial axis `axis`; maybe in the padding. */
+Dim window_source(const Window *window, int axis, Dim position, Dim tap);
+
+#endif

@@ -1,0 +1,15 @@
+codegen_sources += files(
+  'access.c',
+  'contraction.c',
+  'contraction_index.c',
+  'contraction_tile.c',
+  'element.c',
+  'kernel.c',
+  'map.c',
+  'math.c',
+  'reduce.c',
+  'scalar.c',
+  'span.c',
+  'storage.c',
+  'window.c',
+)

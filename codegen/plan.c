@@ -1,0 +1,63 @@
+#include "codegen/plan.h"
+
+#include <stdlib.h>
+
+#include "codegen/kernels/scalar.h"
+
+static int lowest_first(const void *left, const void *right) {
+    const Buffer *a = *(Buffer *const *)left, *b = *(Buffer *const *)right;
+    return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset)
+                                  : a->first - b->first;
+}
+
+static Inst *larger(LoopFunction *f, Inst *a, Inst *b) { return emit_combine(f, SCALAR_MAX, a, b); }
+
+/* Each value goes just above those that are alive with it and were planned below it. At the
+ * typical sizes, that is no higher than planned. Returns the workspace's size. */
+static Inst *place_buffers(Plan *plan, const Function *function, Inst *slots) {
+    LoopFunction *f = plan->function;
+    Buffers buffers = function_buffers(f->arena, function);
+    if (buffers.count)
+        qsort((void *)buffers.items, (size_t)buffers.count, sizeof(Buffer *), lowest_first);
+    Inst **ends = NEW_ARRAY(f->arena, Inst *, program_value_limit(function_program(function)));
+    Inst *zero = loop_int(f, I64, 0), *total = zero;
+    for (int i = 0; i < buffers.count; i++) {
+        const Buffer *buffer = buffers.items[i];
+        Inst *offset = zero;
+        for (int j = 0; j < buffer->conflicts.count; j++) {
+            Inst *below = ends[value_id(buffer->conflicts.items[j]->value)];
+            if (below) offset = larger(f, offset, below);
+        }
+        int id = value_id(buffer->value);
+        plan->offset_slots[id] = plan->length;
+        loop_store_item(f, slots, plan->length++, offset);
+        Inst *size = loop_index(f, type_bytes(value_type(buffer->value)));
+        size = loop_with(f, SCALAR_AND, loop_with(f, SCALAR_ADD, size, BUFFER_ALIGNMENT - 1),
+                         -BUFFER_ALIGNMENT);
+        ends[id] = loop_binary(f, SCALAR_ADD, offset, size);
+        total = larger(f, total, ends[id]);
+    }
+    return total;
+}
+
+Plan emit_plan(Arena *arena, const Function *function, const char *name) {
+    const Program *program = function_program(function);
+    LoopFunction *f = loop_function_create(arena, program_dims(program), name);
+    f->runs_once = true;
+    loop_bind_sizes(f, program, loop_parameter(f, POINTER));
+    Inst *slots = loop_parameter(f, POINTER);
+    Plan plan = {f, 1, NEW_ARRAY(arena, int, program_value_limit(program))};
+
+    const Op *end = block_last(function_body(function));
+    for (int i = 0; i < op_operand_count(end); i++)
+        for (int axis = 0; axis < value_rank(op_operand(end, i)); axis++)
+            loop_store_item(f, slots, plan.length++,
+                            loop_index(f, value_dim(op_operand(end, i), axis)));
+    for (int i = 0; i < function_requirement_count(function); i++) {
+        const Requirement *requirement = function_requirement(function, i);
+        loop_store_item(f, slots, plan.length++, loop_index(f, requirement->left));
+        loop_store_item(f, slots, plan.length++, loop_index(f, requirement->right));
+    }
+    loop_store_item(f, slots, 0, place_buffers(&plan, function, slots));
+    return plan;
+}

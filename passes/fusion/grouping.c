@@ -1,0 +1,127 @@
+/* Kernels grow backward from the values that must be stored. Each use of a value makes an offer:
+ * what its kernel can take in at that operand. An op joins if all its users offer the same place,
+ * so no arithmetic is ever done twice. Views cost nothing, and are copied into every user. */
+#include "passes/fusion/grouping.h"
+
+/* From the least to the most that can be taken in. */
+typedef enum Room {
+    ROOM_NONE,     /* the operand must be in memory */
+    ROOM_RESHAPES, /* it is read in vectors many times over, so its layout must not change */
+    ROOM_VIEWS,    /* its elements are read more than once */
+    ROOM_MAPS,     /* each is read at most once */
+    ROOM_ANCHOR,   /* each is read at the index of the kernel's result: this is an epilogue */
+} Room;
+
+typedef struct Offer {
+    Room room;
+    const Op *kernel; /* its root */
+    const Use *place; /* where the index last changed; NULL if it is the root's */
+    int depth;
+} Offer;
+
+typedef struct Grouping {
+    bool fuse;
+    /* By op id. */
+    Offer *accepted;
+    bool *inlined, *has_anchor, *in_epilogue;
+} Grouping;
+
+static const Op *under_views(const Value *value) {
+    const Op *op = value_op(value);
+    for (int i = 0; i < DEEPEST_KERNEL && op && op_class(op) == CLASS_VIEW && !op_is(op, "unpack");
+         i++)
+        op = value_op(op_operand(op, 0));
+    return op;
+}
+
+static Room room_in_contraction(const Grouping *g, const Op *op, int index) {
+    const Op *source = under_views(op_operand(op, index));
+    if (index == 1) return op_is(source, "unpack") ? ROOM_VIEWS : ROOM_RESHAPES;
+    if (op_is(op, "conv") && (op_has_padding(op) || op_is_depthwise_conv(op))) return ROOM_RESHAPES;
+    /* The left operand is read an element at a time, so any layout will do; but if it has to be
+     * computed by a kernel of its own, that kernel may as well write the best one. */
+    bool needs_kernel =
+        source && op_class(source) == CLASS_ELEMENTWISE && !g->in_epilogue[op_id(source)];
+    return needs_kernel ? ROOM_NONE : ROOM_VIEWS;
+}
+
+static Room room_at(const Grouping *g, const Op *op, int index) {
+    switch (op_class(op)) {
+    case CLASS_ELEMENTWISE:
+        return value_is_stretched(op_operand(op, index), op_result(op, 0)) ? ROOM_VIEWS
+                                                                           : ROOM_ANCHOR;
+    case CLASS_VIEW: return op_is(op, "broadcast") || op_is(op, "unpack") ? ROOM_VIEWS : ROOM_MAPS;
+    case CLASS_SELECTION:
+        return op_is(op, "gather") || (op_is(op, "pad") && index == 1) ? ROOM_VIEWS : ROOM_MAPS;
+    case CLASS_REDUCE: return ROOM_MAPS;
+    case CLASS_WINDOW: return ROOM_RESHAPES;
+    case CLASS_CONTRACTION: return room_in_contraction(g, op, index);
+    default: return ROOM_NONE;
+    }
+}
+
+static Room least(Room a, Room b) { return a < b ? a : b; }
+
+static Offer offer_at(const Grouping *g, const Use *use) {
+    Offer offer = g->accepted[op_id(use_op(use))];
+    Room room = room_at(g, use_op(use), use_index(use));
+    if (room != ROOM_ANCHOR) offer.place = use;
+    offer.room = ++offer.depth >= DEEPEST_KERNEL ? ROOM_NONE : least(offer.room, room);
+    return offer;
+}
+
+/* What all the users can agree on. */
+static Offer joint_offer(const Grouping *g, const Value *value) {
+    Offer joint = {ROOM_NONE};
+    FOR_EACH_USE (use, value) {
+        Offer offer = offer_at(g, use);
+        if (use == value_first_use(value)) joint = offer;
+        bool same_place = offer.kernel == joint.kernel && offer.place == joint.place;
+        joint.room = least(least(joint.room, offer.room), same_place ? ROOM_ANCHOR : ROOM_VIEWS);
+        if (offer.depth > joint.depth) joint.depth = offer.depth;
+    }
+    return joint;
+}
+
+static bool accepts(const Grouping *g, const Op *op, Offer offer) {
+    if (op_class(op) == CLASS_SOURCE) return offer.room > ROOM_NONE;
+    if (op_class(op) == CLASS_VIEW)
+        return offer.room >= (op_is(op, "reshape") ? ROOM_RESHAPES : ROOM_VIEWS);
+    if (!g->fuse || op_is(op, "concat")) return false;
+    if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
+    /* An epilogue works in registers, which no other place can better. */
+    return offer.room >= (g->in_epilogue[op_id(op)] ? ROOM_ANCHOR : ROOM_MAPS);
+}
+
+static bool feeds_only_elementwise(const Value *value) {
+    FOR_EACH_USE (use, value)
+        if (op_class(use_op(use)) != CLASS_ELEMENTWISE ||
+            value_is_stretched(value, op_result(use_op(use), 0)))
+            return false;
+    return true;
+}
+
+static void find_epilogues(Grouping *g, const Block *body) {
+    FOR_EACH_OP (op, body) {
+        bool starts = op_can_anchor(op) && !op_is(op, "concat");
+        if (!(starts || g->in_epilogue[op_id(op)]) || !feeds_only_elementwise(op_result(op, 0)))
+            continue;
+        FOR_EACH_USE (use, op_result(op, 0)) g->in_epilogue[op_id(use_op(use))] = true;
+    }
+}
+
+const bool *choose_inlined_ops(Arena *arena, const Function *function, bool fuse) {
+    int count = program_op_limit(function_program(function));
+    Grouping g = {fuse, NEW_ARRAY(arena, Offer, count), NEW_ARRAY(arena, bool, count),
+                  NEW_ARRAY(arena, bool, count), NEW_ARRAY(arena, bool, count)};
+    find_epilogues(&g, function_body(function));
+    for (const Op *op = block_last(function_body(function)); op; op = op_previous(op)) {
+        if (!op_can_be_in_kernel(op)) continue;
+        Offer offer = joint_offer(&g, op_result(op, 0));
+        g.inlined[op_id(op)] = accepts(&g, op, offer);
+        if (!g.inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, op};
+        g.accepted[op_id(op)] = offer;
+        if (op_can_anchor(op)) g.has_anchor[op_id(offer.kernel)] = true;
+    }
+    return g.inlined;
+}

@@ -1,0 +1,1 @@
+passes_sources += files('fusion_group.c', 'grouping.c')

@@ -1,0 +1,63 @@
+/* Plans the workspace: values that are never alive together may share memory.
+ *
+ * The largest is placed first, each in the lowest gap that the values alive with it leave. */
+#include <stdlib.h>
+
+#include "passes/pass.h"
+
+enum { UNPLACED = -2 };
+
+static int compare(int64_t a, int64_t b) { return (a > b) - (a < b); }
+
+static int largest_first(const void *left, const void *right) {
+    const Buffer *a = *(Buffer *const *)left, *b = *(Buffer *const *)right;
+    return a->size != b->size ? compare(b->size, a->size) : compare(a->first, b->first);
+}
+
+static int lowest_first(const void *left, const void *right) {
+    return compare((*(Buffer *const *)left)->offset, (*(Buffer *const *)right)->offset);
+}
+
+static void sort(Buffer **buffers, int count, int (*order)(const void *, const void *)) {
+    if (count) qsort((void *)buffers, (size_t)count, sizeof(Buffer *), order);
+}
+
+static int64_t lowest_gap(Buffer *buffer) {
+    sort(buffer->conflicts.items, buffer->conflicts.count, lowest_first);
+    int64_t offset = 0;
+    for (int i = 0; i < buffer->conflicts.count; i++) {
+        const Buffer *other = buffer->conflicts.items[i];
+        if (other->offset == UNPLACED) continue;
+        if (other->offset >= offset + buffer->size) break;
+        if (other->offset + other->size > offset) offset = other->offset + other->size;
+    }
+    return offset;
+}
+
+static void plan_workspace(PassContext *context, Function *function) {
+    bool share = pass_option(context, "share");
+    if (!share && function_is_planned(function)) return;
+    FOR_EACH_OP (op, function_body(function))
+        if (op_is(op, "fused")) op_annotate(op, attr_ints("offsets", INTS(IN_OUTPUT)));
+
+    Buffers buffers = function_buffers(pass_scratch(context), function);
+    for (int i = 0; i < buffers.count; i++) buffers.items[i]->offset = UNPLACED;
+    sort(buffers.items, buffers.count, largest_first);
+    int64_t end = 0;
+    for (int i = 0; i < buffers.count; i++) {
+        Buffer *buffer = buffers.items[i];
+        buffer->offset = share ? lowest_gap(buffer) : end;
+        end = buffer->offset + buffer->size;
+        op_annotate(value_op(buffer->value), attr_ints("offsets", INTS(buffer->offset)));
+    }
+}
+
+const Pass pass_buffer_sharing = {
+    .name = "buffer_sharing",
+    .help = "place every intermediate value in one workspace",
+    .options =
+        (const PassOption[]){{"share", OPTION_BOOL, true,
+                              "false keeps a plan that exists, or gives each value its own place"},
+                             {0}},
+    .run_on_function = plan_workspace,
+};

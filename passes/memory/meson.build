@@ -1,0 +1,1 @@
+passes_sources += files('buffer_sharing.c')

@@ -1,0 +1,1 @@
+passes_sources += files('pack_weights.c', 'schedule.c', 'tiles.c')

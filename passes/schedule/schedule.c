@@ -1,0 +1,25 @@
+/* Annotates each kernel with how its loops are to be tiled for the target. */
+#include "passes/schedule/tiles.h"
+
+static void schedule_kernel(const Target *target, Op *kernel) {
+    const Op *anchor = kernel_anchor(kernel);
+    Schedule schedule =
+        choose_schedule(target, anchor, value_dtype(op_result(anchor ? anchor : kernel, 0)));
+    op_annotate(kernel, attr_ints("tile", INTS(schedule.rows, schedule.columns)));
+    if (schedule.block) op_annotate(kernel, attr_int("block", schedule.block));
+    if (schedule.by_line) op_annotate(kernel, attr_bool("by_line", true));
+    if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));
+}
+
+/* A schedule that is already there stays, so that one can be tried by editing the IR. */
+static void schedule_kernels(PassContext *context, Function *function) {
+    FOR_EACH_OP (op, function_body(function))
+        if (op_is(op, "fused") && !op_find_attr(op, "tile"))
+            schedule_kernel(pass_target(context), op);
+}
+
+const Pass pass_schedule = {
+    .name = "schedule",
+    .help = "choose each kernel's register tile and cache blocking",
+    .run_on_function = schedule_kernels,
+};

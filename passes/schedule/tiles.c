@@ -1,0 +1,133 @@
+#include "passes/schedule/tiles.h"
+
+#include <math.h>
+
+/* What the cost model assumes of a core. These hold, near enough, for every current one. */
+enum { FMAS_PER_CYCLE = 2, LOADS_PER_CYCLE = 2, FMA_LATENCY = 4, L2_BYTES_PER_CYCLE = 24 };
+
+enum {
+    MOST_TILE_ROWS = 14,
+    MOST_TILE_VECTORS = 8,
+    OPEN_ROWS = 64, /* a batch that is left open is not always 1 */
+    LONG_LINE = 32, /* from here on, the ragged tile at the end of each line costs little */
+    WIDEST_UNROLLED_WINDOW = 16,
+    REDUCTION_VECTORS = 4, /* independent sums, to hide the latency of an add */
+};
+
+static int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t max(int64_t a, int64_t b) { return a > b ? a : b; }
+static int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+static int64_t expected(Dim size) { return max(1, min(dim_typical(size), INT32_MAX)); }
+
+/* One product [rows, depth] by [depth, columns], at the sizes expected. */
+typedef struct Problem {
+    const Target *target;
+    int64_t rows, columns, depth;
+    int64_t lanes, element_bytes;
+    int64_t most_rows;
+    bool open_rows;
+} Problem;
+
+/* The cycles for one step along the depth. */
+static double step_cycles(const Problem *p, int64_t rows, int64_t vectors) {
+    if (rows == 0 || vectors == 0) return 0;
+    double fmas = (double)(rows * vectors) / FMAS_PER_CYCLE;
+    double loads = (double)(rows + vectors) / LOADS_PER_CYCLE;
+    int64_t step_bytes = vectors * p->target->vector_bytes, panel_bytes = step_bytes * p->depth;
+    double refill =
+        panel_bytes > p->target->l1_bytes / 2 ? (double)step_bytes / L2_BYTES_PER_CYCLE : 0;
+    if (panel_bytes > p->target->l2_bytes / 2) refill *= 2;
+    /* The limits overlap, but never perfectly. */
+    return fmax(fmax(fmas, FMA_LATENCY), fmax(loads, refill)) + 0.15 * (loads + refill + 1);
+}
+
+static double panel_cycles(const Problem *p, int64_t rows, int64_t vectors) {
+    int64_t whole = p->rows / rows;
+    double cycles = step_cycles(p, rows, vectors);
+    if (p->open_rows) return cycles * ((double)p->rows / (double)rows + 0.5);
+    return cycles * (double)whole + step_cycles(p, p->rows % rows, vectors);
+}
+
+static double tiling_cycles(const Problem *p, int64_t rows, int64_t vectors) {
+    int64_t all = ceil_div(p->columns, p->lanes), whole = all / vectors;
+    return panel_cycles(p, rows, vectors) * (double)whole + panel_cycles(p, rows, all % vectors);
+}
+
+static Schedule best_tile(const Problem *p) {
+    Schedule best = {1, p->lanes};
+    double least = INFINITY;
+    int64_t spare = p->target->has_fma ? 1 : 2; /* for the broadcast, and for a product */
+    for (int64_t vectors = 1; vectors <= min(MOST_TILE_VECTORS, ceil_div(p->columns, p->lanes));
+         vectors++) {
+        int64_t fit = (p->target->vector_registers - spare - vectors) / vectors;
+        for (int64_t rows = min(fit, min(p->most_rows, p->rows)); rows >= 1; rows--) {
+            double cycles = tiling_cycles(p, rows, vectors);
+            if (cycles >= least) continue;
+            least = cycles;
+            best = (Schedule){rows, vectors * p->lanes};
+        }
+    }
+    return best;
+}
+
+static Dim line_length(const Op *op) {
+    Window window = op_window(op);
+    return value_dim(op_result(op, 0), window_first_axis(&window) + window.size.count - 1);
+}
+
+/* A task takes a block of rows through one panel, and the next task the same block through the
+ * next. Weights that stay in L2 cost nothing to go through again, so the block can suit L1;
+ * otherwise it is as large as L2 allows. */
+static int64_t block_tiles(const Problem *p, Schedule tile, int64_t row_bytes, bool streamed) {
+    int64_t room = streamed ? p->target->l2_bytes / 3 : p->target->l1_bytes / 3;
+    int64_t most = max(room / (row_bytes * tile.rows), streamed ? 8 : 2);
+    int64_t tiles = ceil_div(p->rows, tile.rows);
+    return p->open_rows ? most : ceil_div(tiles, ceil_div(tiles, most));
+}
+
+static Schedule schedule_contraction(const Target *target, const Op *op, int64_t lanes) {
+    Product2D sizes = contraction_sizes(op);
+    Problem p = {target,
+                 0,
+                 expected(sizes.columns),
+                 expected(sizes.depth),
+                 lanes,
+                 target->vector_bytes / lanes,
+                 MOST_TILE_ROWS};
+    bool streamed = p.columns * p.depth > target->l2_bytes / 2 / p.element_bytes;
+    bool slides = op_is(op, "conv") && !op_is_pointwise_conv(op);
+    bool by_line = slides && !streamed && expected(line_length(op)) >= LONG_LINE;
+    Dim rows = by_line ? line_length(op) : sizes.rows;
+    p.open_rows = !dim_is_constant(rows);
+    p.rows = p.open_rows ? max(expected(rows), OPEN_ROWS) : expected(rows);
+    if (slides && (!by_line || op_has_padding(op)))
+        p.most_rows = min(p.most_rows, target->pointer_registers);
+
+    Schedule schedule = best_tile(&p);
+    int64_t row_elements = op_is(op, "conv") ? expected(value_dim(op_operand(op, 1), 1)) : p.depth;
+    schedule.block = block_tiles(&p, schedule, row_elements * p.element_bytes, streamed);
+    schedule.by_line = by_line;
+    schedule.prefetch = streamed && p.rows / schedule.rows >= schedule.columns / lanes;
+    return schedule;
+}
+
+/* Neighbouring outputs of a line share their loads, so the tile is as long as registers allow. */
+static Schedule schedule_window(const Target *target, const Op *op, int64_t lanes) {
+    Window window = op_window(op);
+    int64_t width = window.size.at[window.size.count - 1];
+    if (width > WIDEST_UNROLLED_WINDOW) return (Schedule){1, lanes};
+    int64_t most = max(2, min(target->vector_registers - width - 3, 8));
+    Dim line = line_length(op);
+    if (!dim_is_constant(line)) return (Schedule){most, lanes};
+    return (Schedule){ceil_div(expected(line), ceil_div(expected(line), most)), lanes};
+}
+
+Schedule choose_schedule(const Target *target, const Op *anchor, DType dtype) {
+    int64_t lanes = target->vector_bytes / max(dtype_size(dtype), 4);
+    if (!anchor) return (Schedule){1, lanes};
+    if (op_class(anchor) == CLASS_WINDOW || op_is_depthwise_conv(anchor))
+        return schedule_window(target, anchor, lanes);
+    if (op_class(anchor) == CLASS_CONTRACTION) return schedule_contraction(target, anchor, lanes);
+    return (Schedule){1, op_class(anchor) == CLASS_REDUCE ? REDUCTION_VECTORS * lanes : lanes};
+}
