@@ -1,1 +1,8 @@
-filecheck_tests += files('inputs.pgir', 'outputs.pgir', 'usage.pgir', 'weights.pgir')
+filecheck_tests += files(
+  'cache.pgir',
+  'inputs.pgir',
+  'library.pgir',
+  'outputs.pgir',
+  'usage.pgir',
+  'weights.pgir',
+)
