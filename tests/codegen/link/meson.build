@@ -3,3 +3,10 @@ test(
   executable('link_test', 'link_test.c', dependencies: [codegen, cmocka]),
   suite: 'codegen',
 )
+
+filecheck_tests += files(
+  'example.test',
+  'external_weights.test',
+  'odd_names.pgir',
+  'two_models.test',
+)
