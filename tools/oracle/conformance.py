@@ -91,18 +91,24 @@ def distance_from(exact: Runs, runs: Runs) -> float:
     )
 
 
-def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
-    def kind(array: Array) -> str:
-        return f"{array.dtype}{list(array.shape)}"
+def describe_difference(found: list[Array], expected: list[Array]) -> str:
+    """Of one output, over the seeds."""
+    ours, theirs = (f"{arrays[0].dtype}{list(arrays[0].shape)}" for arrays in (found, expected))
+    if ours != theirs:
+        return f"expected {theirs}, found {ours}"
+    if expected[0].dtype.kind == "f":
+        return f"{theirs}, error {largest_error(found, expected):.1e}"
+    differs = np.stack(found) != np.stack(expected)
+    return f"{theirs}, {differs.sum()} of {differs.size} elements differ"
 
+
+def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
     if len(found[0]) != len(expected[0]):
         raise Failure(f"expected {len(expected[0])} outputs, found {len(found[0])}")
-    for index, (ours, theirs) in enumerate(zip(found[0], expected[0], strict=True)):
-        error = max(
-            relative_error(f[index], e[index]) for f, e in zip(found, expected, strict=True)
-        )
+    for index in range(len(expected[0])):
+        ours, theirs = ([run[index] for run in runs] for runs in (found, expected))
         name = names[index] if names else f"output {index}"
-        print(f"{name}: pgc {kind(ours)}, Paddle {kind(theirs)}, {error:.1e}", file=sys.stderr)
+        print(f"{name}: {describe_difference(ours, theirs)}", file=sys.stderr)
 
 
 def check(model: Model, options: argparse.Namespace) -> Verdict:

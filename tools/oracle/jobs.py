@@ -1,6 +1,7 @@
 """The work that needs Paddle. Each job fills a folder, which `oracle.reference` caches."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from oracle.arrays import Array, save_numbered
@@ -11,7 +12,7 @@ from oracle.weights import combined_file, seeded_weights
 CALIBRATION_SEED = 1000
 
 
-def open_program(model: Model) -> Program:
+def read_program(model: Model) -> Program:
     # An environment has one Paddle, which can import only one of these.
     if model.is_pir:
         from oracle.program_pir import PirProgram
@@ -20,6 +21,13 @@ def open_program(model: Model) -> Program:
     from oracle.program_desc import ProgramDesc
 
     return ProgramDesc(model.program)
+
+
+def open_program(model: Model) -> Program:
+    program, given = read_program(model), sorted(item.name for item in model.inputs)
+    if given != sorted(program.inputs):
+        sys.exit(f"expected shapes for the inputs {program.inputs}, found them for {given}")
+    return program
 
 
 def export(folder: Path, model: Model) -> None:

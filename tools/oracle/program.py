@@ -20,6 +20,7 @@ class Op:
 class Program(ABC):
     ops: list[Op]  # of the outermost block, without feeds, fetches and parameters
     weights: dict[str, tuple[Shape, str]]  # shape and element type
+    inputs: list[str]
     outputs: list[str]
 
     @abstractmethod

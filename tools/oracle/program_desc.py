@@ -51,6 +51,7 @@ class ProgramDesc(Program):
         block = self.desc.blocks[0]
         ops = [Op(op.type, arguments(op.inputs), arguments(op.outputs), op) for op in block.ops]
         self.ops = [op for op in ops if op.kind not in ("feed", "fetch")]
+        self.inputs = [op.outputs[0] for op in ops if op.kind == "feed"]
         fetches = sorted((op for op in ops if op.kind == "fetch"), key=column)
         self.outputs = [op.inputs[0] for op in fetches]
         self.weights = {}

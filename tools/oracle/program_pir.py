@@ -15,6 +15,7 @@ from oracle.arrays import Array
 from oracle.program import Op, Program
 
 DTYPES = {"0.t_f32": "float32", "0.t_f64": "float64", "0.t_i32": "int32", "0.t_i64": "int64"}
+UNUSED_NUMBER = 1 << 30  # above that of any value in a file
 
 
 def attribute(op: Any, name: str) -> Any:
@@ -44,7 +45,7 @@ class PirProgram(Program):
         paddle.enable_static()
         self.executor = paddle.static.Executor(paddle.CPUPlace())
         self.path = path
-        self.ops, self.weights = [], {}
+        self.ops, self.inputs, self.weights = [], [], {}
         self.results: dict[str, Any] = {}  # each value's number and type
         names: dict[int, str] = {}
         fetches = {}
@@ -60,6 +61,7 @@ class PirProgram(Program):
                 self.weights[outputs[0]] = shape_and_dtype(op["O"])
             elif kind == "data":
                 outputs = [attribute(op, "name")]
+                self.inputs += outputs
             elif kind == "fetch":
                 fetches[attribute(op, "col")] = inputs[0]
             else:
@@ -67,7 +69,6 @@ class PirProgram(Program):
             for name, result in zip(outputs, results, strict=True):
                 names[result["%"]], self.results[name] = name, result
         self.outputs = [fetches[column] for column in sorted(fetches)]
-        self.unused_number = 1 << 30
 
     def load(self, params: Path | None) -> Any:
         program = paddle.static.Program()
@@ -100,7 +101,7 @@ class PirProgram(Program):
     def fetch_op(self, column: int, name: str) -> Any:
         value = self.results[name]
         described = attributes(name=("0.a_str", f"fetch{column}"), col=("0.a_i32", column))
-        copy = {**value, "%": self.unused_number + column}
+        copy = {**value, "%": UNUSED_NUMBER + column}
         return {"#": "1.fetch", "A": described, "I": [{"%": value["%"]}], "O": [copy], "OA": []}
 
     def evaluate(
