@@ -83,12 +83,19 @@ static Offer joint_offer(const Grouping *g, const Value *value) {
     return joint;
 }
 
+/* Resizing goes an axis at a time, and two gathers in a row are still only one read. */
+static bool is_gathered_again(const Op *gather) {
+    const Use *use = value_first_use(op_result(gather, 0));
+    return use && !use_next(use) && op_is(use_op(use), "gather") && use_index(use) == 0;
+}
+
 static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_class(op) == CLASS_SOURCE) return offer.room > ROOM_NONE;
     if (op_class(op) == CLASS_VIEW)
         return offer.room >= (op_is(op, "reshape") ? ROOM_RESHAPES : ROOM_VIEWS);
     if (!g->fuse || op_is(op, "concat")) return false;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
+    if (op_is(op, "gather") && is_gathered_again(op)) return offer.room >= ROOM_VIEWS;
     /* An epilogue works in registers, which no other place can better. */
     return offer.room >= (g->in_epilogue[op_id(op)] ? ROOM_ANCHOR : ROOM_MAPS);
 }
