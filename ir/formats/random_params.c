@@ -1,5 +1,5 @@
 /* One walk over the program estimates each value's mean and deviation. A weight is drawn at the
- * first op that gives it a role; a filter is scaled so that its output has the deviation 1. Fixed
+ * first op that gives it a role; a filter is scaled so that its output has a set deviation. Fixed
  * gains would not do: activations then double at every residual block, and fade in gated ones. */
 #include "ir/formats/random_params.h"
 
@@ -33,14 +33,15 @@ static float noise(uint32_t key, uint32_t position) {
     return (float)(int32_t)(bits ^ (bits >> 16)) * 0x1p-31F;
 }
 
-static void draw(Walk *walk, Param *param, Distribution from) {
+/* Returns what the weight now holds: a single number is known exactly. */
+static Distribution draw(Walk *walk, Param *param, Distribution from) {
     Arena *arena = program_arena(walk->program);
     const char *name = param_name(param);
     Tensor tensor = *param_tensor(param);
     if (!tensor_allocate(arena, &tensor)) {
         diag_error(walk->diag, "weight '%s': not enough memory for %s", name,
                    type_string(arena, tensor_type(&tensor)));
-        return;
+        return from;
     }
     uint32_t key = (uint32_t)XXH64(name, strlen(name), walk->seed);
     float mean = (float)from.mean, reach = (float)(from.deviation * sqrt(3));
@@ -53,6 +54,7 @@ static void draw(Walk *walk, Param *param, Distribution from) {
             tensor_set_float(&tensor, i, mean + (reach * noise(key, (uint32_t)i)));
     }
     param_set(param, PARAM_CONSTANT, tensor.data);
+    return count == 1 ? (Distribution){tensor_get_float(&tensor, 0)} : from;
 }
 
 static Distribution operand_estimate(const Walk *walk, const Op *op, int operand) {
@@ -86,6 +88,17 @@ static double fan_in(const Op *op) {
     return fmax(taps, 1) * typical(filter.at[0]) / (double)op_int(op, "groups");
 }
 
+/* The deviation that a contraction's result is given. Near 1, a gated activation magnifies any
+ * error in the estimates, layer by layer; further out it is as steady as a rectifier. */
+static double aim(const Op *op) {
+    for (int step = 0; step < 8 && value_has_one_use(op_result(op, 0)); step++) {
+        op = use_op(value_first_use(op_result(op, 0)));
+        if (op_is(op, "hard_swish") || op_is(op, "swish") || op_is(op, "silu")) return 4;
+        if (!op_is(op, "add") && !op_is(op, "mul") && !op_is(op, "batch_norm")) break;
+    }
+    return 1;
+}
+
 static Distribution role(const Walk *walk, const Op *op, int operand) {
     static const struct {
         const char *op;
@@ -96,7 +109,7 @@ static Distribution role(const Walk *walk, const Op *op, int operand) {
     double products = fan_in(op);
     if (products > 0 && operand < 2) {
         double input = mean_square(operand_estimate(walk, op, 1 - operand));
-        return (Distribution){0, 1 / sqrt(products * fmin(fmax(input, 1e-4), 1e8))};
+        return (Distribution){0, aim(op) / sqrt(products * fmin(fmax(input, 1e-4), 1e8))};
     }
     if (op_is(op, "embedding") || op_is(op, "gather")) return unit;
     if (op_is(op, "prelu") && operand == 1) return slope;
@@ -108,6 +121,8 @@ static Distribution role(const Walk *walk, const Op *op, int operand) {
 static double rectifier(double x) { return fmax(x, 0); }
 static double gate(double x) { return 1 / (1 + exp(-x)); }
 static double gated(double x) { return x * gate(x); }
+
+static double hard_gated(double x) { return x * fmin(fmax((x / 6) + 0.5, 0), 1); }
 
 /* Of f(x), for a normal x. */
 static Distribution mapped(double (*f)(double), Distribution x) {
@@ -140,13 +155,14 @@ static Distribution result_estimate(const Walk *walk, const Op *op) {
         double (*like)(double);
     } activations[] = {{"relu", rectifier},  {"clip", rectifier},    {"leaky_relu", rectifier},
                        {"prelu", rectifier}, {"gelu", rectifier},    {"mish", rectifier},
-                       {"swish", gated},     {"silu", gated},        {"hard_swish", gated},
+                       {"swish", gated},     {"silu", gated},        {"hard_swish", hard_gated},
                        {"sigmoid", gate},    {"hard_sigmoid", gate}, {"softmax", gate},
                        {"tanh", tanh}};
     const Tensor *constant = value_constant(op_result(op, 0));
     if (constant && tensor_count(constant) == 1)
         return (Distribution){tensor_get_float(constant, 0)};
-    if (op_operand_count(op) == 0 || fan_in(op) > 0 || op_is(op, "layer_norm")) return unit;
+    if (fan_in(op) > 0) return (Distribution){0, aim(op)};
+    if (op_operand_count(op) == 0 || op_is(op, "layer_norm")) return unit;
 
     Distribution x = operand_estimate(walk, op, 0);
     if (op_is(op, "window_max")) return (Distribution){x.mean + x.deviation, x.deviation};
@@ -162,8 +178,7 @@ static void visit(Walk *walk, const Op *op) {
     for (int i = 0; i < op_operand_count(op) && !is_view; i++) {
         int id = value_id(op_operand(op, i));
         if (!is_absent(walk->source[id])) continue;
-        walk->estimate[id] = role(walk, op, i);
-        draw(walk, walk->source[id], walk->estimate[id]);
+        walk->estimate[id] = draw(walk, walk->source[id], role(walk, op, i));
     }
     for (int i = 0; i < op_result_count(op); i++) {
         int id = value_id(op_result(op, i));

@@ -129,6 +129,11 @@ static Variables one_variable(Parser *p, Variable *variable) {
     return variables;
 }
 
+static void alias(Parser *p, const json_t *result, Variable *variable) {
+    define(p, result, one_variable(p, variable));
+    map_put(p->source->by_name, id_name(p, result), variable);
+}
+
 static Variables parse_result(Parser *p, const json_t *result, const char *name) {
     const json_t *type = json_object_get(result, "TT");
     bool is_list = has_tag(type, "0.t_vec");
@@ -215,8 +220,7 @@ static bool unpack(Parser *p, const json_t *from, const SourceOp *op, Variables 
         if (at < 0 || at >= list.count)
             return diag_error(p->diag, "%s is item %lld of a list of %d", id_name(p, result),
                               (long long)at, list.count);
-        define(p, result, one_variable(p, list.items[at]));
-        map_put(p->source->by_name, id_name(p, result), list.items[at]);
+        alias(p, result, list.items[at]);
     }
     return true;
 }
@@ -237,6 +241,17 @@ static bool combine(Parser *p, const json_t *from, const SourceOp *op) {
                               id_name(p, first_in(from, "O")));
     define(p, first_in(from, "O"), all_operands(p, op));
     return true;
+}
+
+/* An op with one result, whose name ends in an underscore, overwrites its first operand. */
+static Variables parse_output(Parser *p, const SourceOp *op, const json_t *results, size_t index) {
+    const json_t *result = json_array_get(results, index);
+    const char *underscore = strrchr(op->type, '_');
+    bool in_place = underscore && !underscore[1] && json_array_size(results) == 1 &&
+                    op->inputs.count && op->inputs.items[0].variables.count == 1;
+    if (!in_place) return parse_result(p, result, id_name(p, result));
+    alias(p, result, op->inputs.items[0].variables.items[0]);
+    return op->inputs.items[0].variables;
 }
 
 static bool parse_op(Parser *p, const json_t *from) {
@@ -260,10 +275,8 @@ static bool parse_op(Parser *p, const json_t *from) {
     if (has_tag(from, "0.split") || has_tag(from, "0.slice"))
         return unpack(p, from, &op, all_operands(p, &op));
 
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
-        VEC_PUSH(p->arena, &op.outputs, (Slot){NULL, parse_result(p, result, id_name(p, result))});
-    }
+    for (size_t i = 0; i < json_array_size(results); i++)
+        VEC_PUSH(p->arena, &op.outputs, (Slot){NULL, parse_output(p, &op, results, i)});
     VEC_PUSH(p->arena, &p->source->ops, op);
     return true;
 }

@@ -19,6 +19,12 @@ static const Element elements[] = {
     {33, "float8_e5m2", "0.t_f8e5m2", 1, DTYPE_COUNT},
 };
 
+const Element *element_of(DType dtype) {
+    const Element *element = elements;
+    while (element->dtype != dtype) element++;
+    return element;
+}
+
 const Element *element_with_code(int64_t code) {
     for (int i = 0; i < COUNT_OF(elements); i++)
         if (elements[i].code == code) return &elements[i];

@@ -15,6 +15,7 @@ typedef struct Element {
     DType dtype; /* DTYPE_COUNT if pgc has no such type */
 } Element;
 
+const Element *element_of(DType dtype);
 /* NULL if there is none. `element_named` takes either name. */
 const Element *element_with_code(int64_t code);
 const Element *element_named(const char *name);

@@ -61,20 +61,17 @@ static bool fits(Ints declared, Ints found) {
     return declared.count == found.count;
 }
 
-static const char *describe(Arena *arena, const Element *element, DType dtype, Ints shape) {
-    const char *name = dtype == DTYPE_COUNT ? element->name : dtype_name(dtype);
-    return arena_printf(arena, "%s%s", name, declared_shape_string(arena, shape));
+static const char *describe(Arena *arena, const Variable *variable) {
+    const Element *element = variable->element;
+    const char *name = element->dtype == DTYPE_COUNT ? element->name : dtype_name(element->dtype);
+    return arena_printf(arena, "%s%s", name, declared_shape_string(arena, variable->shape));
 }
 
-/* `element` is NULL where the file's format has no need of it. */
-static bool match(Loader *l, const char *path, Variable *weight, const Element *element,
-                  Tensor found) {
-    const Element *declared = weight->element;
-    if (declared->dtype != found.dtype || !fits(weight->shape, found.shape))
+static bool match(Loader *l, const char *path, Variable *weight, const Variable *found) {
+    if (weight->element != found->element || !fits(weight->shape, found->shape))
         return diag_error(l->diag, "%s: weight '%s': expected %s, found %s", path, weight->name,
-                          describe(l->scratch, declared, declared->dtype, weight->shape),
-                          describe(l->scratch, element, found.dtype, found.shape));
-    if (weight->shape.count == found.shape.count) weight->shape = found.shape;
+                          describe(l->scratch, weight), describe(l->scratch, found));
+    if (weight->shape.count == found->shape.count) weight->shape = found->shape;
     return true;
 }
 
@@ -87,8 +84,7 @@ static bool read_record(Loader *l, const char *path, Bytes *rest, Variable *weig
     if (!take_header(l->scratch, rest, &found))
         return diag_error(l->diag, "%s: weight '%s': its header is truncated or damaged", path,
                           weight->name);
-    if (!match(l, path, weight, found.element, (Tensor){found.element->dtype, found.shape}))
-        return false;
+    if (!match(l, path, weight, &found)) return false;
     int64_t size = count_of(found.shape) * found.element->size;
     if (!take(rest, (uint64_t)size, &data))
         return diag_error(l->diag,
@@ -121,7 +117,8 @@ static bool read_safetensors(Loader *l, const char *path) {
         Variable *weight = l->weights.items[i];
         const Tensor *found = safetensors_find(&file, weight->name);
         if (!found) return diag_error(l->diag, "%s: holds no weight '%s'", path, weight->name);
-        if (!match(l, path, weight, NULL, *found)) return false;
+        Variable typed = {.element = element_of(found->dtype), .shape = found->shape};
+        if (!match(l, path, weight, &typed)) return false;
         weight->data = found->data;
     }
     return true;

@@ -149,7 +149,6 @@ const Importer arithmetic_importers[] = {
     {where, NULL, "where(condition: Condition)", "where(condition, x, y)"},
     {flattened_matmul, NULL, "mul", "matmul_with_flatten"},
     {matmul, NULL, "matmul_v2|bmm(transpose_x: trans_x, transpose_y: trans_y)", "matmul|bmm"},
-    {matmul_v1, NULL, "matmul(transpose_x: transpose_X, transpose_y: transpose_Y)",
-     "legacy_matmul"},
+    {matmul_v1, NULL, "matmul(transpose_x: transpose_X, transpose_y: transpose_Y)"},
     {0},
 };

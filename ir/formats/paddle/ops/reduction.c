@@ -1,4 +1,6 @@
 /* Reductions, and softmax. */
+#include <math.h>
+
 #include "ir/formats/paddle/ops/axes.h"
 
 typedef struct Reduction {
@@ -52,6 +54,28 @@ static Value *reduce_truth(Node *n) {
     return ir_cast(n->b, ir_cast(n->b, apply(n, &r, bits), BOOL), arg_dtype(n, "dtype", BOOL));
 }
 
+static Value *p_norm(Node *n) {
+    Builder *b = n->b;
+    Reduction r = read_reduction(n);
+    double order = arg_float(n, "porder", 2);
+    Value *size = ir_unary(b, "abs", r.x);
+    if (isinf(order))
+        return finish(n, &r, ir_reduce(b, order > 0 ? "reduce_max" : "reduce_min", size, r.axes));
+    if (order == 0) return apply(n, &r, ir_cast(b, ir_cast(b, size, BOOL), value_dtype(size)));
+    if (order == 2) return ir_unary(b, "sqrt", apply(n, &r, ir_mul(b, r.x, r.x)));
+    return ir_binary_number(b, "pow", apply(n, &r, ir_binary_number(b, "pow", size, order)),
+                            1 / order);
+}
+
+static Value *normalize(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    Ints axes = INTS(arg_axis(n, "axis", 1, value_rank(x)));
+    Value *total = ir_reduce(b, "reduce_sum", ir_mul(b, x, x), axes);
+    total = ir_binary_number(b, "add", total, arg_float(n, "epsilon", 1e-10));
+    return ir_div(b, x, ir_unary(b, "sqrt", total));
+}
+
 static Value *arg_extreme(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
@@ -87,6 +111,9 @@ const Importer reduction_importers[] = {
     {reduce, "reduce_min", LEGACY_REDUCE("reduce_min|reduce_amin"), "min|amin(x, axis)"},
     {reduce_truth, "reduce_max", LEGACY_REDUCE("reduce_any"), "any"},
     {reduce_truth, "reduce_min", LEGACY_REDUCE("reduce_all"), "all"},
+    {p_norm, "reduce_sum", "p_norm(reduce_all: asvector, _: epsilon)",
+     "p_norm(x, reduce_all: asvector, _: epsilon)"},
+    {normalize, NULL, "norm", "norm"},
     {arg_extreme, "arg_max", "arg_max", "argmax(x, axis)"},
     {arg_extreme, "arg_min", "arg_min", "argmin(x, axis)"},
     {softmax, "softmax", "softmax(_: data_format)", "softmax"},

@@ -7,20 +7,25 @@
 
 enum { LARGEST_DENOMINATOR = 1 << 12, LARGEST_CHECKED_SIZE = 1 << 16 };
 
-static int64_t scaled(int64_t size, float scale) {
-    return (int64_t)fminf((float)size * scale, (float)MAX_ELEMENTS);
+/* Paddle multiplies in the scale's precision, f64 only in recent PIR files, and truncates. */
+static double rounded_like(double scale, double value) {
+    return (float)scale == scale ? (float)value : value;
 }
 
-/* Paddle multiplies in f32 and truncates. For an open size that becomes a fraction, and the size
- * must stay below the first one at which the two differ. */
-static Dim scaled_size(Node *n, Dim in, float scale) {
+static int64_t scaled(int64_t size, double scale) {
+    return (int64_t)fmin(rounded_like(scale, (double)size * scale), (double)MAX_ELEMENTS);
+}
+
+/* For an open size the scale becomes a fraction, and the size must stay below the first one at
+ * which Paddle's rounding makes a difference. */
+static Dim scaled_size(Node *n, Dim in, double scale) {
     if (dim_is_constant(in)) return dim_of(scaled(in.constant, scale));
-    int64_t below = 1;
-    while (below < LARGEST_DENOMINATOR &&
-           (float)(round((double)scale * (double)below) / (double)below) != scale)
+    int64_t above = 0, below = 0, size = 1;
+    do {
         below++;
-    int64_t above = (int64_t)fmin(round((double)scale * (double)below), (double)MAX_ELEMENTS),
-            size = 1;
+        above = (int64_t)fmin(round(scale * (double)below), (double)MAX_ELEMENTS);
+    } while (below < LARGEST_DENOMINATOR &&
+             rounded_like(scale, (double)above / (double)below) != scale);
     while (size < LARGEST_CHECKED_SIZE && scaled(size, scale) == size * above / below) size++;
     if (size < LARGEST_CHECKED_SIZE)
         ir_require(n->b, dim_of(size - 1), RELATION_AT_LEAST, in,
@@ -46,7 +51,7 @@ static bool plan_resize(Node *n, const Value *x, Resize *axes, int count) {
         return false;
     }
     for (int i = 0; i < count; i++) {
-        float scale = scale_count ? (float)tensor_get_float(&scales, scale_count > 1 ? i : 0) : 0;
+        double scale = scale_count ? tensor_get_float(&scales, scale_count > 1 ? i : 0) : 0;
         axes[i].axis = 2 + i;
         axes[i].scale = scale > 0 ? scale : 0;
         if (sizes.count)
@@ -83,7 +88,7 @@ static Value *resize(Node *n, bool scales_set_coordinates) {
     bool nearest = arg_choice(n, "interp_method", "bilinear|linear|trilinear|nearest") == 3;
     bool half_pixel = arg_int(n, "align_mode", 1) == 0 && !nearest;
     Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
-    if (!node_check_rank(n, x, 3, 5)) x = ir_reshape(b, ir_poison(b), (Dims){0});
+    if (!node_check_rank(n, x, 3, 5)) x = ir_poison(b);
 
     Resize axes[3] = {0};
     int count = value_rank(x) ? value_rank(x) - 2 : 0;

@@ -150,6 +150,19 @@ static bool may_miss_input(const Window *window) {
     return false;
 }
 
+/* Past the cells that count, Paddle divides by a negative number of them. */
+static void require_windows_start_inside(Builder *b, const Value *x, const Value *y,
+                                         const Window *window, Dims counted) {
+    for (int i = 0; i < counted.count && !value_is_poison(y); i++) {
+        if (dim_proves_le(dim_plus(window->pad_high.at[i], -window->size.at[i]), counted.at[i]))
+            continue;
+        Dim last = dim_times(dim_plus(value_dim(y, 2 + i), -1), window->strides.at[i]);
+        ir_require(b, dim_add(value_dim(x, 2 + i), counted.at[i]), RELATION_AT_LEAST,
+                   dim_sub(last, window->pad_low.at[i]),
+                   "unsupported average of a window beyond the input: the size of axis %d", 2 + i);
+    }
+}
+
 static Value *sliding_pool(Node *n, const Geometry *g, Ints size, bool is_max) {
     Builder *b = n->b;
     Window window;
@@ -165,7 +178,9 @@ static Value *sliding_pool(Node *n, const Geometry *g, Ints size, bool is_max) {
     /* Where padding counts, Paddle takes the low amount for both ends. */
     Dims counted =
         arg_bool(n, "exclusive", true) ? dims_repeat(window.size.count, dim_of(0)) : window.pad_low;
-    return ir_avg_pool(b, g->x, window, counted, counted);
+    Value *y = ir_avg_pool(b, g->x, window, counted, counted);
+    require_windows_start_inside(b, g->x, y, &window, counted);
+    return y;
 }
 
 static Value *pool(Node *n) {

@@ -161,12 +161,14 @@ class Damage(Case):
         self.refuses(["relu '%2': reads '%7'"], pir(pir_op("1.relu", [7], 2)))
 
     def test_wrong_operands_and_attributes(self):
+        average = {"pooling_type": "avg", "ceil_mode": True}
         for wrong, words in [
             (op("softmax", "x", "y", axis=4), "an axis from -4 to 3, found 4"),
             (op("transpose2", "x", "y", axis=[0, 1, 2, 2]), "axis 2 is repeated"),
             (op("reshape2", "x", "y", shape=[5, -1]), "number of elements"),
             (op("pool2d", "x", "y", ksize=[2, 2], strides=[0, 1]), "strides, found [0,1]"),
             (op("pool2d", "x", "y", ksize=[5, 2], strides=[2, 1]), "at least 4, found 3"),
+            (op("pool2d", "x", "y", ksize=[1, 1], strides=[4, 1], **average), "beyond the input"),
             (op("split", "x", {"Out": ["y", "z"]}, axis=2, num=2), "expected 3, found 2"),
             (op("matmul_v2", "x", "y"), "operand y is missing"),
             (op("relu", "x", {"Result": "y"}), "found 0"),
@@ -310,6 +312,11 @@ class Unrecorded(Case):
         one = op("fill_constant", {}, "one", shape=[1], value=1.0, dtype=3)
         program = legacy(variable("x", [2]), one, op("unsqueeze2", "x", "y", axes=("one",)))
         self.gives([[1], [-2]], program)
+
+    def test_an_in_place_op_changes_its_operand(self):
+        values, shape = ({"#": "1.a_intarray", "D": items} for items in ([5, 7], [2]))
+        assign = pir_op("1.assign_value_", [2], 3, values=values, shape_=shape)
+        self.gives([6, 5], pir(pir_op("1.abs", [1], 2), assign, pir_op("1.add", [1, 2], 4)))
 
     def test_infinity_in_json(self):
         value, shape = {"#": "0.a_f64", "VD": "-INF"}, {"#": "1.a_intarray", "D": [2]}
