@@ -83,7 +83,7 @@ static void make_kernels(PassContext *context, Function *function) {
 
 const Pass pass_fusion_group = {
     .name = "fusion_group",
-    .help = "group primitive ops into kernels, each around one conv, matmul, window or reduction",
+    .help = "Groups primitive ops into kernels, each around one conv, matmul, window or reduction",
     .options =
         (const PassOption[]){{"fuse", OPTION_BOOL, true, "false gives each op a kernel of its own"},
                              {0}},

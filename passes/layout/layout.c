@@ -116,6 +116,6 @@ static void choose_layout(PassContext *context, Function *function) {
 
 const Pass pass_layout = {
     .name = "layout",
-    .help = "put channels last in convs, pools and the ops between them",
+    .help = "Puts channels last in convs, pools and the ops between them",
     .run_on_function = choose_layout,
 };

@@ -54,7 +54,7 @@ static void plan_workspace(PassContext *context, Function *function) {
 
 const Pass pass_buffer_sharing = {
     .name = "buffer_sharing",
-    .help = "place every intermediate value in one workspace",
+    .help = "Places every intermediate value in one workspace",
     .options =
         (const PassOption[]){{"share", OPTION_BOOL, true,
                               "false keeps a plan that exists, or gives each value its own place"},

@@ -55,6 +55,6 @@ static Value *pack(PassContext *context, Builder *b, Op *op) {
 
 const Pass pass_pack_weights = {
     .name = "pack_weights",
-    .help = "store the weights of convs and matmuls in the order in which their kernels read them",
+    .help = "Stores the weights of convs and matmuls in the order in which their kernels read them",
     .rules = (const Rule[]){{"filter", "conv", pack}, {"matrix", "matmul", pack}, {0}},
 };

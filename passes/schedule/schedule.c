@@ -20,6 +20,6 @@ static void schedule_kernels(PassContext *context, Function *function) {
 
 const Pass pass_schedule = {
     .name = "schedule",
-    .help = "choose each kernel's register tile and cache blocking",
+    .help = "Chooses each kernel's register tile and cache blocking",
     .run_on_function = schedule_kernels,
 };
