@@ -69,3 +69,9 @@ static Product2D matmul_sizes(const Op *op) {
 Product2D contraction_sizes(const Op *op) {
     return op_is(op, "conv") ? conv_sizes(op) : matmul_sizes(op);
 }
+
+void drop_memory_plan(const Program *program) {
+    for (int i = 0; i < program_function_count(program); i++)
+        FOR_EACH_OP (op, function_body(program_function(program, i)))
+            if (op_is(op, "fused")) op_remove_annotation(op, "offsets");
+}

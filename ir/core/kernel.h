@@ -58,6 +58,7 @@ Buffers function_buffers(Arena *arena, const Function *function);
 /* The first of the function's outputs that is `value`, or -1. */
 int value_output_index(const Value *value);
 bool function_is_planned(const Function *function);
+void drop_memory_plan(const Program *program);
 void verify_memory_plan(const Function *function, Diag *diag);
 
 #endif

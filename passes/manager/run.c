@@ -1,6 +1,7 @@
 /* Running a pipeline. */
 #include <string.h>
 
+#include "ir/core/kernel.h"
 #include "passes/manager/manager.h"
 
 Program *pass_program(const PassContext *context) { return context->program; }
@@ -21,12 +22,6 @@ int64_t pass_option(const PassContext *context, const char *name) {
         if (!strcmp(pass->options[i].name, name)) return context->step.options[i];
     diag_error(builder_diag(context->builder), "the option '%s' is not declared", name);
     return 0;
-}
-
-static void drop_memory_plan(const Program *program) {
-    for (int i = 0; i < program_function_count(program); i++)
-        FOR_EACH_OP (op, function_body(program_function(program, i)))
-            if (op_is(op, "fused")) op_remove_annotation(op, "offsets");
 }
 
 bool run_step(Step step, Program *program, const Target *target, Diag *diag) {

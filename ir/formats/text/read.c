@@ -1,6 +1,7 @@
 /* The top level of a .pgir: its header, params and functions. */
 #include <string.h>
 
+#include "ir/core/kernel.h"
 #include "ir/formats/random_params.h"
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/parser.h"
@@ -178,6 +179,9 @@ Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions
     Program *program = program_create(arena);
     Reader r = {{&s, scratch, program, builder_create(program, unlocated)}, options};
     parse_program(&r);
+    /* A plan in the text was made for other sizes or outputs. */
+    if (options->shapes.count || options->values.count || options->fetches.count)
+        drop_memory_plan(program);
     if (diag->count == earlier_errors &&
         !(fill_absent_params(&r, unlocated) && program_verify(program, unlocated)))
         move_errors(diag, unlocated, path);

@@ -3,6 +3,7 @@ filecheck_tests += files(
   'inputs.pgir',
   'library.pgir',
   'outputs.pgir',
+  'planned.pgir',
   'usage.pgir',
   'weights.pgir',
 )
