@@ -1,37 +1,33 @@
 /* The loop IR's arithmetic in LLVM IR. */
 #include "codegen/cpu/lower.h"
 
-/* How each function is done for floats, signed integers and unsigned ones. */
-typedef struct Recipe {
-    LLVMOpcode real, with_sign, without_sign;
-    const char *intrinsic; /* for floats */
-    const char *libm;      /* for floats, lane by lane */
-} Recipe;
-
-static const Recipe recipes[] = {
-    [SCALAR_ABS] = {.intrinsic = "llvm.fabs"},
-    [SCALAR_SQRT] = {.intrinsic = "llvm.sqrt"},
-    [SCALAR_FLOOR] = {.intrinsic = "llvm.floor"},
-    [SCALAR_CEIL] = {.intrinsic = "llvm.ceil"},
-    [SCALAR_ROUND] = {.intrinsic = "llvm.nearbyint"},
-    [SCALAR_EXP] = {.libm = "exp"},
-    [SCALAR_LOG] = {.libm = "log"},
-    [SCALAR_TANH] = {.libm = "tanh"},
-    [SCALAR_ERF] = {.libm = "erf"},
-    [SCALAR_SIN] = {.libm = "sin"},
-    [SCALAR_COS] = {.libm = "cos"},
-    [SCALAR_POW] = {.libm = "pow"},
-    [SCALAR_ADD] = {LLVMFAdd, LLVMAdd, LLVMAdd},
-    [SCALAR_SUB] = {LLVMFSub, LLVMSub, LLVMSub},
-    [SCALAR_MUL] = {LLVMFMul, LLVMMul, LLVMMul},
-    [SCALAR_DIV] = {LLVMFDiv, LLVMSDiv, LLVMUDiv},
-    [SCALAR_REM] = {LLVMFRem, LLVMSRem, LLVMURem},
-    [SCALAR_AND] = {.with_sign = LLVMAnd, LLVMAnd},
-    [SCALAR_OR] = {.with_sign = LLVMOr, LLVMOr},
-    [SCALAR_XOR] = {.with_sign = LLVMXor, LLVMXor},
+/* Functions of floats, by an intrinsic or else lane by lane through libm. */
+static const struct {
+    const char *intrinsic, *libm;
+} functions[SCALAR_CHECK] = {
+    [SCALAR_ABS] = {"llvm.fabs"},        [SCALAR_SQRT] = {"llvm.sqrt"},
+    [SCALAR_FLOOR] = {"llvm.floor"},     [SCALAR_CEIL] = {"llvm.ceil"},
+    [SCALAR_ROUND] = {"llvm.nearbyint"}, [SCALAR_EXP] = {.libm = "exp"},
+    [SCALAR_LOG] = {.libm = "log"},      [SCALAR_TANH] = {.libm = "tanh"},
+    [SCALAR_ERF] = {.libm = "erf"},      [SCALAR_SIN] = {.libm = "sin"},
+    [SCALAR_COS] = {.libm = "cos"},      [SCALAR_POW] = {.libm = "pow"},
 };
 
 static bool has_sign(DType dtype) { return dtype != U8 && dtype != BOOL; }
+
+static LLVMOpcode opcode_for(Scalar scalar, DType dtype) {
+    bool real = dtype_is_float(dtype);
+    switch (scalar) {
+    case SCALAR_ADD: return real ? LLVMFAdd : LLVMAdd;
+    case SCALAR_SUB: return real ? LLVMFSub : LLVMSub;
+    case SCALAR_MUL: return real ? LLVMFMul : LLVMMul;
+    case SCALAR_DIV: return real ? LLVMFDiv : has_sign(dtype) ? LLVMSDiv : LLVMUDiv;
+    case SCALAR_REM: return real ? LLVMFRem : has_sign(dtype) ? LLVMSRem : LLVMURem;
+    case SCALAR_AND: return LLVMAnd;
+    case SCALAR_OR: return LLVMOr;
+    default: return LLVMXor;
+    }
+}
 
 static LLVMValueRef call_libm(const Lowering *l, const Inst *inst, const char *name,
                               LLVMValueRef *operands) {
@@ -91,16 +87,12 @@ static LLVMValueRef apply(const Lowering *l, const Inst *inst, LLVMValueRef *x) 
     case SCALAR_CAST: return convert(l, inst, x[0]);
     default: break;
     }
-    const Recipe *recipe = &recipes[inst->scalar];
+    const char *intrinsic = functions[inst->scalar].intrinsic, *libm = functions[inst->scalar].libm;
     if (inst->scalar == SCALAR_ABS && !real) return integer_abs(l, dtype, x[0]);
-    if (recipe->intrinsic)
-        return llvm_call_intrinsic(l, recipe->intrinsic, (LLVMTypeRef[]){LLVMTypeOf(x[0])}, 1, x,
-                                   1);
-    if (recipe->libm) return call_libm(l, inst, recipe->libm, x);
-    LLVMOpcode opcode = real              ? recipe->real
-                        : has_sign(dtype) ? recipe->with_sign
-                                          : recipe->without_sign;
-    return LLVMBuildBinOp(l->b, opcode, x[0], x[1], "");
+    if (intrinsic)
+        return llvm_call_intrinsic(l, intrinsic, (LLVMTypeRef[]){LLVMTypeOf(x[0])}, 1, x, 1);
+    if (libm) return call_libm(l, inst, libm, x);
+    return LLVMBuildBinOp(l->b, opcode_for(inst->scalar, dtype), x[0], x[1], "");
 }
 
 static LLVMValueRef take_part(const Lowering *l, const Inst *inst, LLVMValueRef x) {

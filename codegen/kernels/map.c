@@ -115,7 +115,7 @@ static int64_t reduced_elements(const KernelBuilder *k) {
 
 static void choose_tasks(Nest *nest) {
     int64_t work = nest->lanes * reduced_elements(nest->k); /* in one step of the split loop */
-    nest->split = nest->loops.count - 1;
+    nest->split = nest->loops.count > 1 ? nest->loops.count - 1 : 0;
     while (nest->split > 0 && work * typical(steps_of(nest, nest->split)) < TASK_ELEMENTS)
         work *= typical(steps_of(nest, nest->split--));
     nest->chunk = (TASK_ELEMENTS + work - 1) / work;

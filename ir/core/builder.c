@@ -210,8 +210,7 @@ Op *ir_create(Builder *b, const char *name, Values operands, Attrs attrs, Block 
 
     op->result_count = body ? body->last->operand_count : 1 + op->def->extra_results;
     if (op_is(op, "return")) op->result_count = 0;
-    Type one = {0};
-    Type *types = op->result_count > 1 ? NEW_ARRAY(builder_arena(b), Type, op->result_count) : &one;
+    Type *types = NEW_ARRAY(builder_arena(b), Type, op->result_count);
     if (!op_infer_types(b, op, types)) return NULL;
     insert(b, op, types);
     return op;

@@ -9,7 +9,8 @@ enum { LARGEST_STORED_EXPANSION = 1 << 14 };
 
 const Tensor *value_constant(const Value *value) {
     const Op *op = value->op;
-    if (op && op->param) return op->param->kind == PARAM_CONSTANT ? &op->param->tensor : NULL;
+    if (!op) return NULL;
+    if (op->param) return op->param->kind == PARAM_CONSTANT ? &op->param->tensor : NULL;
     return op_is(op, "constant") ? &op->attrs[0].tensor : NULL;
 }
 

@@ -116,7 +116,7 @@ Dims dims_unflatten(Dim position, Dims shape) {
     Dims index = {shape.count};
     int first = 0; /* this axis takes all that is left, with no remainder to compute */
     while (first < shape.count && dim_is(shape.at[first], 1)) first++;
-    for (int i = shape.count - 1; i > first; i--) {
+    for (int i = shape.count - 1; i > first && i < MAX_RANK; i--) {
         Dim outer = dim_is(shape.at[i], 0) ? dim_of(0) : dim_div(position, shape.at[i]);
         index.at[i] = dim_sub(position, dim_mul(outer, shape.at[i]));
         position = outer;

@@ -59,12 +59,12 @@ static Value *outline(PassContext *context, const bool *inlined, Op *position, V
 }
 
 /* Each output needs a kernel that writes it: also an input, a param, or a value returned twice. */
-static void copy_unwritten_outputs(PassContext *context, Op *end) {
+static void copy_unwritten_outputs(PassContext *context, const bool *inlined, Op *end) {
     for (int i = 0; i < op_operand_count(end); i++) {
         Value *output = op_operand(end, i);
         const Op *op = value_op(output);
         if (op && !op_is(op, "param") && value_output_index(output) == i) continue;
-        op_set_operand(end, i, outline(context, NULL, end, output));
+        op_set_operand(end, i, outline(context, inlined, end, output));
         pass_changed(context);
     }
 }
@@ -78,7 +78,7 @@ static void make_kernels(PassContext *context, Function *function) {
         if (value_is_poison(kernel)) return;
         pass_replace(context, op, &kernel);
     }
-    copy_unwritten_outputs(context, block_last(function_body(function)));
+    copy_unwritten_outputs(context, inlined, block_last(function_body(function)));
 }
 
 const Pass pass_fusion_group = {

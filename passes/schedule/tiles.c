@@ -3,7 +3,8 @@
 #include <math.h>
 
 /* What the cost model assumes of a core. These hold, near enough, for every current one. */
-enum { FMAS_PER_CYCLE = 2, LOADS_PER_CYCLE = 2, FMA_LATENCY = 4, L2_BYTES_PER_CYCLE = 24 };
+static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
+                    l2_bytes_per_cycle = 24;
 
 enum {
     MOST_TILE_ROWS = 14,
@@ -32,14 +33,14 @@ typedef struct Problem {
 /* The cycles for one step along the depth. */
 static double step_cycles(const Problem *p, int64_t rows, int64_t vectors) {
     if (rows == 0 || vectors == 0) return 0;
-    double fmas = (double)(rows * vectors) / FMAS_PER_CYCLE;
-    double loads = (double)(rows + vectors) / LOADS_PER_CYCLE;
+    double fmas = (double)(rows * vectors) / fmas_per_cycle;
+    double loads = (double)(rows + vectors) / loads_per_cycle;
     int64_t step_bytes = vectors * p->target->vector_bytes, panel_bytes = step_bytes * p->depth;
     double refill =
-        panel_bytes > p->target->l1_bytes / 2 ? (double)step_bytes / L2_BYTES_PER_CYCLE : 0;
+        panel_bytes > p->target->l1_bytes / 2 ? (double)step_bytes / l2_bytes_per_cycle : 0;
     if (panel_bytes > p->target->l2_bytes / 2) refill *= 2;
     /* The limits overlap, but never perfectly. */
-    return fmax(fmax(fmas, FMA_LATENCY), fmax(loads, refill)) + 0.15 * (loads + refill + 1);
+    return fmax(fmax(fmas, fma_latency), fmax(loads, refill)) + 0.15 * (loads + refill + 1);
 }
 
 static double panel_cycles(const Problem *p, int64_t rows, int64_t vectors) {
