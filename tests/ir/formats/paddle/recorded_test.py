@@ -5,6 +5,7 @@ usage: recorded_test.py PGC legacy|pir open|fixed [FLAGS FOR pgc run]
 `open` keeps the open sizes that the programs declare, and `fixed` gives each input's shape.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -60,7 +61,8 @@ def failures(pgc, recording, group, sizes, flags, folder):
         command += ["--input", f"{name}={folder / name}.npy"]
         if sizes == "fixed" and value.ndim:
             command += ["--shape", f"{name}={'x'.join(map(str, value.shape))}"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    environment = os.environ | {"PGC_CACHE_DIR": str(folder / "cache")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         yield f"exit {done.returncode}: {done.stderr}"
         return
