@@ -9,6 +9,7 @@ subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('tools')
+subdir('docs')
 
 filecheck_names = ['FileCheck']
 foreach version : ['22', '21', '20', '19']

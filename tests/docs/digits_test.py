@@ -1,0 +1,56 @@
+"""The digits example gives Paddle's results.  usage: digits_test.py PGC"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "docs/examples/digits"
+PGC = Path(sys.argv.pop(1)).resolve()
+
+
+class Digits(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+
+    def call(self, *command):
+        environment = {**os.environ, "PGC_CACHE_DIR": str(self.scratch / "cache")}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def check(self, program, *flags):
+        image = f"image={program.with_name('input.npy')}"
+        self.call(PGC, "run", program, "--input", image, "--output-dir", self.scratch, *flags)
+        found = np.load(self.scratch / "0.npy")
+        np.testing.assert_allclose(found, np.load(program.with_name("expected.npy")), rtol=1e-4)
+        self.assertEqual(found.argmax(axis=1).tolist(), list(range(10)))
+
+    def test_program_desc_compiled(self):
+        self.check(EXAMPLE / "model.pdmodel")
+
+    def test_program_desc_interpreted(self):
+        self.check(EXAMPLE / "model.pdmodel", "--interpret")
+
+    def test_pir_compiled(self):
+        self.check(EXAMPLE / "pir/model.json")
+
+    def test_pir_interpreted(self):
+        self.check(EXAMPLE / "pir/model.json", "--interpret")
+
+    def test_c_program_reads_its_drawing(self):
+        library, program = self.scratch / "model.so", self.scratch / "classify"
+        self.call(PGC, "compile", EXAMPLE / "model.pdmodel", "-o", library)
+        source = [EXAMPLE / "classify.c", f"-I{self.scratch}", "-Wall", "-Wextra", "-Werror"]
+        self.call("cc", *source, library, f"-Wl,-rpath,{self.scratch}", "-o", program)
+        self.assertIn("This is a 3,", self.call(program))
+
+
+if __name__ == "__main__":
+    unittest.main()
