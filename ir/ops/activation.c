@@ -61,7 +61,11 @@ static Value *rounded_up(Builder *b, Value *remainder, Value *divisor) {
 /* ---- The ops ---- */
 
 static void relu(Builder *b, const Op *op, Value **results) {
-    results[0] = ir_binary_number(b, "max", number_operand(b, op), 0);
+    Value *x = number_operand(b, op), *zero = ir_scalar(b, value_dtype(x), 0);
+    if (op_bool(op, "drop_nan"))
+        results[0] = ir_select(b, ir_binary(b, "lt", zero, x), x, zero);
+    else
+        results[0] = ir_binary(b, "max", x, zero);
 }
 
 static void leaky_relu(Builder *b, const Op *op, Value **results) {
@@ -183,7 +187,8 @@ static void floor_div(Builder *b, const Op *op, Value **results) {
 #define NUMBER(name, fallback) {name, ATTR_FLOAT, ATTR_DEFAULTED, fallback}
 
 const OpDef activation_ops[] = {
-    {"relu", "max(x, 0)", .operands = 1, .decompose = relu},
+    {"relu", "max(x, 0); with drop_nan, NaN gives 0", .operands = 1,
+     .attrs = ATTR_DEFS({"drop_nan", ATTR_BOOL, ATTR_DEFAULTED}), .decompose = relu},
     {"leaky_relu", "x < 0 ? slope * x : x", .operands = 1,
      .attrs = ATTR_DEFS({"slope", ATTR_FLOAT}), .decompose = leaky_relu},
     {"prelu", "x < 0 ? slope * x : x, with a tensor of slopes", .operands = 2, .decompose = prelu},

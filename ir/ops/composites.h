@@ -1,7 +1,7 @@
 /* Composite ops: each is a signature and a decomposition into simpler ops. Those without a
  * builder here are made with `ir_op`. Axes are never negative.
  *
- *   relu sigmoid softsign mish silu rsqrt square reciprocal sign   (x)
+ *   sigmoid softsign mish silu rsqrt square reciprocal sign (x)       relu(x; drop_nan = false)
  *   swish(x; beta = 1)                     leaky_relu(x; slope)       elu(x; alpha = 1)
  *   gelu(x; approximate = false)           softplus(x; beta = 1, threshold = 20)
  *   hard_sigmoid(x; slope, offset)         hard_swish(x; offset = 3, threshold = 6, scale = 6)

@@ -26,6 +26,10 @@ static Value *cast(Node *n) {
 
 /* ---- Composites with attributes ---- */
 
+static Value *relu(Node *n) {
+    return ir_op(n->b, "relu", VALUES(arg_value(n, "x")), ATTRS(attr_bool("drop_nan", true)));
+}
+
 static Value *swish(Node *n) {
     return ir_op(n->b, "swish", VALUES(arg_value(n, "x")), ATTRS(float_attr(n, "beta", 1)));
 }
@@ -183,7 +187,7 @@ const Importer activation_importers[] = {
     {unary, "log", "log", "log"},
     {unary, "not", "bitwise_not", "bitwise_not"},
     {unary, "reciprocal", "reciprocal", "reciprocal"},
-    {unary, "relu", "relu", "relu"},
+    {relu, NULL, "relu", "relu"},
     {unary, "rsqrt", "rsqrt", "rsqrt"},
     {unary, "sigmoid", "sigmoid", "sigmoid"},
     {unary, "sign", "sign", "sign"},
