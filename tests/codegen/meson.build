@@ -1,1 +1,17 @@
 subdir('link')
+
+compiled = declare_dependency(
+  link_with: static_library(
+    'compiled',
+    'compiled.c',
+    'random_program.c',
+    c_args: '-DRUNTIME_CACHE="@0@"'.format(meson.current_build_dir()),
+    dependencies: [harness, codegen],
+  ),
+  dependencies: [harness, codegen],
+)
+
+foreach name : ['random']
+  program = executable(name + '_test', name + '_test.c', dependencies: compiled)
+  test(name, program, suite: 'codegen', timeout: 600)
+endforeach

@@ -1,0 +1,36 @@
+/* Compiling a program and running it in this process. Each function fails the test if it cannot do
+ * its job. */
+#ifndef PGC_TESTS_CODEGEN_COMPILED_H
+#define PGC_TESTS_CODEGEN_COMPILED_H
+
+#include "codegen/link/library.h"
+#include "tests/ir/harness.h"
+
+typedef struct Build {
+    const char *cpu;    /* NULL for this machine's */
+    const char *passes; /* NULL for only those that code generation needs */
+    bool external_weights;
+} Build;
+
+/* One processor of each vector width that this machine can run. */
+typedef struct Cpus {
+    const char *at[3];
+    int count;
+} Cpus;
+
+Cpus runnable_cpus(void);
+
+typedef struct Compiled {
+    Library library;
+    pgc_model *model;
+} Compiled;
+
+const Compiled *compile_or_fail(Arena *arena, Program *program, Build build);
+
+/* The outputs, or NULL if the inputs are refused. Every buffer ends at a page that may not be
+ * touched, and the outputs and the workspace start out as NaNs. */
+Tensor *run_compiled(Arena *arena, const Compiled *compiled, const Tensor *inputs, int threads,
+                     pgc_error *error);
+Tensor *run_or_fail(Arena *arena, const Compiled *compiled, const Tensor *inputs);
+
+#endif

@@ -1,0 +1,103 @@
+/* Compiled code against the interpreter, on random programs. The seed also chooses the build.
+ *
+ * usage: random_test [FIRST_SEED [LAST_SEED]] */
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ir/formats/text/text.h"
+#include "passes/pipeline.h"
+#include "tests/codegen/compiled.h"
+#include "tests/codegen/random_program.h"
+
+enum { DEFAULT_SEEDS = 200, RUNS_WITH_OPEN_SIZES = 6 };
+
+typedef struct Seeds {
+    unsigned first, last;
+} Seeds;
+
+static Build build_for(unsigned seed) {
+    Cpus cpus = runnable_cpus();
+    return (Build){cpus.at[seed / 4 % (unsigned)cpus.count], seed % 4 == 0 ? NULL : "default",
+                   seed % 4 == 1};
+}
+
+static void compare_run(Arena *arena, const Function *reference, const Compiled *compiled,
+                        const Tensor *inputs, bool may_be_refused) {
+    int count = op_operand_count(block_last(function_body(reference)));
+    Tensor *expected = NEW_ARRAY(arena, Tensor, count);
+    Diag diag = {0};
+    pgc_error error;
+    bool accepted = interpret_function(arena, reference, inputs, expected, &diag);
+    const Tensor *alone = run_compiled(arena, compiled, inputs, 1, &error);
+    if (!accepted && (!may_be_refused || alone)) fail_msg("the interpreter: %s", diag.text);
+    if (accepted && !alone) fail_msg("the library: %s", error.message);
+    if (!alone) return;
+
+    const Tensor *shared = run_or_fail(arena, compiled, inputs);
+    for (int i = 0; i < count; i++) {
+        const char *what = arena_printf(arena, "output %d, %s", i,
+                                        type_string(arena, tensor_type(&expected[i])));
+        /* Only the sign of a zero may depend on the order of a sum. */
+        assert_tensor_near(what, &alone[i], &expected[i], DBL_MIN);
+        assert_memory_equal(alone[i].data, shared[i].data, tensor_bytes(&alone[i]));
+    }
+}
+
+static void check_seed(unsigned seed) {
+    Arena *arena = arena_create();
+    Program *reference = random_program(arena, seed);
+    run_passes(reference, pipeline_for_interpreter);
+    const Compiled *compiled = compile_or_fail(arena, random_program(arena, seed), build_for(seed));
+    for (unsigned run = 0; run < (program_size_count(reference) ? RUNS_WITH_OPEN_SIZES : 1); run++)
+        compare_run(arena, program_entry(reference), compiled,
+                    random_inputs(arena, reference, seed, run), run > 0);
+    arena_destroy(arena);
+}
+
+static void print_seed(unsigned seed) {
+    Build build = build_for(seed);
+    (void)fprintf(stderr, "\n// Seed %u failed: --cpu=%s --passes=%s --weights=%s\n", seed,
+                  build.cpu, build.passes ? build.passes : "''",
+                  build.external_weights ? "external" : "embedded");
+    Arena *arena = arena_create();
+    Text text = text_create(arena);
+    pgir_print(&text, random_program(arena, seed));
+    (void)fputs(text.data, stderr);
+    arena_destroy(arena);
+}
+
+/* In a process of its own, so that a fault on any thread is put down to its seed. */
+static bool succeeds(void (*action)(unsigned), unsigned seed) {
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", true);
+        action(seed);
+        _exit(0);
+    }
+    int status = 0;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static void compiled_code_agrees_with_the_interpreter(void **state) {
+    const Seeds *seeds = *state;
+    int failures = 0;
+    for (unsigned seed = seeds->first; seed <= seeds->last; seed++) {
+        if (succeeds(check_seed, seed)) continue;
+        succeeds(print_seed, seed);
+        failures++;
+    }
+    assert_int_equal(failures, 0);
+}
+
+int main(int argc, char **argv) {
+    Seeds seeds = {1, DEFAULT_SEEDS};
+    if (argc > 1) seeds.first = seeds.last = (unsigned)strtoul(argv[1], NULL, 10);
+    if (argc > 2) seeds.last = (unsigned)strtoul(argv[2], NULL, 10);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(compiled_code_agrees_with_the_interpreter, &seeds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
