@@ -1,10 +1,10 @@
 /* The loops of a reduction, for one element or span of its result.
  *
- * Each loop has its own running value, and a long axis becomes two loops, so that rounding
+ * Each loop has its own running value, and a long axis becomes two or three loops, so that rounding
  * errors grow with the length of a loop rather than with the number of elements. */
 #include "codegen/kernels/kernel.h"
 
-enum { LONGEST_RUN = 512 };
+enum { LONGEST_RUN = 512, LONGEST_PART = LONGEST_RUN * LONGEST_RUN };
 
 typedef struct Reduction {
     KernelBuilder *k;
@@ -56,20 +56,26 @@ static Inst *reduce_run(const Reduction *r, Dims index, int level, Dim first, Di
     return loop_get(r->k->f, total);
 }
 
+/* Steps [first, end), in parts of `part` steps. */
+static Inst *reduce_parts(const Reduction *r, Dims index, int level, Dim first, Dim end,
+                          int64_t part) {
+    if (part == 1) return reduce_run(r, index, level, first, end);
+    Dim count = dim_sub(end, first);
+    if (dim_proves_le(count, dim_of(part)))
+        return reduce_parts(r, index, level, first, end, part / LONGEST_RUN);
+    Inst *total = new_total(r);
+    LOOP (r->k->f, number, dim_ceil_div(count, dim_of(part))) {
+        Dim from = dim_add(first, dim_times(number, part)), to = dim_min(dim_plus(from, part), end);
+        accumulate(r, total, reduce_parts(r, index, level, from, to, part / LONGEST_RUN));
+    }
+    return loop_get(r->k->f, total);
+}
+
 static Inst *reduce_from(const Reduction *r, Dims index, int level) {
     if (level == r->axes.count) return kernel_element(r->k, r->x, index);
     Dim steps = value_dim(r->x, (int)r->axes.at[level]);
     if (is_vectorised(r, level)) steps = dim_ceil_div(steps, dim_of(r->lanes));
-    if (dim_proves_le(steps, dim_of(LONGEST_RUN)))
-        return reduce_run(r, index, level, dim_of(0), steps);
-    Inst *total = new_total(r);
-    LOOP (r->k->f, run, dim_ceil_div(steps, dim_of(LONGEST_RUN))) {
-        Dim first = dim_times(run, LONGEST_RUN);
-        accumulate(
-            r, total,
-            reduce_run(r, index, level, first, dim_min(dim_plus(first, LONGEST_RUN), steps)));
-    }
-    return loop_get(r->k->f, total);
+    return reduce_parts(r, index, level, dim_of(0), steps, LONGEST_PART);
 }
 
 Inst *emit_reduction(KernelBuilder *k, const Op *op, Dims index) {

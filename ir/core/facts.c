@@ -122,12 +122,15 @@ static Dim result_element(const Op *op, int position) {
     return dims_are_constant(index) ? element_of(op_operand(op, 0), index) : unknown();
 }
 
-/* Open sizes are taken to fit in 32 bits; anything that would wrap is left to run time. */
+static bool fits_32_bits(int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; }
+
+/* Arithmetic on open sizes is taken to fit in 32 bits if it does at their typical values; anything
+ * that would wrap is left to run time. */
 static bool fits(Dim element, DType dtype) {
     if (!dim_is_valid(element)) return false;
     if (dtype == I64) return true;
     if (dtype == BOOL) return dim_is_constant(element);
-    return element.constant >= INT32_MIN && element.constant <= INT32_MAX;
+    return fits_32_bits(element.constant) && fits_32_bits(dim_typical(element));
 }
 
 static const Dim *track_elements(const Op *op) {

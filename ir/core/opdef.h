@@ -41,7 +41,7 @@ typedef enum Scalar {
     SCALAR_DIV, /* integers round toward zero */
     SCALAR_REM, /* has the dividend's sign, as in C */
     SCALAR_POW, /* floats only */
-    SCALAR_MIN, /* min and max give NaN if either operand is NaN */
+    SCALAR_MIN, /* min and max give NaN if either operand is NaN, and either one of 0 and -0 */
     SCALAR_MAX,
     SCALAR_AND,
     SCALAR_OR,

@@ -50,9 +50,14 @@ static Dim fixed_size(Generator *g, int64_t most) {
     return dim_of(size);
 }
 
+static Dim open_size(Generator *g) {
+    int axis = random_in(g->r, 0, 3);
+    return program_size(builder_program(g->b), one_in(g->r, 2) ? "n" : "m", axis);
+}
+
 static Dim any_size(Generator *g, int64_t most) {
-    if (!g->open || most < LARGEST_OPEN_SIZE || !one_in(g->r, 3)) return fixed_size(g, most);
-    return program_size(builder_program(g->b), one_in(g->r, 2) ? "n" : "m", random_in(g->r, 0, 3));
+    bool open = g->open && most >= LARGEST_OPEN_SIZE && one_in(g->r, 2);
+    return open ? open_size(g) : fixed_size(g, most);
 }
 
 static Ints permutation(Generator *g, int count) {
@@ -87,12 +92,22 @@ static Known new_operand(Generator *g, DType dtype, Dims shape) {
     return (Known){ir_broadcast(g->b, new_input(g, dtype, plain).value, shape), SAMPLE_BOUND};
 }
 
+/* A shape that is the same in run 0, but maybe not provably: an op on both gets a requirement. */
+static Dims alike(Generator *g, Dims shape) {
+    for (int i = 0; i < shape.count; i++) {
+        if (dim_is_constant(shape.at[i]) || !one_in(g->r, 12)) continue;
+        bool swap = dim_symbol_id(shape.at[i]) >= 0 && one_in(g->r, 2);
+        shape.at[i] = swap ? open_size(g) : dim_of(largest(shape.at[i]));
+    }
+    return shape;
+}
+
 /* Often a value that is already there, so that values have several users. */
 static Known partner(Generator *g, DType dtype, Dims shape) {
     for (int i = 0; i < g->pool.count; i++)
         if (type_equal(value_type(g->pool.items[i].value), (Type){dtype, shape}) && one_in(g->r, 2))
             return g->pool.items[i];
-    return new_operand(g, dtype, shape);
+    return new_operand(g, dtype, alike(g, shape));
 }
 
 /* A shape that broadcasts to `shape`. */
@@ -178,10 +193,10 @@ static Known add_reshape(Generator *g, Known x) {
         end += end < shape.count;
         middle = DIMS(dims_product(dims_slice(shape, axis, end)));
     }
-    Dims to =
-        dims_join(dims_join(dims_slice(shape, 0, axis), middle), dims_slice(shape, end, shape.count));
+    Dims to = dims_join(dims_join(dims_slice(shape, 0, axis), middle),
+                        dims_slice(shape, end, shape.count));
     if (one_in(g->r, 3)) to = dims_permute(shape, permutation(g, shape.count));
-    return (Known){ir_reshape(g->b, x.value, to), x.bound};
+    return (Known){ir_reshape(g->b, x.value, alike(g, to)), x.bound};
 }
 
 static Known add_broadcast(Generator *g, Known x) {
@@ -256,15 +271,18 @@ static Window any_window(Generator *g, const Value *x, bool channels_last) {
     Window w = {{count}, {count}, {count}, {count}, {count}, channels_last};
     bool pointwise = one_in(g->r, 5), padded = !pointwise && !one_in(g->r, 3);
     for (int i = 0; i < count; i++) {
+        Dim size = value_dim(x, window_first_axis(&w) + i);
         int widest = count == 1 ? 19 : count == 2 ? 5 : 3;
         w.size.at[i] = pointwise ? 1 : random_in(g->r, 1, one_in(g->r, 3) ? widest : 3);
         w.strides.at[i] = one_in(g->r, 3) ? random_in(g->r, 2, 3) : 1;
         w.dilations.at[i] = one_in(g->r, 5) ? 2 : 1;
         w.pad_low.at[i] = dim_of(padded ? random_in(g->r, 0, 2) : 0);
         int64_t high = random_in(g->r, one_in(g->r, 6) ? -2 : 0, padded ? 2 : 0);
-        int64_t missing = w.dilations.at[i] * (w.size.at[i] - 1) + 1 - w.pad_low.at[i].constant -
-                          largest(value_dim(x, window_first_axis(&w) + i));
+        int64_t missing =
+            w.dilations.at[i] * (w.size.at[i] - 1) + 1 - w.pad_low.at[i].constant - largest(size);
         w.pad_high.at[i] = dim_of(high > missing ? high : missing);
+        if (padded && one_in(g->r, 4)) /* as "same" padding does, this depends on the size */
+            w.pad_low.at[i] = dim_add(w.pad_low.at[i], dim_mod(size, dim_of(2)));
     }
     return w;
 }
@@ -336,6 +354,17 @@ static Known add_matmul(Generator *g, Known x) {
     return (Known){x_is_left ? ir_matmul(g->b, x.value, y) : ir_matmul(g->b, y, x.value), INFINITY};
 }
 
+/* Composites that compute their indices. */
+static Known add_lookup(Generator *g, Known x) {
+    x = tame(g, with_rank(g, x, 1));
+    int axis = any_axis(g, x.value);
+    if (g->empty || value_dtype(x.value) != F32) return x;
+    if (one_in(g->r, 3))
+        return (Known){ir_op(g->b, "arg_max", VALUES(x.value), ATTRS(attr_int("axis", axis)))};
+    Dim size = one_in(g->r, 2) ? dim_times(value_dim(x.value, axis), 2) : fixed_size(g, 9);
+    return (Known){ir_resize(g->b, "resize_nearest", x.value, (Resize){axis, size}), x.bound};
+}
+
 /* ---- Programs ---- */
 
 static void add_first_input(Generator *g) {
@@ -349,11 +378,11 @@ static void add_first_input(Generator *g) {
 
 static void add_step(Generator *g) {
     static Known (*const steps[])(Generator *, Known) = {
-        add_unary,     add_binary,  add_binary,  add_binary,    add_select,        add_cast,
-        add_iota,      add_reshape, add_reshape, add_transpose, add_transpose,     add_broadcast,
-        add_slice,     add_slice,   add_pad,     add_concat,    add_gather,        add_reduce,
-        add_reduce,    add_window,  add_window,  add_conv,      add_conv,          add_conv,
-        add_conv,      add_matmul,  add_matmul,  add_matmul,    add_conv_transpose};
+        add_unary,  add_binary,  add_binary,  add_binary,    add_select,         add_cast,
+        add_iota,   add_reshape, add_reshape, add_transpose, add_transpose,      add_broadcast,
+        add_slice,  add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
+        add_reduce, add_window,  add_window,  add_conv,      add_conv,           add_conv,
+        add_conv,   add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup};
     int last = g->pool.count - 1;
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];

@@ -11,6 +11,7 @@
 #include "passes/pipeline.h"
 #include "tests/codegen/compiled.h"
 #include "tests/codegen/random_program.h"
+#include "tests/ir/random.h"
 
 enum { DEFAULT_SEEDS = 200, RUNS_WITH_OPEN_SIZES = 6 };
 
@@ -18,10 +19,40 @@ typedef struct Seeds {
     unsigned first, last;
 } Seeds;
 
+/* Seeds take these in turn; the modes without a name are the default build. */
+enum { NO_PASSES, EXTERNAL_WEIGHTS, SHUFFLED, MODE_COUNT = 5 };
+
 static Build build_for(unsigned seed) {
     Cpus cpus = runnable_cpus();
-    return (Build){cpus.at[seed / 4 % (unsigned)cpus.count], seed % 4 == 0 ? NULL : "default",
-                   seed % 4 == 1};
+    unsigned mode = seed % MODE_COUNT;
+    return (Build){cpus.at[seed / MODE_COUNT % (unsigned)cpus.count],
+                   mode == NO_PASSES || mode == SHUFFLED ? NULL : "default",
+                   mode == EXTERNAL_WEIGHTS};
+}
+
+/* Neither the choice of passes nor a schedule may change a result. This also reaches the schedules
+ * that only large programs would get. */
+static void shuffle(Program *program, Random *r) {
+    static const char *const passes[] = {"simplify", "cse",          "constant_folding",
+                                         "layout",   "pack_weights", "hoist_invariants"};
+    static const int widths[] = {1, 3, 4, 8, 12, 16, 24, 32};
+    run_passes(program, "prim_decompose");
+    for (int i = 0; i < COUNT_OF(passes); i++) run_passes(program, PICK(r, passes));
+    run_passes(program, "fusion_group, buffer_sharing");
+    FOR_EACH_OP (op, function_body(program_entry(program))) {
+        if (!op_is(op, "fused")) continue;
+        int rows = random_in(r, 1, 5), columns = PICK(r, widths);
+        op_annotate(op, attr_ints("tile", INTS(rows, columns)));
+        op_annotate(op, attr_int("block", random_in(r, 1, 4)));
+        op_annotate(op, attr_bool("by_line", one_in(r, 2)));
+        op_annotate(op, attr_bool("prefetch", one_in(r, 2)));
+    }
+}
+
+static Program *program_for(Arena *arena, unsigned seed) {
+    Program *program = random_program(arena, seed);
+    if (seed % MODE_COUNT == SHUFFLED) shuffle(program, &(Random){seed});
+    return program;
 }
 
 static void compare_run(Arena *arena, const Function *reference, const Compiled *compiled,
@@ -38,8 +69,8 @@ static void compare_run(Arena *arena, const Function *reference, const Compiled 
 
     const Tensor *shared = run_or_fail(arena, compiled, inputs);
     for (int i = 0; i < count; i++) {
-        const char *what = arena_printf(arena, "output %d, %s", i,
-                                        type_string(arena, tensor_type(&expected[i])));
+        const char *what =
+            arena_printf(arena, "output %d, %s", i, type_string(arena, tensor_type(&expected[i])));
         /* Only the sign of a zero may depend on the order of a sum. */
         assert_tensor_near(what, &alone[i], &expected[i], DBL_MIN);
         assert_memory_equal(alone[i].data, shared[i].data, tensor_bytes(&alone[i]));
@@ -50,7 +81,7 @@ static void check_seed(unsigned seed) {
     Arena *arena = arena_create();
     Program *reference = random_program(arena, seed);
     run_passes(reference, pipeline_for_interpreter);
-    const Compiled *compiled = compile_or_fail(arena, random_program(arena, seed), build_for(seed));
+    const Compiled *compiled = compile_or_fail(arena, program_for(arena, seed), build_for(seed));
     for (unsigned run = 0; run < (program_size_count(reference) ? RUNS_WITH_OPEN_SIZES : 1); run++)
         compare_run(arena, program_entry(reference), compiled,
                     random_inputs(arena, reference, seed, run), run > 0);
@@ -64,7 +95,7 @@ static void print_seed(unsigned seed) {
                   build.external_weights ? "external" : "embedded");
     Arena *arena = arena_create();
     Text text = text_create(arena);
-    pgir_print(&text, random_program(arena, seed));
+    pgir_print(&text, program_for(arena, seed));
     (void)fputs(text.data, stderr);
     arena_destroy(arena);
 }

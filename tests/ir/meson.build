@@ -6,6 +6,8 @@ harness = declare_dependency(
 )
 
 foreach source : [
+  'core/builder',
+  'core/dim',
   'interpreter/interpreter',
   'interpreter/primitives',
   'ops/composites',

@@ -12,6 +12,11 @@ test(
 
 # Each is named for a pass. Its form is checked by FileCheck, and its numbers by same_results.
 pass_files = files(
+  'fusion/fusion_group.pgir',
+  'layout/layout.pgir',
+  'memory/buffer_sharing.pgir',
+  'schedule/pack_weights.pgir',
+  'schedule/schedule.pgir',
   'simplify/constant_folding.pgir',
   'simplify/conv_bn_fuse.pgir',
   'simplify/cse.pgir',
