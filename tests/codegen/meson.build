@@ -15,3 +15,6 @@ foreach name : ['random', 'scalar']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach
+
+filecheck_tests += files('network.pgir')
+test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeout: 120)

@@ -44,6 +44,16 @@ class Digits(unittest.TestCase):
     def test_pir_interpreted(self):
         self.check(EXAMPLE / "pir/model.json", "--interpret")
 
+    def test_optimised_text_reads_back_and_runs(self):
+        dump = self.scratch / "dump.pgir"
+        self.call(PGC, "opt", EXAMPLE / "model.pdmodel", "--passes=default", "-o", dump)
+        self.assertIn("offsets = [", dump.read_text())
+        self.assertEqual(self.call(PGC, "opt", dump), dump.read_text())
+        for name in ["input.npy", "expected.npy"]:
+            (self.scratch / name).symlink_to(EXAMPLE / name)
+        self.check(dump)
+        self.check(dump, "--interpret")
+
     def test_c_program_reads_its_drawing(self):
         library, program = self.scratch / "model.so", self.scratch / "classify"
         self.call(PGC, "compile", EXAMPLE / "model.pdmodel", "-o", library)
