@@ -2,14 +2,22 @@
  * scalar, a run of neighbours and a gather. */
 #include "codegen/kernels/kernel.h"
 
+enum { HEAVIEST_INDEX = 96 };
+
 static Place place_in(Inst *buffer, const Value *value, Dims index) {
     Dims shape = value_shape(value);
     return (Place){buffer, value_dtype(value), dims_flatten(index, shape), dims_product(shape)};
 }
 
+bool index_is_intricate(Dims index) {
+    int weight = 0;
+    for (int i = 0; i < index.count; i++) weight += loop_dim_weight(index.at[i]);
+    return weight > HEAVIEST_INDEX;
+}
+
 bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place *place) {
     for (const Op *op = value_op(value); op; op = value_op(value)) {
-        if (op_class(op) != CLASS_VIEW) return false;
+        if (op_class(op) != CLASS_VIEW || index_is_intricate(index)) return false;
         index = op_def(op)->index(op, index);
         value = op_operand(op, 0);
     }

@@ -1,6 +1,9 @@
 /* Computing one element, or one span of them, of any value in a kernel. */
 #include "codegen/kernels/kernel.h"
 
+/* An axis whose index is this simple keeps it, since it may well be the contiguous one. */
+enum { LIGHT_INDEX = 4 };
+
 static Inst *pull(KernelBuilder *k, const Value *value, Dims index);
 
 static Inst *constant_element(KernelBuilder *k, const Tensor *tensor, Dims index) {
@@ -63,15 +66,28 @@ static Inst *elementwise_element(KernelBuilder *k, const Op *op, Dims index) {
     return operands[0];
 }
 
+/* Clamped, because a name is taken to lie in its range even in lanes that are masked off. */
+static Dim name_index(LoopFunction *f, Inst *index, Dim size) {
+    index = emit_combine(f, SCALAR_MIN, index, loop_index(f, dim_plus(size, -1)));
+    return loop_name(f, emit_combine(f, SCALAR_MAX, index, loop_int(f, I64, 0)), size);
+}
+
+static Inst *view_element(KernelBuilder *k, const Op *op, Dims index) {
+    bool intricate = index_is_intricate(index);
+    for (int i = 0; intricate && i < index.count; i++)
+        if (loop_dim_weight(index.at[i]) > LIGHT_INDEX)
+            index.at[i] =
+                name_index(k->f, loop_index(k->f, index.at[i]), value_dim(op_result(op, 0), i));
+    return pull(k, op_operand(op, 0), op_def(op)->index(op, index));
+}
+
 static Inst *gather_element(KernelBuilder *k, const Op *op, Dims index) {
     LoopFunction *f = k->f;
     const Value *x = op_operand(op, 0), *indices = op_operand(op, 1);
     int axis = (int)op_int(op, "axis"), end = axis + value_rank(indices);
     Inst *chosen = loop_cast(f, pull(k, indices, dims_slice(index, axis, end)), I64);
-    chosen = emit_combine(f, SCALAR_MIN, chosen, loop_index(f, dim_plus(value_dim(x, axis), -1)));
-    chosen = emit_combine(f, SCALAR_MAX, chosen, loop_int(f, I64, 0));
     Dims front =
-        dims_join(dims_slice(index, 0, axis), DIMS(loop_name(f, chosen, value_dim(x, axis))));
+        dims_join(dims_slice(index, 0, axis), DIMS(name_index(f, chosen, value_dim(x, axis))));
     return pull(k, x, dims_join(front, dims_slice(index, end, index.count)));
 }
 
@@ -113,7 +129,7 @@ static Inst *compute(KernelBuilder *k, const Value *value, Dims index) {
     if (op_can_anchor(op)) return k->anchor_element;
     if (op_class(op) == CLASS_SOURCE) return source_element(k, op, index);
     if (op_class(op) == CLASS_ELEMENTWISE) return elementwise_element(k, op, index);
-    if (op_class(op) == CLASS_VIEW) return pull(k, op_operand(op, 0), op_def(op)->index(op, index));
+    if (op_class(op) == CLASS_VIEW) return view_element(k, op, index);
     return op_is(op, "pad") ? pad_element(k, op, index) : gather_element(k, op, index);
 }
 

@@ -89,7 +89,10 @@ typedef struct Place {
     Dim offset, size; /* in elements */
 } Place;
 
-/* Where the element lies, if `value` is an argument or a view of one. */
+/* Each reshape of a transposed value multiplies the length of an index. Past this, its parts are
+ * computed and named instead of being simplified further. */
+bool index_is_intricate(Dims index);
+/* Where the element lies, if `value` is an argument or a view of one that is not too intricate. */
 bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place *place);
 Inst *kernel_load(KernelBuilder *k, Place place);
 void kernel_store(KernelBuilder *k, Place place, Inst *element);

@@ -25,6 +25,19 @@ int loop_dim_lanes(const LoopFunction *f, Dim d) {
     return lanes;
 }
 
+int loop_dim_weight(Dim d) {
+    int weight = 0;
+    for (int i = 0; i < dim_term_count(d); i++) {
+        const Product *product = d.sum->terms[i].product;
+        for (int j = 0; j < product->degree; j++) {
+            const Atom *atom = product->atoms[j];
+            if (atom->level == 0) continue;
+            weight += atom->name ? 1 : loop_dim_weight(atom->left) + loop_dim_weight(atom->right);
+        }
+    }
+    return weight;
+}
+
 Inst *loop_index(LoopFunction *f, Dim value) {
     return loop_append(f, (Inst){INST_INDEX, I64, loop_dim_lanes(f, value), .dim = value}, NULL, 0);
 }

@@ -122,6 +122,8 @@ Dims loop_let_unflattened(LoopFunction *f, Dim position, Dims shape);
 Dim loop_lane(LoopFunction *f, int lanes, Dim active);
 /* 1 if `d` is the same in every lane. */
 int loop_dim_lanes(const LoopFunction *f, Dim d);
+/* How many times `d`, written out, mentions an index. */
+int loop_dim_weight(Dim d);
 /* Gives each of the program's open sizes its value from the array `sizes`. */
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes);
 

@@ -11,7 +11,7 @@ compiled = declare_dependency(
   dependencies: [harness, codegen],
 )
 
-foreach name : ['random', 'scalar']
+foreach name : ['extremes', 'random', 'scalar']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach

@@ -51,8 +51,7 @@ static Dim fixed_size(Generator *g, int64_t most) {
 }
 
 static Dim open_size(Generator *g) {
-    int axis = random_in(g->r, 0, 3);
-    return program_size(builder_program(g->b), one_in(g->r, 2) ? "n" : "m", axis);
+    return program_size_at(builder_program(g->b), random_in(g->r, 0, 1));
 }
 
 static Dim any_size(Generator *g, int64_t most) {
@@ -197,6 +196,13 @@ static Known add_reshape(Generator *g, Known x) {
                         dims_slice(shape, end, shape.count));
     if (one_in(g->r, 3)) to = dims_permute(shape, permutation(g, shape.count));
     return (Known){ir_reshape(g->b, x.value, alike(g, to)), x.bound};
+}
+
+/* Indices grow quickly through these. */
+static Known add_shuffles(Generator *g, Known x) {
+    for (int count = random_in(g->r, 2, 6); count > 0; count--)
+        x = add_reshape(g, add_transpose(g, x));
+    return x;
 }
 
 static Known add_broadcast(Generator *g, Known x) {
@@ -376,13 +382,20 @@ static void add_first_input(Generator *g) {
     VEC_PUSH(g->arena, &g->pool, new_input(g, dtype, shape));
 }
 
+/* An input that gives both sizes, whether or not another has them. */
+static void add_open_sizes(Generator *g) {
+    Dim n = program_size(builder_program(g->b), "n", random_in(g->r, 0, 3));
+    new_input(g, U8, DIMS(n, program_size(builder_program(g->b), "m", random_in(g->r, 0, 3))));
+}
+
 static void add_step(Generator *g) {
     static Known (*const steps[])(Generator *, Known) = {
-        add_unary,  add_binary,  add_binary,  add_binary,    add_select,         add_cast,
-        add_iota,   add_reshape, add_reshape, add_transpose, add_transpose,      add_broadcast,
-        add_slice,  add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
-        add_reduce, add_window,  add_window,  add_conv,      add_conv,           add_conv,
-        add_conv,   add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup};
+        add_unary,   add_binary,  add_binary,  add_binary,    add_select,         add_cast,
+        add_iota,    add_reshape, add_reshape, add_transpose, add_transpose,      add_broadcast,
+        add_slice,   add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
+        add_reduce,  add_window,  add_window,  add_conv,      add_conv,           add_conv,
+        add_conv,    add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup,
+        add_shuffles};
     int last = g->pool.count - 1;
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];
@@ -397,6 +410,7 @@ Program *random_program(Arena *arena, unsigned seed) {
     builder_append_to(g.b, function_body(program_add_function(program, "run")));
     g.open = one_in(g.r, 3);
     g.empty = one_in(g.r, 8);
+    if (g.open) add_open_sizes(&g);
     add_first_input(&g);
     for (int steps = random_in(g.r, 2, MOST_STEPS); steps > 0; steps--) add_step(&g);
 
