@@ -58,27 +58,28 @@ const Compiled *compile_or_fail(Arena *arena, Program *program, Build build) {
 
 static void unmap(void *data, size_t size) { munmap(data, size); }
 
-/* Bytes of all ones, which are NaN in every float type, up to a guard page. */
-static void *guarded(Arena *arena, size_t size) {
+/* Bytes of all ones, which are NaN in every float type, next to a guard page. */
+static void *guarded(Arena *arena, size_t size, bool in_front) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), inner = (size + page - 1) / page * page;
     char *start = mmap(NULL, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(start, MAP_FAILED);
     arena_defer(arena, unmap, start, inner + 2 * page);
     assert_int_equal(mprotect(start + page, inner, PROT_READ | PROT_WRITE), 0);
     memset(start + page, 0xff, inner);
-    return start + page + inner - size;
+    return start + page + (in_front ? 0 : inner - size);
 }
 
-static pgc_tensor guarded_copy(Arena *arena, const Tensor *tensor) {
+static pgc_tensor guarded_copy(Arena *arena, const Tensor *tensor, bool in_front) {
     pgc_tensor copy = {(pgc_dtype)tensor->dtype, tensor->shape.count};
     memcpy(copy.shape, tensor->shape.at, sizeof copy.shape);
-    copy.data = memcpy(guarded(arena, tensor_bytes(tensor)), tensor->data, tensor_bytes(tensor));
+    copy.data =
+        memcpy(guarded(arena, tensor_bytes(tensor), in_front), tensor->data, tensor_bytes(tensor));
     return copy;
 }
 
-static Tensor give_memory(Arena *arena, pgc_tensor *output) {
+static Tensor give_memory(Arena *arena, pgc_tensor *output, bool in_front) {
     output->capacity = pgc_tensor_bytes(output);
-    output->data = guarded(arena, output->capacity);
+    output->data = guarded(arena, output->capacity, in_front);
     Tensor tensor = {(DType)output->dtype, {output->rank}, output->data};
     memcpy(tensor.shape.at, output->shape, sizeof output->shape);
     return tensor;
@@ -87,17 +88,18 @@ static Tensor give_memory(Arena *arena, pgc_tensor *output) {
 Tensor *run_compiled(Arena *arena, const Compiled *compiled, const Tensor *inputs, int threads,
                      pgc_error *error) {
     const Library *library = &compiled->library;
+    bool in_front = threads == 1;
     size_t input_count = library->info()->input_count, output_count = library->info()->output_count;
     pgc_tensor *in = NEW_ARRAY(arena, pgc_tensor, input_count);
     pgc_tensor *out = NEW_ARRAY(arena, pgc_tensor, output_count);
-    for (size_t i = 0; i < input_count; i++) in[i] = guarded_copy(arena, &inputs[i]);
+    for (size_t i = 0; i < input_count; i++) in[i] = guarded_copy(arena, &inputs[i], in_front);
     pgc_context_options options = {sizeof options, threads};
     if (library->query(compiled->model, in, input_count, out, output_count,
                        &options.workspace_bytes, error))
         return NULL;
-    options.workspace = guarded(arena, options.workspace_bytes);
+    options.workspace = guarded(arena, options.workspace_bytes, in_front);
     Tensor *outputs = NEW_ARRAY(arena, Tensor, output_count);
-    for (size_t i = 0; i < output_count; i++) outputs[i] = give_memory(arena, &out[i]);
+    for (size_t i = 0; i < output_count; i++) outputs[i] = give_memory(arena, &out[i], in_front);
 
     pgc_context *context = NULL;
     if (library->context_create(compiled->model, &options, &context, error))

@@ -1,4 +1,4 @@
-/* Programs that are too deep, too wide or too large to come up at random. */
+/* Programs that are too deep, too wide or too particular to come up at random. */
 #include <float.h>
 
 #include "tests/codegen/compiled.h"
@@ -11,8 +11,13 @@ static void compare(Arena *arena, const char *inputs, const char *body) {
     const Tensor *x = random_inputs(arena, reference, 1, 0);
     const Compiled *compiled =
         compile_or_fail(arena, program_from_text(arena, text), (Build){.passes = "default"});
-    assert_tensor_near(inputs, run_or_fail(arena, compiled, x),
-                       interpret_or_fail(arena, program_entry(reference), x), DBL_MIN);
+    const Tensor *expected = interpret_or_fail(arena, program_entry(reference), x);
+    for (int threads = 1; threads <= 2; threads++) {
+        pgc_error error;
+        const Tensor *found = run_compiled(arena, compiled, x, threads, &error);
+        if (!found) fail_msg("%s", error.message);
+        assert_tensor_near(inputs, found, expected, DBL_MIN);
+    }
 }
 
 /* `step` makes %v+ from %v-; every other value in it has # in its name. */
@@ -61,6 +66,13 @@ static void shuffles_under_pads(void **state) {
                   "%d# = slice %c# {starts = [1, 19], shape = [4, 15]}\n"
                   "%v+ = reshape %d# {shape = [6, 10]}",
                   8);
+}
+
+/* All the lanes of a vector read one element, which in the padding does not exist. */
+static void a_broadcast_under_a_pad(void **state) {
+    compare(*state, "%x: f32[3,1]",
+            "%a = broadcast %x {shape = [3, 16]}\n%b = reshape %a {shape = [48]}\n"
+            "%y = pad %b, 1 {low = [32], high = [32]}");
 }
 
 static void a_chain_of_shifts(void **state) {
@@ -119,12 +131,19 @@ static void kernels_that_are_almost_equal(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(a_long_chain_of_arithmetic), ARENA_TEST(a_chain_of_diamonds),
-        ARENA_TEST(a_chain_of_shuffles),        ARENA_TEST(a_chain_of_shuffles_of_open_sizes),
-        ARENA_TEST(shuffles_under_pads),        ARENA_TEST(a_chain_of_shifts),
-        ARENA_TEST(a_chain_of_gathers),         ARENA_TEST(a_concat_of_many_parts),
-        ARENA_TEST(the_highest_rank),           ARENA_TEST(wide_windows),
-        ARENA_TEST(reductions_in_several_runs), ARENA_TEST(kernels_that_are_almost_equal),
+        ARENA_TEST(a_long_chain_of_arithmetic),
+        ARENA_TEST(a_chain_of_diamonds),
+        ARENA_TEST(a_chain_of_shuffles),
+        ARENA_TEST(a_chain_of_shuffles_of_open_sizes),
+        ARENA_TEST(shuffles_under_pads),
+        ARENA_TEST(a_broadcast_under_a_pad),
+        ARENA_TEST(a_chain_of_shifts),
+        ARENA_TEST(a_chain_of_gathers),
+        ARENA_TEST(a_concat_of_many_parts),
+        ARENA_TEST(the_highest_rank),
+        ARENA_TEST(wide_windows),
+        ARENA_TEST(reductions_in_several_runs),
+        ARENA_TEST(kernels_that_are_almost_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
