@@ -5,12 +5,12 @@
 #include "tests/codegen/random_program.h"
 
 /* `body` makes %y from the inputs. Open sizes are 19. */
-static void compare(Arena *arena, const char *inputs, const char *body) {
+static void compare_on(Arena *arena, const char *cpu, const char *inputs, const char *body) {
     const char *text = arena_printf(arena, "func @run(%s) {\n%s\nreturn %%y\n}", inputs, body);
     const Program *reference = program_from_text(arena, text);
     const Tensor *x = random_inputs(arena, reference, 1, 0);
     const Compiled *compiled =
-        compile_or_fail(arena, program_from_text(arena, text), (Build){.passes = "default"});
+        compile_or_fail(arena, program_from_text(arena, text), (Build){cpu, "default"});
     const Tensor *expected = interpret_or_fail(arena, program_entry(reference), x);
     for (int threads = 1; threads <= 2; threads++) {
         pgc_error error;
@@ -18,6 +18,10 @@ static void compare(Arena *arena, const char *inputs, const char *body) {
         if (!found) fail_msg("%s", error.message);
         assert_tensor_near(inputs, found, expected, DBL_MIN);
     }
+}
+
+static void compare(Arena *arena, const char *inputs, const char *body) {
+    compare_on(arena, NULL, inputs, body);
 }
 
 /* `step` makes %v+ from %v-; every other value in it has # in its name. */
@@ -70,9 +74,11 @@ static void shuffles_under_pads(void **state) {
 
 /* All the lanes of a vector read one element, which in the padding does not exist. */
 static void a_broadcast_under_a_pad(void **state) {
-    compare(*state, "%x: f32[3,1]",
-            "%a = broadcast %x {shape = [3, 16]}\n%b = reshape %a {shape = [48]}\n"
-            "%y = pad %b, 1 {low = [32], high = [32]}");
+    Cpus cpus = runnable_cpus();
+    for (int i = 0; i < cpus.count; i++)
+        compare_on(*state, cpus.at[i], "%x: f32[3,1]",
+                   "%a = broadcast %x {shape = [3, 16]}\n%b = reshape %a {shape = [48]}\n"
+                   "%y = pad %b, 1 {low = [32], high = [32]}");
 }
 
 static void a_chain_of_shifts(void **state) {
