@@ -27,7 +27,8 @@ Dim dim_sub(Dim a, Dim b);
 Dim dim_mul(Dim a, Dim b);
 Dim dim_plus(Dim a, int64_t b);
 Dim dim_times(Dim a, int64_t b);
-/* Rounds down. A divisor that is not constant must not be negative; if it is 0, it counts as 1. */
+/* Rounds down. A divisor that is not constant must not be negative. Where it is 0, nothing traps,
+ * but the result depends on what has cancelled: (n * m) / n is m. */
 Dim dim_div(Dim a, Dim b);
 Dim dim_ceil_div(Dim a, Dim b);
 Dim dim_mod(Dim a, Dim b);

@@ -120,7 +120,7 @@ static Dims narrowed(Generator *g, Dims shape) {
 /* Makes x fit for arithmetic. */
 static Known tame(Generator *g, Known x) {
     if (value_dtype(x.value) == BOOL) return (Known){ir_cast(g->b, x.value, F32), 1};
-    if (!dtype_is_float(value_dtype(x.value)) || x.bound <= TAME_BOUND) return x;
+    if (!dtype_is_float(value_dtype(x.value)) || x.bound <= (double)TAME_BOUND) return x;
     Value *clipped = ir_binary_number(g->b, "max", x.value, -TAME_BOUND);
     return (Known){ir_binary_number(g->b, "min", clipped, TAME_BOUND), TAME_BOUND};
 }

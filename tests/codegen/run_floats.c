@@ -15,7 +15,7 @@ int main(void) {
     const pgc_tensor_info *input = model_info()->inputs;
     pgc_tensor x = {input->dtype, input->rank}, y = {0};
     memcpy(x.shape, input->shape, sizeof x.shape);
-    x.data = malloc(pgc_tensor_bytes(&x));
+    x.data = malloc(pgc_tensor_bytes(&x) + 1);
     pgc_model *model = NULL;
     pgc_context *context = NULL;
     pgc_error error = {"cannot read the input or write the output"};

@@ -208,8 +208,8 @@ static void long_sums_stay_accurate(void **state) {
     for (int i = 0; i < COUNT; i++) ((float *)x.data)[i] = 0.1F;
     x.shape = INTS(ROWS, 2);
     const Tensor *sums = run_or_fail(*state, compiled, &x);
-    assert_true(fabs(tensor_get_float(&sums[0], 0) / (0.2 * ROWS) - 1) < 2e-5);
-    assert_true(fabs(tensor_get_float(&sums[1], 1) / (0.1 * ROWS) - 1) < 2e-5);
+    assert_true(fabs(tensor_get_float(&sums[0], 0) / (0.2 * (int)ROWS) - 1) < 2e-5);
+    assert_true(fabs(tensor_get_float(&sums[1], 1) / (0.1 * (int)ROWS) - 1) < 2e-5);
 }
 
 static void a_check_reports_the_first_bad_element(void **state) {
