@@ -96,6 +96,8 @@ static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (!g->fuse || op_is(op, "concat")) return false;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
     if (op_is(op, "gather") && is_gathered_again(op)) return offer.room >= ROOM_VIEWS;
+    /* A check must see every element, also those that a view after it leaves out. */
+    if (op_is(op, "check")) return offer.room == ROOM_ANCHOR;
     /* An epilogue works in registers, which no other place can better. */
     return offer.room >= (g->in_epilogue[op_id(op)] ? ROOM_ANCHOR : ROOM_MAPS);
 }
