@@ -19,6 +19,18 @@ void pass_changed(PassContext *context);
 /* Redirects the users of `op`'s results, then erases it and the ops that only it used. */
 void pass_replace(PassContext *context, Op *op, Value *const *results);
 
+/* Ask before each change that can be left out alone. It counts one rewrite of `op`, which may be
+ * NULL, under the name `rule`; false, from the bisect limit on, means that it must not be made.
+ * The rule driver asks for its rules. A pass that never asks counts as a single rewrite. */
+MUST_USE bool pass_may_rewrite(PassContext *context, const Op *op, const char *rule);
+/* Say what was done to `op`, or why something was not. `op` may be NULL. */
+void pass_remark(PassContext *context, const Op *op, const char *format, ...) PRINTF_LIKE(3, 4);
+void pass_missed(PassContext *context, const Op *op, const char *format, ...) PRINTF_LIKE(3, 4);
+/* False if nobody listens, so that the work of explaining can be saved. */
+bool pass_wants_remarks(const PassContext *context);
+/* Adds to one of the pass's statistics. Rewrites are counted without this. */
+void pass_count(PassContext *context, const char *counter, int64_t amount);
+
 /* A rule looks at an op with one result, with the builder placed before it. It returns the
  * replacement, or NULL to decline; what it built before declining is removed. */
 typedef struct Rule {

@@ -3,7 +3,7 @@
 #ifndef PGC_PASSES_PIPELINE_H
 #define PGC_PASSES_PIPELINE_H
 
-#include "passes/pass.h"
+#include "passes/instruments.h"
 
 typedef struct Pipeline Pipeline;
 
@@ -16,9 +16,12 @@ extern const char pipeline_for_codegen[];
  * of passes to leave out, or NULL. */
 Pipeline *pipeline_parse(Arena *arena, const char *text, const char *disabled, Diag *diag);
 
-/* Runs the passes, then verifies the program. */
+/* Runs the passes, then verifies the program. `instruments` may be NULL. */
 MUST_USE bool pipeline_run(const Pipeline *pipeline, Program *program, const Target *target,
-                           Diag *diag);
+                           Instruments *instruments, Diag *diag);
+/* The same for the lowering that must follow: its rewrites are neither numbered nor limited. */
+MUST_USE bool pipeline_run_required(const Pipeline *pipeline, Program *program,
+                                    const Target *target, Instruments *instruments, Diag *diag);
 
 /* The pipeline in full: every pass, with every option. */
 void pipeline_print(Text *text, const Pipeline *pipeline);

@@ -1,1 +1,1 @@
-ir_sources += files('arena.c', 'diag.c', 'file.c', 'folder.c', 'map.c', 'suggest.c', 'text.c')
+ir_sources += files('arena.c', 'diag.c', 'diff.c', 'file.c', 'folder.c', 'map.c', 'suggest.c', 'text.c')

@@ -23,17 +23,32 @@ struct PassContext {
     Builder *builder;
     Arena *scratch;
     bool changed;
+    Instruments *instruments; /* never NULL */
+    PassRun run;
 
     /* While rules are being applied: the ops still to visit, and the same as flags by op id. */
     bool rewriting;
     OpList worklist;
     VEC(bool) waiting;
+    Map *remarks; /* those made so far; NULL before the first */
 };
 
 int pass_option_count(const Pass *pass);
 
-/* Runs one pass, without verifying what it leaves. */
+/* Runs one pass, unobserved and without verifying what it leaves. */
 MUST_USE bool run_step(Step step, Program *program, const Target *target, Diag *diag);
+
+/* Whether the next rewrite of this pass would be refused. */
+bool limit_is_reached(const PassContext *context);
+
+/* Calls one of the callbacks of every observer that has it. */
+#define NOTIFY(instruments, callback, event)                                   \
+    do {                                                                       \
+        for (int at = 0; at < (instruments)->observers.count; at++) {          \
+            const Observer *observer = &(instruments)->observers.items[at];    \
+            if (observer->callback) observer->callback(observer->self, event); \
+        }                                                                      \
+    } while (0)
 
 /* Applies the pass's rules to the function until none applies. */
 void apply_rules(PassContext *context, Function *function);

@@ -104,7 +104,9 @@ static const Rule *try_rules(PassContext *context, Op *op) {
         Value *replacement = rule->rewrite(context, b, op);
         if (!diag_ok(builder_diag(b))) return NULL;
         if (replacement == op_result(op, 0)) replacement = NULL;
-        settle_new_ops(context, op, first_id, replacement);
+        bool refused = replacement && !pass_may_rewrite(context, op, rule->name);
+        settle_new_ops(context, op, first_id, refused ? NULL : replacement);
+        if (refused) return NULL;
         if (!replacement) continue;
         if (redirect(context, op, 0, replacement)) erase_tree(context, op);
         return rule;

@@ -22,7 +22,7 @@ Cpus runnable_cpus(void) {
 static bool apply(Program *program, const char *passes, const Target *target, Diag *diag) {
     if (!passes) return true;
     const Pipeline *pipeline = pipeline_parse(program_arena(program), passes, NULL, diag);
-    return pipeline && pipeline_run(pipeline, program, target, diag);
+    return pipeline && pipeline_run(pipeline, program, target, NULL, diag);
 }
 
 static void free_model(void *data, size_t size) {

@@ -33,7 +33,7 @@ void run_passes(Program *program, const char *passes) {
     Target target;
     const Pipeline *pipeline = pipeline_parse(program_arena(program), passes, NULL, &diag);
     if (!pipeline || !target_find(NULL, NULL, &target, &diag) ||
-        !pipeline_run(pipeline, program, &target, &diag))
+        !pipeline_run(pipeline, program, &target, NULL, &diag))
         fail_msg("%s", diag.text);
 }
 

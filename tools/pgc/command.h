@@ -2,6 +2,7 @@
 #ifndef PGC_TOOLS_PGC_COMMAND_H
 #define PGC_TOOLS_PGC_COMMAND_H
 
+#include "passes/instruments.h"
 #include "tools/pgc/options.h"
 
 /* One run of one command. */
@@ -9,6 +10,7 @@ typedef struct Job {
     Arena *arena;
     Options options;
     Target target;
+    Instruments instruments; /* `run_passes` runs under these */
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */

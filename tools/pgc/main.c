@@ -113,6 +113,7 @@ static bool print_output(const Job *job) {
 int main(int argc, char **argv) {
     Arena *arena = arena_create();
     Job job = {.arena = arena, .diag = NEW(arena, Diag), .out = text_create(arena)};
+    job.instruments.arena = arena;
     const Command *command = NULL;
     bool ok = dispatch(&job, argv + (argc > 0), &command) && print_output(&job);
     print_lines("error", job.diag);

@@ -14,8 +14,9 @@ bool parse_passes(Job *job, const char *usual, const char *required, Passes *pas
 }
 
 bool run_passes(Job *job, Passes passes, Program *program) {
-    return (pipeline_run(passes.chosen, program, &job->target, job->diag) &&
-            pipeline_run(passes.required, program, &job->target, job->diag)) ||
+    return (pipeline_run(passes.chosen, program, &job->target, &job->instruments, job->diag) &&
+            pipeline_run_required(passes.required, program, &job->target, &job->instruments,
+                                  job->diag)) ||
            diag_context(job->diag, "%s", job->options.program);
 }
 
