@@ -5,6 +5,7 @@
 #include "ir/core/builder.h"
 #include "ir/core/graph.h"
 #include "ir/core/kernel.h"
+#include "ir/core/op_set.h"
 #include "ir/core/opdef.h"
 #include "ir/core/target.h"
 #include "ir/interpreter/interpreter.h"

@@ -1,6 +1,7 @@
 # pgc carries these files as text, and compiles them as one unit for each target.
 runtime_headers = files(
   'api.h',
+  'c_kernel.h',
   'cpu.h',
   'cpu_count.h',
   'description.h',

@@ -147,7 +147,14 @@ static bool check_form(Builder *b, const Op *op) {
 
 /* Decomposes into a block of its own, which is then thrown away. */
 static bool infer_by_decomposing(Builder *b, const Op *op, Type *types) {
+    enum { DEEPEST = 32 };
+    if (b->depth == DEEPEST) {
+        ir_error(b, "%s: its decomposition does not end", op->def->name);
+        return false;
+    }
+    int errors = b->diag->count;
     Builder scratch = *b;
+    scratch.depth++;
     builder_append_to(&scratch, block_create(b->block->function));
     Value **results = NEW_ARRAY(builder_arena(b), Value *, op->result_count);
     op->def->decompose(&scratch, op, results);
@@ -157,6 +164,8 @@ static bool infer_by_decomposing(Builder *b, const Op *op, Type *types) {
         if (ok) types[i] = results[i]->type;
     }
     while (scratch.block->last) op_erase(scratch.block->last);
+    if (!ok && b->diag->count == errors)
+        ir_error(b, "%s: its decomposition leaves a result unset", op->def->name);
     return ok;
 }
 
@@ -198,7 +207,7 @@ static void insert(Builder *b, Op *op, const Type *types) {
 
 Op *ir_create(Builder *b, const char *name, Values operands, Attrs attrs, Block *body) {
     Op *op = NEW(builder_arena(b), Op);
-    *op = (Op){.def = opdef_find(name), .origin = b->origin, .body = body};
+    *op = (Op){.def = op_set_find(b->program->ops, name), .origin = b->origin, .body = body};
     if (!op->def) {
         ir_error(b, "unknown op '%s'", name);
         return NULL;

@@ -15,6 +15,7 @@ typedef struct Op Op;
 typedef struct Value Value;
 typedef struct Use Use;
 typedef struct OpDef OpDef;
+typedef struct OpSet OpSet;
 
 /* The source op that something came from, and the variable it wrote. Either may be NULL. */
 typedef struct Origin {

@@ -2,11 +2,12 @@
 #ifndef PGC_IR_CORE_INTERNAL_H
 #define PGC_IR_CORE_INTERNAL_H
 
-#include "ir/core/opdef.h"
+#include "ir/core/op_set.h"
 #include "ir/support/map.h"
 
 struct Program {
     Arena *arena;
+    const OpSet *ops;
     DimPool *dims;
     VEC(Dim) sizes;
     Map *sizes_by_name;
@@ -76,6 +77,7 @@ struct Builder {
     Op *before; /* NULL for the block's end */
     Origin origin;
     Value poison;
+    int depth; /* of decompositions that are being tried for their types */
 };
 
 /* Sets or replaces an attribute, keeping the definition's order. */

@@ -12,6 +12,7 @@ ir_sources += files(
   'kernel_check.c',
   'memory_plan.c',
   'op_attrs.c',
+  'op_set.c',
   'program.c',
   'tensor.c',
   'type.c',

@@ -3,6 +3,7 @@
 #define PGC_IR_CORE_OPDEF_H
 
 #include "ir/core/builder.h"
+#include "runtime/c_kernel.h"
 
 /* Passes and back ends decide by class, not by name, wherever they can. */
 typedef enum OpClass {
@@ -15,6 +16,7 @@ typedef enum OpClass {
     CLASS_WINDOW,
     CLASS_CONTRACTION, /* matmul, conv */
     CLASS_STRUCTURE,   /* fused, return */
+    CLASS_C_KERNEL,    /* computed by a C function; it is launched alone, and never fused */
 } OpClass;
 
 /* The function that an elementwise op applies, or that a reduce or window op combines with.
@@ -73,6 +75,17 @@ typedef struct AttrDef {
 
 enum { ANY_NUMBER = -1 };
 
+typedef struct CKernel {
+    KernelFunction *function;
+    const char *name, *source;
+} CKernel;
+
+/* Defines `NAME_kernel` from C text that defines the static KernelFunction NAME, after any helpers.
+ * The text is compiled here, for the interpreter, and again into each model. There it sees only
+ * KernelCall, the element types and the C library, so it can use nothing else from this file. */
+#define C_KERNEL(name, ...) \
+    __VA_ARGS__ static const CKernel name##_kernel = {name, #name, #__VA_ARGS__}
+
 struct OpDef {
     const char *name;
     const char *summary; /* one line, as in "x * sigmoid(beta * x)" */
@@ -90,8 +103,11 @@ struct OpDef {
     void (*decompose)(Builder *b, const Op *op, Value **results);
     /* For a view: the operand's index that holds the result's element at `index`. */
     Dims (*index)(const Op *op, Dims index);
+    /* For CLASS_C_KERNEL, whose last attribute is the annotation `offsets`. */
+    const CKernel *kernel;
 };
 
+/* These two know only the built-in ops. */
 const OpDef *opdef_find(const char *name);
 /* The ops in a fixed order; NULL past the last. */
 const OpDef *opdef_at(int index);

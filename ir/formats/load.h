@@ -21,6 +21,7 @@ typedef struct LoadOptions {
     VEC(InputShape) shapes;    /* these replace the declared shapes, but not the ranks */
     VEC(InputValue) values;    /* these inputs become constants */
     VEC(const char *) fetches; /* the outputs, by name; none keeps the program's own */
+    const OpSet *ops;          /* ops beyond the built-in ones, or NULL */
 } LoadOptions;
 
 /* A verified program that lives in `arena`, or NULL with every problem found in `diag`. */

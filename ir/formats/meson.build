@@ -1,4 +1,4 @@
-ir_sources += files('identify.c', 'inputs.c', 'load.c', 'random_params.c')
+ir_sources += files('foreign.c', 'identify.c', 'inputs.c', 'load.c', 'random_params.c')
 
 subdir('paddle')
 subdir('tensors')

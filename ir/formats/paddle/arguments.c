@@ -87,6 +87,7 @@ static Argument operand_argument(Node *n, const char *slot, int position, Values
 }
 
 void node_bind(Node *n, const SourceOp *op, const char *signature, const Values *operands) {
+    n->source = op;
     for (int i = 0; i < op->inputs.count; i++)
         VEC_PUSH(n->arena, &n->arguments,
                  operand_argument(n, op->inputs.items[i].name, i, operands[i]));

@@ -4,6 +4,7 @@
 
 #include "ir/formats/inputs.h"
 #include "ir/formats/paddle/node.h"
+#include "ir/formats/paddle/paddle.h"
 
 static const Importer *const families[] = {
     activation_importers, arithmetic_importers, creation_importers,
@@ -55,6 +56,14 @@ static Map *index_by_type(Arena *arena, Format format) {
         }
     }
     return map;
+}
+
+bool paddle_has_importer(const char *type) {
+    Arena *arena = arena_create();
+    bool found = map_get(index_by_type(arena, FORMAT_LEGACY), type) ||
+                 map_get(index_by_type(arena, FORMAT_PIR), type);
+    arena_destroy(arena);
+    return found || !strcmp(type, "feed") || !strcmp(type, "fetch") || !strcmp(type, "data");
 }
 
 /* ---- Problems ---- */
@@ -190,7 +199,7 @@ static bool run_importer(Import *im, const Importer *importer, const SourceOp *o
     Value *first = importer->import(n);
     if (!n->results.count)
         n->results = (Values){arena_copy(n->arena, (void *)&first, sizeof(Value *)), 1};
-    if (n->results.count > n->outputs.count)
+    if (n->results.count > n->outputs.count && diag_ok(im->builder_diag))
         node_error(n, "expected variables for %d results, found %d", n->results.count,
                    n->outputs.count);
     bool failed = drain_builder_errors(im, !n->has_poison && n->errors.count == 0);
@@ -210,14 +219,25 @@ static const char *main_result(const SourceOp *op) {
     return name;
 }
 
+static const Importer *find_importer(Import *im, const SourceOp *op) {
+    static const Importer custom = {import_custom, NULL, "()", "()"};
+    if (op->has_blocks) {
+        report(im, "unsupported control flow");
+        return NULL;
+    }
+    if (custom_importer(im->options->ops, op)) return &custom;
+    const Importer *importer = map_get(im->importers, op->type);
+    if (!importer) report(im, "unsupported op; a plugin can define it (--load-pass-plugin)");
+    return importer;
+}
+
 static void import_op(Import *im, const SourceOp *op) {
     Variables written = variables_in(im->arena, op->outputs);
     im->origin = (Origin){op->type, main_result(op)};
     builder_set_origin(im->b, im->origin);
 
-    const Importer *importer = op->has_blocks ? NULL : map_get(im->importers, op->type);
+    const Importer *importer = find_importer(im, op);
     Node n = {im->b, im->arena, im->source->format, importer ? importer->op : NULL};
-    if (!importer) report(im, op->has_blocks ? "unsupported control flow" : "unsupported op");
     bool ok = importer && run_importer(im, importer, op, &n);
 
     /* A weight keeps its value: batch_norm names its statistics as results, and leaves them. */
@@ -315,6 +335,7 @@ Program *import_source(Arena *arena, const Source *source, const LoadOptions *op
     Arena *scratch = source->arena;
     int errors = diag->count;
     Program *program = program_create(arena);
+    program_use_ops(program, options->ops);
     Function *function = program_add_function(program, "run");
     Import im = {source, options, scratch, .diag = diag, .builder_diag = NEW(scratch, Diag)};
     im.b = builder_create(program, im.builder_diag);

@@ -7,6 +7,7 @@ ir_sources += custom_target(
 
 ir_sources += files(
   'arguments.c',
+  'custom.c',
   'import.c',
   'legacy.c',
   'node.c',

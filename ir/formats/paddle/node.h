@@ -47,11 +47,16 @@ struct Node {
     Values results;
     VEC(const char *) errors;
     bool has_poison;
+    const SourceOp *source;
 };
 
 /* Gives `n` the arguments and outputs of `op`. `operands` has an item an input slot. */
 void node_bind(Node *n, const SourceOp *op, const char *signature, const Values *operands);
 void node_report_unread(Node *n);
+
+/* The set's import function for `op`, or NULL, and the importer that calls it. */
+ImportFunction *custom_importer(const OpSet *set, const SourceOp *op);
+Value *import_custom(Node *n);
 
 /* Both return poison. An error is about the operands, and is dropped if one of them is poison. */
 Value *node_error(Node *n, const char *format, ...) PRINTF_LIKE(2, 3);

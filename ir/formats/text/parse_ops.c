@@ -167,9 +167,11 @@ static void erase_unused_ops(Block *block) {
 
 static void report_unknown_op(Parser *p, const char *place, const char *name) {
     Suggestion nearest = suggestion_for(name);
-    for (int i = 0; opdef_at(i); i++) suggestion_consider(&nearest, opdef_at(i)->name);
+    const OpSet *ops = program_ops(p->program);
+    for (int i = 0; op_set_at(ops, i); i++) suggestion_consider(&nearest, op_set_at(ops, i)->name);
+    const char *hint = suggestion_text(p->scratch, &nearest);
     diag_error(builder_diag(p->b), "unsupported op '%s'%s", name,
-               suggestion_text(p->scratch, &nearest));
+               *hint ? hint : "; a plugin can define it (--load-pass-plugin)");
     locate_errors(p, place);
     while (!p->s->on_new_line && !scan_at_end(p->s)) scan_skip_group(p->s);
 }
@@ -184,7 +186,7 @@ static Statement parse_statement(Parser *p, const Scope *scope) {
     }
     const char *place = p->s->at;
     const char *name = scan_word(p->s, st.results.count ? "an op" : "an op, or 'return'");
-    st.def = opdef_find(name);
+    st.def = op_set_find(program_ops(p->program), name);
     if (!st.def) {
         if (!p->s->failed) report_unknown_op(p, place, name);
         return st;

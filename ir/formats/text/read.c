@@ -177,6 +177,7 @@ Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions
     Diag *unlocated = NEW(scratch, Diag);
     Scanner s = scanner_create(scratch, path, file, diag);
     Program *program = program_create(arena);
+    program_use_ops(program, options->ops);
     Reader r = {{&s, scratch, program, builder_create(program, unlocated)}, options};
     parse_program(&r);
     /* A plan in the text was made for other sizes or outputs. */

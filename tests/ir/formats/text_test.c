@@ -179,7 +179,8 @@ static void faulty_ops_are_listed_together(void **state) {
                                 "%c = swizzle %b body(%d) {\nreturn %d\n}\n%e = not %x")));
     assert_int_equal(s->diag.count, 3);
     assert_reported(s, "t.pgir:2:6: unsupported op 'matmull'; did you mean 'matmul'?\n"
-                       "t.pgir:4:6: unsupported op 'swizzle'\n"
+                       "t.pgir:4:6: unsupported op 'swizzle'; a plugin can define it "
+                       "(--load-pass-plugin)\n"
                        "t.pgir:7:1: not");
 }
 

@@ -199,7 +199,7 @@ class Unsupported(Case):
         )
         expected = [
             "m.pdiparams",
-            "mystery 'a' and 1 more: unsupported op",
+            "mystery 'a' and 1 more: unsupported op; a plugin can define it (--load-pass-plugin)",
             "conv2d 'd': unsupported input ResidualData",
             "conv2d 'd': unsupported attribute fuse_relu = 1",
             "pool2d 'e': unsupported attribute pooling_type = \"lp\"",
