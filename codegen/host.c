@@ -4,6 +4,7 @@
 
 #include "codegen/kernels/kernel.h"
 #include "codegen/plan.h"
+#include "ir/ops/kernel_summary.h"
 
 typedef struct Lowering {
     Arena *arena;
@@ -58,30 +59,23 @@ static Inst *buffer_of(const Host *h, const Value *value) {
 
 static void emit_launch(Lowering *l, const Host *h, const Op *fused, int site) {
     LoopFunction *f = h->f;
-    Dim bytes = dim_of(0), tasks;
+    Dim tasks;
     for (int i = 0; i <= op_operand_count(fused); i++) {
         const Value *value =
             i < op_operand_count(fused) ? op_operand(fused, i) : op_result(fused, 0);
         loop_store_item(f, h->buffers, i, buffer_of(h, value));
-        bytes = dim_add(bytes, type_bytes(value_type(value)));
     }
     Inst *arguments[] = {h->context, h->sizes, NULL, h->buffers, NULL, NULL, NULL, NULL};
     arguments[2] = loop_function_address(f, kernel_name(l, fused, &tasks));
-    Dim numbers[] = {dim_of(site), tasks, op_flops(fused), bytes};
+    Dim numbers[] = {dim_of(site), tasks, op_flops(fused), kernel_bytes(fused)};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
     loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
 }
 
 /* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */
 static const char *describe_launch(Arena *arena, const Op *fused) {
-    const Op *anchor = kernel_anchor(fused);
     Text text = text_create(arena);
-    text_puts(&text, !anchor                        ? "map"
-                     : op_is_depthwise_conv(anchor) ? "depthwise conv"
-                                                    : op_name(anchor));
-    Ints window = anchor && op_find_attr(anchor, "strides") ? op_window(anchor).size : (Ints){0};
-    for (int i = 0; i < window.count; i++)
-        text_printf(&text, "%s%d", i ? "x" : " ", (int)window.at[i]);
+    text_puts(&text, kernel_kind(arena, fused));
     text_printf(&text, " %s", type_string(arena, value_type(op_result(fused, 0))));
     const char *origin = origin_string(arena, op_origin(fused));
     if (*origin) text_printf(&text, " from %s", origin);

@@ -4,6 +4,7 @@ ir_sources += files(
   'conv_transpose.c',
   'elementwise.c',
   'flops.c',
+  'kernel_summary.c',
   'lookup.c',
   'matmul.c',
   'normalize.c',

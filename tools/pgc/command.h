@@ -5,12 +5,15 @@
 #include "passes/instruments.h"
 #include "tools/pgc/options.h"
 
+typedef struct Report Report;
+
 /* One run of one command. */
 typedef struct Job {
     Arena *arena;
     Options options;
     Target target;
     Instruments instruments; /* `run_passes` runs under these */
+    Report *report;          /* NULL unless one is asked for */
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */

@@ -4,6 +4,7 @@
 #include "ir/support/folder.h"
 #include "tools/pgc/cache.h"
 #include "tools/pgc/steps.h"
+#include "tools/pgc/views.h"
 
 static bool has_bound_params(const Program *program) {
     for (int i = 0; i < program_param_count(program); i++)
@@ -35,6 +36,7 @@ static bool compile(Job *job) {
     if (!parse_passes(job, "default", pipeline_for_codegen, &passes)) return false;
     Program *program = load_source(job);
     if (!program) return false;
+    if (options->view) return run_passes(job, passes, program) && emit_view(job, program);
     if (to_stdout) return compile_to_stdout(job, passes, program);
 
     if (!check_not_a_source(job, path)) return false;

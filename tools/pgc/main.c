@@ -5,7 +5,7 @@
 #include "codegen/codegen.h"
 #include "ir/support/suggest.h"
 #include "passes/registry.h"
-#include "tools/pgc/command.h"
+#include "tools/pgc/views.h"
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
 
@@ -71,7 +71,7 @@ static const Command *find_command(Job *job, const char *name) {
 
 static bool choose_target(Job *job) {
     const Options *options = &job->options;
-    if (options->device != DEVICE_CPU || options->emit > EMIT_LOOPS)
+    if (options->device != DEVICE_CPU || (options->emit > EMIT_LOOPS && !options->view))
         return diag_error(job->diag, "%s is not supported: pgc generates code for CPUs only",
                           options->device != DEVICE_CPU ? "--target=cuda" : "--emit=ptx");
     return target_find(options->triple, options->cpu, &job->target, job->diag);
@@ -81,7 +81,9 @@ static bool run_command(Job *job, const Command *command, char *const *arguments
     Options *options = &job->options;
     if (!check_usage(job, options_parse(job->arena, arguments, command->flags, options, job->diag)))
         return false;
-    if (!options->help) return check_usage(job, choose_target(job)) && command->run(job);
+    if (!options->help)
+        return check_usage(job, choose_target(job)) && begin_report(job) && command->run(job) &&
+               save_report(job);
     print_help(&job->out, command);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "ir/formats/text/text.h"
 #include "tools/pgc/steps.h"
+#include "tools/pgc/views.h"
 
 /* A .pgir may be rewritten in place, but nothing else is replaced by its own text. */
 static bool check_output(Job *job, const char *path) {
@@ -15,6 +16,7 @@ static bool opt(Job *job) {
     if (!parse_passes(job, "", "", &passes)) return false;
     Program *program = load_source(job);
     if (!program || !run_passes(job, passes, program)) return false;
+    if (job->options.view) return emit_view(job, program);
 
     const char *path = job->options.output;
     if (!path || strcmp(path, "-") == 0) {
@@ -30,6 +32,6 @@ const Command command_opt = {
     .name = "opt",
     .synopsis = "PROGRAM [--passes 'a,b{key=value}'] [-o out.pgir]",
     .summary = "Runs the given passes, if any, and writes the program as text",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CROSS | FLAGS_OUTPUT,
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CROSS | FLAGS_OUTPUT | FLAGS_OPT,
     .run = opt,
 };

@@ -44,6 +44,15 @@ static const char *set_choice(Argument a) {
     return a.form;
 }
 
+static const char *set_emit(Argument a) {
+    Options *options = a.field;
+    options->view = !strcmp(a.text, "dot")    ? VIEW_DOT
+                    : !strcmp(a.text, "html") ? VIEW_HTML
+                                              : VIEW_NONE;
+    a.field = &options->emit;
+    return set_choice(a);
+}
+
 static bool read_whole_number(const char *text, uint64_t *number) {
     char *end = NULL;
     errno = 0;
@@ -132,8 +141,11 @@ typedef struct Flag {
 
 static const Flag flags[] = {
     {"-o", "FILE", FLAGS_OUTPUT, set_path, AT(output), "where to write; text may go to stdout"},
-    {"--emit", "so|obj|llvm|asm|loops|ptx", FLAGS_EMIT, set_choice, AT(emit),
+    {"--emit", "so|obj|llvm|asm|loops|dot|html|ptx", FLAGS_EMIT, set_emit, 0,
      "what to write (default: so, a shared library)"},
+    {"--emit", "pgir|dot|html", FLAGS_OPT, set_emit, 0, "text, a Graphviz graph, or the report"},
+    {"--report", "FILE.html", FLAGS_PASSES, set_path, AT(report),
+     "show the passes, kernels and workspace on a page"},
     {"--input", "NAME=FILE.npy", FLAGS_EXECUTE, add_file, AT(inputs), "an input's value"},
     {"--output-dir", "DIR", FLAGS_RUN, set_path, AT(output_dir), "write 0.npy, 1.npy... here"},
     {"--interpret", NULL, FLAGS_RUN, set_switch, AT(interpret), "use the reference interpreter"},

@@ -16,11 +16,15 @@ typedef enum FlagGroup {
     FLAGS_EXECUTE = 1 << 7,
     FLAGS_RUN = 1 << 8,
     FLAGS_BENCH = 1 << 9,
+    FLAGS_OPT = 1 << 10,
 } FlagGroup;
 
 /* In the order of their flags' choices. The first choices of --emit are those of `Emit`. */
 enum { WEIGHTS_EMBEDDED, WEIGHTS_EXTERNAL };
 enum { DEVICE_CPU, DEVICE_CUDA };
+
+/* The choices of --emit that show the program itself, not its code. */
+typedef enum View { VIEW_NONE, VIEW_DOT, VIEW_HTML } View;
 
 /* As in NAME=FILE. */
 typedef struct NamedFile {
@@ -37,7 +41,8 @@ typedef struct Options {
     NamedFiles constants, inputs;
     const char *passes, *disabled;
     const char *cpu, *triple, *name, *cc;
-    const char *output, *output_dir;
+    const char *output, *output_dir, *report;
+    View view;
     int device, emit, weights;
     int threads, runs;
     double seconds;

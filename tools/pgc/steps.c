@@ -5,6 +5,7 @@
 #include "codegen/link/library.h"
 #include "ir/formats/tensors/npy.h"
 #include "tools/pgc/inputs.h"
+#include "tools/pgc/views.h"
 
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
@@ -14,10 +15,12 @@ bool parse_passes(Job *job, const char *usual, const char *required, Passes *pas
 }
 
 bool run_passes(Job *job, Passes passes, Program *program) {
-    return (pipeline_run(passes.chosen, program, &job->target, &job->instruments, job->diag) &&
-            pipeline_run_required(passes.required, program, &job->target, &job->instruments,
-                                  job->diag)) ||
-           diag_context(job->diag, "%s", job->options.program);
+    if (!pipeline_run(passes.chosen, program, &job->target, &job->instruments, job->diag) ||
+        !pipeline_run_required(passes.required, program, &job->target, &job->instruments,
+                               job->diag))
+        return diag_context(job->diag, "%s", job->options.program);
+    fill_report(job, program);
+    return true;
 }
 
 /* Where a flag leaves NAME= out, the name comes from a first reading without the flags. */
@@ -101,5 +104,5 @@ bool check_not_a_source(Job *job, const char *path) {
     if (!is_same_file(path, job->options.program) && !is_same_file(path, job->options.load.params))
         return true;
     return diag_error(job->diag,
-                      "%s: this command reads it, and would replace it; choose another -o", path);
+                      "%s: this command reads it, and would replace it; choose another path", path);
 }

@@ -4,12 +4,12 @@
 #include "ir/formats/text/text.h"
 #include "ir/formats/text/weights.h"
 
-typedef struct Printer {
+struct Printer {
     Arena *arena;
     Text *out;
     const char **names; /* by value id */
     int next_number;
-} Printer;
+};
 
 /* ---- Names ---- */
 
@@ -105,7 +105,7 @@ static void print_attr_value(Text *out, Attr attr) {
     }
 }
 
-static void print_attrs(Text *out, const Op *op) {
+void pgir_print_attrs(Text *out, const Op *op) {
     int printed = 0;
     for (int i = 0; i < op_attr_count(op); i++) {
         const Attr *attr = op_attr_at(op, i);
@@ -151,7 +151,7 @@ static void print_op(Printer *p, const Op *op, int indent) {
     for (int i = 0; i < op_result_count(op); i++) print_value(p, i ? ", " : "", op_result(op, i));
     text_printf(p->out, "%s%s", op_result_count(op) ? " = " : "", op_name(op));
     print_operands(p, op);
-    print_attrs(p->out, op);
+    pgir_print_attrs(p->out, op);
     for (int i = 0; i < op_result_count(op); i++) {
         text_puts(p->out, i ? ", " : " : ");
         type_print(p->out, value_type(op_result(op, i)));
@@ -190,6 +190,19 @@ static void print_block(Printer *p, const Block *block, int indent) {
     if (!block_owner(block)) print_requirements(p->out, block_function(block));
     FOR_EACH_OP (op, block) print_op(p, op, indent + 2);
     text_printf(p->out, "%*s}", indent, "");
+}
+
+Printer *pgir_printer(Arena *arena, const Function *function) {
+    Printer *p = NEW(arena, Printer);
+    p->arena = arena;
+    p->names = NEW_ARRAY(arena, const char *, program_value_limit(function_program(function)));
+    name_values(p, function_body(function));
+    return p;
+}
+
+void pgir_print_op(Text *text, Printer *printer, const Op *op) {
+    printer->out = text;
+    print_op(printer, op, 0);
 }
 
 /* ---- Programs ---- */

@@ -17,6 +17,15 @@ Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions
 /* The data of large params is left out. */
 void pgir_print(Text *text, const Program *program);
 
+/* For printing some of a function's ops, with the names that their values have in the whole. */
+typedef struct Printer Printer;
+
+Printer *pgir_printer(Arena *arena, const Function *function);
+void pgir_print_op(Text *text, Printer *printer, const Op *op);
+
+/* As in ` {axis = 1}`; nothing if all have their defaults. */
+void pgir_print_attrs(Text *text, const Op *op);
+
 /* Stages the text and, if there are large params, their data: `path` with ".safetensors" added. */
 MUST_USE bool pgir_stage(Staging *staging, const char *path, const Program *program, Diag *diag);
 

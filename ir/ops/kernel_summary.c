@@ -1,0 +1,37 @@
+#include "ir/ops/kernel_summary.h"
+
+#include "ir/core/kernel.h"
+#include "ir/ops/primitives.h"
+#include "ir/support/map.h"
+
+const char *kernel_kind(Arena *arena, const Op *fused) {
+    const Op *anchor = kernel_anchor(fused);
+    if (!anchor) return "map";
+    Text text = text_create(arena);
+    text_puts(&text, op_is_depthwise_conv(anchor) ? "depthwise conv" : op_name(anchor));
+    Ints window = op_find_attr(anchor, "strides") ? op_window(anchor).size : (Ints){0};
+    for (int i = 0; i < window.count; i++)
+        text_printf(&text, "%s%d", i ? "x" : " ", (int)window.at[i]);
+    return text.data;
+}
+
+const char *kernel_sources(Arena *arena, const Op *fused) {
+    Text text = text_create(arena);
+    Map *seen = map_create(arena);
+    FOR_EACH_OP (op, op_body(fused)) {
+        /* A constant is shared, so its origin may be an op that lies elsewhere. */
+        if (op_class(op) == CLASS_SOURCE || op_is(op, "return")) continue;
+        const char *name = op_origin(op).op ? op_origin(op).op : op_name(op);
+        if (map_get(seen, name)) continue;
+        map_put(seen, name, op);
+        text_printf(&text, "%s%s", text.length ? ", " : "", name);
+    }
+    return text.data;
+}
+
+Dim kernel_bytes(const Op *fused) {
+    Dim bytes = type_bytes(value_type(op_result(fused, 0)));
+    for (int i = 0; i < op_operand_count(fused); i++)
+        bytes = dim_add(bytes, type_bytes(value_type(op_operand(fused, i))));
+    return bytes;
+}
