@@ -207,7 +207,7 @@ void pgir_print_op(Text *text, Printer *printer, const Op *op) {
 
 /* ---- Programs ---- */
 
-static void print_param(Text *out, const Param *param) {
+static void print_param(Text *out, const Param *param, bool shares_weights) {
     static const char *const keywords[] = {[PARAM_CONSTANT] = "param @",
                                            [PARAM_BOUND] = "param bound @",
                                            [PARAM_PREPARED] = "param prepared @"};
@@ -217,20 +217,28 @@ static void print_param(Text *out, const Param *param) {
     if (param_is_inline(param)) {
         text_puts(out, " = ");
         elements_print(out, param_tensor(param));
+    } else if (shares_weights && param_tensor(param)->data) {
+        text_printf(out, " stored \"%s\"", shared_weights_key(out->arena, param_tensor(param)));
     }
     text_puts(out, "\n");
 }
 
-void pgir_print(Text *text, const Program *program) {
+/* `shared` names a shared weights file, or is NULL. */
+static void print_program(Text *text, const Program *program, const char *shared) {
     Arena *arena = arena_create();
     text_printf(text, "pgir %d\n", PGIR_VERSION);
     Safetensors weights = large_params(arena, program);
-    if (weights.count)
+    if (weights.count && shared) {
+        text_puts(text, "weights ");
+        text_quote(text, shared);
+        text_puts(text, "\n");
+    } else if (weights.count) {
         text_printf(text, "weights 0x%016llx\n", (unsigned long long)weights_fingerprint(&weights));
+    }
 
     for (int i = 0; i < program_param_count(program); i++) {
         if (i == 0) text_puts(text, "\n");
-        print_param(text, program_param(program, i));
+        print_param(text, program_param(program, i), shared != NULL);
     }
     Printer p = {arena, text, NEW_ARRAY(arena, const char *, program_value_limit(program))};
     for (int i = 0; i < program_function_count(program); i++) {
@@ -241,6 +249,22 @@ void pgir_print(Text *text, const Program *program) {
         text_puts(text, "\n");
     }
     arena_destroy(arena);
+}
+
+void pgir_print(Text *text, const Program *program) { print_program(text, program, NULL); }
+
+bool pgir_stage_sharing(Staging *staging, const char *path, const char *weights,
+                        const char *heading, const Program *program, Diag *diag) {
+    Arena *arena = arena_create();
+    Text text = text_create(arena);
+    text_puts(&text, heading);
+    print_program(&text, program, weights);
+    const char *beside = path_join(arena, path_directory(arena, path), weights);
+    bool ok =
+        shared_weights_stage(staging, beside, program, diag) &&
+        staging_write(staging, path, &(Bytes){(unsigned char *)text.data, text.length}, 1, diag);
+    arena_destroy(arena);
+    return ok;
 }
 
 bool pgir_stage(Staging *staging, const char *path, const Program *program, Diag *diag) {

@@ -54,16 +54,26 @@ static void parse_version(Parser *p) {
 
 /* ---- Params ---- */
 
+/* The file that several texts share lies beside them. */
+static const char *parse_shared_path(Reader *r) {
+    Scanner *s = r->p.s;
+    const char *place = s->at, *name = scan_string(s, "a file name");
+    if (strchr(name, '/')) scan_error(s, place, "expected a file name without a folder");
+    return path_join(r->p.scratch, path_directory(r->p.scratch, s->path), name);
+}
+
 static void open_weights(Reader *r) {
     Scanner *s = r->p.s;
     const char *place = s->at;
-    bool has_fingerprint = scan_accept(s, "weights");
+    bool has_line = scan_accept(s, "weights"), has_fingerprint = has_line && !scan_sees(s, "\"");
+    r->weights_path =
+        has_line && !has_fingerprint ? parse_shared_path(r) : weights_path(r->p.scratch, s->path);
     uint64_t expected = 0;
     /* Sixteen hex digits are how the bits of an f64 are written. */
     if (has_fingerprint) element_parse(s, &(Tensor){.dtype = F64, .data = &expected}, 0);
 
     const char *given = r->options->params;
-    r->weights_path = given ? given : weights_path(r->p.scratch, s->path);
+    if (given) r->weights_path = given;
     if (s->failed || (!given && !is_file(r->weights_path))) return;
     if (!safetensors_read(program_arena(r->p.program), r->weights_path, &r->weights, s->diag))
         scan_stop(s);
@@ -77,9 +87,10 @@ static void open_weights(Reader *r) {
 }
 
 /* Data in the text gives way only to a file that the user named. */
-static void take_stored_data(Reader *r, const char *name, Tensor *tensor) {
+static void take_stored_data(Reader *r, const char *name, const char *key, Tensor *tensor) {
     if (!r->weights.by_name || (tensor->data && !r->options->params)) return;
-    const Tensor *stored = safetensors_find(&r->weights, name);
+    const Tensor *stored = safetensors_find(&r->weights, key ? key : name);
+    if (!stored && r->options->params) stored = safetensors_find(&r->weights, name);
     if (stored && type_equal(tensor_type(stored), tensor_type(tensor)))
         tensor->data = stored->data;
     else if (stored || (!tensor->data && !r->options->random_params))
@@ -102,8 +113,9 @@ static void parse_param(Reader *r) {
     Tensor tensor = parse_tensor_type(p);
     if (kind != PARAM_PREPARED && scan_accept(p->s, "="))
         elements_parse(p->s, program_arena(p->program), &tensor);
+    const char *key = scan_accept(p->s, "stored") ? scan_string(p->s, "a key") : NULL;
     if (p->s->failed) return;
-    if (kind != PARAM_PREPARED) take_stored_data(r, name, &tensor);
+    if (kind != PARAM_PREPARED) take_stored_data(r, name, key, &tensor);
     locate_errors(p, place);
 
     bool is_absent = kind != PARAM_PREPARED && !tensor.data;

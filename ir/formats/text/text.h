@@ -29,4 +29,9 @@ void pgir_print_attrs(Text *text, const Op *op);
 /* Stages the text and, if there are large params, their data: `path` with ".safetensors" added. */
 MUST_USE bool pgir_stage(Staging *staging, const char *path, const Program *program, Diag *diag);
 
+/* The same, after the comment lines `heading`, with the data added to the file called `weights`
+ * beside `path`. Any number of texts may share that file. */
+MUST_USE bool pgir_stage_sharing(Staging *staging, const char *path, const char *weights,
+                                 const char *heading, const Program *program, Diag *diag);
+
 #endif

@@ -16,4 +16,11 @@ Safetensors large_params(Arena *arena, const Program *program);
 /* Depends on the names, types and data, and not on their order. */
 uint64_t weights_fingerprint(const Safetensors *weights);
 
+/* Several texts may share one file instead, which they name. A tensor lies there under this key,
+ * a hash of its type and data, so that params of one name and different data stay apart. */
+const char *shared_weights_key(Arena *arena, const Tensor *tensor);
+/* Stages the file with the program's large params added, unless it has them all. */
+MUST_USE bool shared_weights_stage(Staging *staging, const char *path, const Program *program,
+                                   Diag *diag);
+
 #endif
