@@ -70,13 +70,13 @@ static void copy_unwritten_outputs(PassContext *context, const bool *inlined, Op
 }
 
 static void make_kernels(PassContext *context, Function *function) {
-    const bool *inlined =
-        choose_inlined_ops(pass_scratch(context), function, pass_option(context, "fuse"));
+    const bool *inlined = choose_inlined_ops(context, function, pass_option(context, "fuse"));
     FOR_EACH_OP (op, function_body(function)) {
         if (!op_can_be_in_kernel(op) || inlined[op_id(op)]) continue;
         Value *kernel = outline(context, inlined, op, op_result(op, 0));
         if (value_is_poison(kernel)) return;
         pass_replace(context, op, &kernel);
+        pass_count(context, "kernels", 1);
     }
     copy_unwritten_outputs(context, inlined, block_last(function_body(function)));
 }

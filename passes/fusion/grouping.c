@@ -17,6 +17,7 @@ typedef struct Offer {
     const Op *kernel; /* its root */
     const Use *place; /* where the index last changed; NULL if it is the root's */
     int depth;
+    const Op *narrowed_by; /* the op that left no more room than this */
 } Offer;
 
 typedef struct Grouping {
@@ -66,6 +67,7 @@ static Offer offer_at(const Grouping *g, const Use *use) {
     Offer offer = g->accepted[op_id(use_op(use))];
     Room room = room_at(g, use_op(use), use_index(use));
     if (room != ROOM_ANCHOR) offer.place = use;
+    if (room <= offer.room) offer.narrowed_by = use_op(use);
     offer.room = ++offer.depth >= DEEPEST_KERNEL ? ROOM_NONE : least(offer.room, room);
     return offer;
 }
@@ -119,15 +121,75 @@ static void find_epilogues(Grouping *g, const Block *body) {
     }
 }
 
-const bool *choose_inlined_ops(Arena *arena, const Function *function, bool fuse) {
+/* ---- Remarks ---- */
+
+static const char *describe(Arena *arena, const Op *op) {
+    const char *origin = origin_string(arena, op_origin(op));
+    return arena_printf(arena, "%s%s%s", op_name(op), *origin ? " from " : "", origin);
+}
+
+/* Why `op` cannot join the kernel of one user, or NULL if it could. */
+static const char *obstacle_at(Arena *arena, const Grouping *g, const Op *op, const Use *use) {
+    static const char *const because[] = {
+        [ROOM_NONE] = "needs its operand in memory",
+        [ROOM_RESHAPES] = "reads its operand many times over, from memory",
+        [ROOM_VIEWS] = "reads each element more than once, so it would be computed again",
+        [ROOM_MAPS] = "reads it at other indices, which an epilogue cannot",
+    };
+    const Op *user = use_op(use);
+    if (op_is(user, "return")) return "its result is an output";
+    if (!op_can_be_in_kernel(user))
+        return arena_printf(arena, "its user, %s, is not a primitive", describe(arena, user));
+    Offer offer = offer_at(g, use);
+    if (accepts(g, op, offer)) return NULL;
+    if (offer.depth >= DEEPEST_KERNEL) return "the kernel is as deep as one may be";
+    if (offer.room == ROOM_ANCHOR)
+        return arena_printf(arena,
+                            "the kernel of %s already has a conv, matmul, window or reduction",
+                            describe(arena, offer.kernel));
+    return arena_printf(arena, "%s %s", describe(arena, offer.narrowed_by), because[offer.room]);
+}
+
+static const char *obstacle(Arena *arena, const Grouping *g, const Op *op) {
+    if (!op_is_used(op)) return "nothing uses it";
+    if (op_is(op, "concat")) return "a concat always stores its result";
+    FOR_EACH_USE (use, op_result(op, 0)) {
+        const char *reason = obstacle_at(arena, g, op, use);
+        if (reason) return reason;
+    }
+    return "its users lie in different kernels or read it differently, so it would be computed "
+           "twice";
+}
+
+/* ---- Deciding ---- */
+
+/* Views and sources compute nothing, so that taking them in is not a choice. */
+static bool joins(PassContext *context, const Grouping *g, const Op *op, Offer offer) {
+    bool accepted = accepts(g, op, offer);
+    if (!g->fuse || op_class(op) == CLASS_SOURCE || (accepted && op_class(op) == CLASS_VIEW))
+        return accepted;
+    if (accepted && !pass_may_rewrite(context, op, "fuse")) return false;
+    if (!pass_wants_remarks(context)) return accepted;
+    Arena *arena = pass_scratch(context);
+    if (accepted)
+        pass_remark(context, op, "fused into the kernel of %s", describe(arena, offer.kernel));
+    else
+        pass_missed(context, op, "not fused into a user: %s", obstacle(arena, g, op));
+    return accepted;
+}
+
+const bool *choose_inlined_ops(PassContext *context, const Function *function, bool fuse) {
+    Arena *arena = pass_scratch(context);
     int count = program_op_limit(function_program(function));
     Grouping g = {fuse, NEW_ARRAY(arena, Offer, count), NEW_ARRAY(arena, bool, count),
                   NEW_ARRAY(arena, bool, count), NEW_ARRAY(arena, bool, count)};
     find_epilogues(&g, function_body(function));
     for (const Op *op = block_last(function_body(function)); op; op = op_previous(op)) {
+        if (op_class(op) == CLASS_COMPOSITE)
+            pass_missed(context, op, "not fused: it is a composite; run prim_decompose first");
         if (!op_can_be_in_kernel(op)) continue;
         Offer offer = joint_offer(&g, op_result(op, 0));
-        g.inlined[op_id(op)] = accepts(&g, op, offer);
+        g.inlined[op_id(op)] = joins(context, &g, op, offer);
         if (!g.inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, op};
         g.accepted[op_id(op)] = offer;
         if (op_can_anchor(op)) g.has_anchor[op_id(offer.kernel)] = true;

@@ -6,6 +6,6 @@
 
 /* By op id: true for an op that is computed inside the kernel of each of its users. Without
  * `fuse`, those are only the ops that compute nothing: views and sources. */
-const bool *choose_inlined_ops(Arena *arena, const Function *function, bool fuse);
+const bool *choose_inlined_ops(PassContext *context, const Function *function, bool fuse);
 
 #endif

@@ -81,14 +81,17 @@ static int carried_operands(const Op *op) {
     return (resizes || op_class(op) == CLASS_REDUCE) && !has_few_channels(op_operand(op, 0));
 }
 
+static bool has_channels_last_operand(const Op *op, int among_first) {
+    int rank = value_rank(op_result(op, 0));
+    for (int i = 0; i < among_first; i++)
+        if (value_rank(op_operand(op, i)) == rank && channels_last_source(op_operand(op, i)))
+            return true;
+    return false;
+}
+
 static Value *carry_through(PassContext *context, const Op *op) {
     Builder *b = pass_builder(context);
     int carried = carried_operands(op), rank = value_rank(op_result(op, 0));
-    bool wanted = false;
-    for (int i = 0; i < carried; i++)
-        wanted |= value_rank(op_operand(op, i)) == rank && channels_last_source(op_operand(op, i));
-    if (!wanted) return NULL;
-
     Value **operands = NEW_ARRAY(pass_scratch(context), Value *, op_operand_count(op));
     for (int i = 0; i < op_operand_count(op); i++)
         operands[i] =
@@ -99,14 +102,37 @@ static Value *carry_through(PassContext *context, const Op *op) {
     return ir_result(b, ir_clone(b, op, all, (Attrs){attrs, op_attr_count(op)}), 0);
 }
 
+static void explain_stop(PassContext *context, const Op *op) {
+    if (!op_operand_count(op) || !channels_last_source(op_operand(op, 0))) return;
+    const char *reason = "it depends on the order of the axes";
+    if (op_class(op) == CLASS_COMPOSITE)
+        reason = "it is a composite; run prim_decompose first";
+    else if (op_class(op) == CLASS_REDUCE || op_is(op, "gather"))
+        reason = has_few_channels(op_operand(op, 0)) ? "it has too few channels to fill a vector"
+                                                     : reason;
+    pass_missed(context, op, "channels go first again before it: %s", reason);
+}
+
+/* The op's result with channels last, or NULL if the op stays as it is. */
+static Value *convert(PassContext *context, const Op *op) {
+    bool slides = op_class(op) == CLASS_WINDOW || op_is(op, "conv");
+    if (slides && !op_bool(op, "channels_last")) {
+        if (!pass_may_rewrite(context, op, "channels_last")) return NULL;
+        pass_remark(context, op, "channels put last");
+        return convert_sliding_op(pass_builder(context), op);
+    }
+    if (has_channels_last_operand(op, carried_operands(op)))
+        return pass_may_rewrite(context, op, "carry") ? carry_through(context, op) : NULL;
+    explain_stop(context, op);
+    return NULL;
+}
+
 static void choose_layout(PassContext *context, Function *function) {
     Builder *b = pass_builder(context);
     FOR_EACH_OP (op, function_body(function)) {
         if (op_class(op) == CLASS_STRUCTURE) continue;
         builder_insert_before(b, op);
-        bool slides = op_class(op) == CLASS_WINDOW || op_is(op, "conv");
-        Value *result = slides && !op_bool(op, "channels_last") ? convert_sliding_op(b, op)
-                                                                : carry_through(context, op);
+        Value *result = convert(context, op);
         if (!result) continue;
         if (value_is_poison(result)) return;
         result = ir_transpose(b, result, to_channels_first(value_rank(result)));

@@ -37,8 +37,12 @@ static int64_t lowest_gap(Buffer *buffer) {
 static void plan_workspace(PassContext *context, Function *function) {
     bool share = pass_option(context, "share");
     if (!share && function_is_planned(function)) return;
-    FOR_EACH_OP (op, function_body(function))
-        if (op_is(op, "fused")) op_annotate(op, attr_ints("offsets", INTS(IN_OUTPUT)));
+    FOR_EACH_OP (op, function_body(function)) {
+        if (op_is(op, "fused"))
+            op_annotate(op, attr_ints("offsets", INTS(IN_OUTPUT)));
+        else if (op_class(op) != CLASS_STRUCTURE && op_class(op) != CLASS_SOURCE)
+            pass_missed(context, op, "not planned: it is in no kernel; run fusion_group first");
+    }
 
     Buffers buffers = function_buffers(pass_scratch(context), function);
     for (int i = 0; i < buffers.count; i++) buffers.items[i]->offset = UNPLACED;
@@ -46,10 +50,12 @@ static void plan_workspace(PassContext *context, Function *function) {
     int64_t end = 0;
     for (int i = 0; i < buffers.count; i++) {
         Buffer *buffer = buffers.items[i];
-        buffer->offset = share ? lowest_gap(buffer) : end;
-        end = buffer->offset + buffer->size;
+        bool shares = share && pass_may_rewrite(context, value_op(buffer->value), "share");
+        buffer->offset = shares ? lowest_gap(buffer) : end;
+        if (buffer->offset + buffer->size > end) end = buffer->offset + buffer->size;
         op_annotate(value_op(buffer->value), attr_ints("offsets", INTS(buffer->offset)));
     }
+    pass_count(context, "workspace bytes", end);
 }
 
 const Pass pass_buffer_sharing = {

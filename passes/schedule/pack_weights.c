@@ -45,10 +45,23 @@ static Value *pack_matrix(Builder *b, Value *matrix, int64_t width) {
     return value_is_poison(w) ? w : ir_reshape(b, swap_last_axes(b, w), shape);
 }
 
+static bool is_packed(const Value *weights) {
+    const Op *source = value_op(weights);
+    while (source && op_class(source) == CLASS_VIEW && !op_is(source, "unpack"))
+        source = value_op(op_operand(source, 0));
+    return op_is(source, "unpack");
+}
+
 static Value *pack(PassContext *context, Builder *b, Op *op) {
     Value *weights = op_operand(op, 1);
-    if (!value_is_invariant(weights) || value_is_invariant(op_result(op, 0))) return NULL;
+    if (!value_is_invariant(weights)) {
+        if (pass_wants_remarks(context) && !is_packed(weights))
+            pass_missed(context, op, "not packed: its second operand may differ from run to run");
+        return NULL;
+    }
+    if (value_is_invariant(op_result(op, 0))) return NULL;
     int64_t width = choose_schedule(pass_target(context), op, value_dtype(weights)).columns;
+    pass_remark(context, op, "weights packed in panels of %lld columns", (long long)width);
     weights = op_is(op, "conv") ? pack_filter(b, op, width) : pack_matrix(b, weights, width);
     return ir_result(b, ir_clone(b, op, VALUES(op_operand(op, 0), weights), NO_ATTRS), 0);
 }

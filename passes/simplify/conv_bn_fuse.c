@@ -21,13 +21,25 @@ static Dim channel_count(const Op *conv) {
     return value_dim(op_result(conv, 0), channel_axis(conv));
 }
 
+static bool is_conv(const Op *op) { return op_is(op, "conv") || is_transposed(op); }
+
+static bool has_invariant_weights(const Op *op) {
+    for (int i = 1; i < op_operand_count(op); i++)
+        if (!value_is_invariant(op_operand(op, i))) return false;
+    return true;
+}
+
+/* Why nothing can be folded into `conv`, or NULL. */
+static const char *obstacle(const Op *conv) {
+    const Value *result = op_result(conv, 0);
+    if (!value_has_one_use(result)) return "the conv's result has another reader";
+    if (!dtype_is_float(value_dtype(result))) return "the conv is on integers";
+    return has_invariant_weights(conv) ? NULL : "the conv's weights may differ from run to run";
+}
+
 static const Op *foldable_conv(const Value *value) {
     const Op *op = value_op(value);
-    if (!op_is(op, "conv") && !is_transposed(op)) return NULL;
-    if (!value_has_one_use(value) || !dtype_is_float(value_dtype(value))) return NULL;
-    for (int i = 1; i < op_operand_count(op); i++)
-        if (!value_is_invariant(op_operand(op, i))) return NULL;
-    return op;
+    return is_conv(op) && !obstacle(op) ? op : NULL;
 }
 
 /* True if, broadcast against the conv's result, `value` varies at most with the channel. */
@@ -65,6 +77,31 @@ static Value *match_operands(const Op *op, Layer *layer) {
     return NULL;
 }
 
+/* Why `value` is no layer, though it comes from a conv; NULL if it does not. */
+static const char *why_no_layer(const Value *value) {
+    const Op *op = value_op(value);
+    if (is_conv(op)) return obstacle(op);
+    for (int side = 0; op_is(op, "add") && side < 2; side++) {
+        const Op *conv = value_op_if(op_operand(op, side), "conv");
+        if (!conv || !is_per_channel(conv, op_operand(op, 1 - side))) continue;
+        return obstacle(conv) ? obstacle(conv) : "the conv's biased result has another reader";
+    }
+    return NULL;
+}
+
+/* For a binary op that did not match. One on two computed values was never a candidate. */
+static Value *decline_binary(PassContext *context, const Op *op) {
+    for (int side = 0; side < 2 && pass_wants_remarks(context); side++) {
+        if (!value_is_invariant(op_operand(op, 1 - side))) continue;
+        const Value *value = op_operand(op, side);
+        const char *reason = match_layer(value).conv
+                                 ? "its other operand varies with more than the channel"
+                                 : why_no_layer(value);
+        if (reason) pass_missed(context, op, "not folded: %s", reason);
+    }
+    return NULL;
+}
+
 /* A per-channel value as [channels]. */
 static Value *as_vector(Builder *b, const Op *conv, Value *value) {
     Value *flat = ir_reshape(b, value, DIMS(dims_product(value_shape(value))));
@@ -94,11 +131,17 @@ static Value *build_layer(Builder *b, const Op *conv, Value *filter, Value *bias
     return bias ? ir_add(b, y, ir_align(b, bias, channel_axis(conv), value_rank(y))) : y;
 }
 
+static void remark_folded(PassContext *context, const Op *op, Layer layer) {
+    if (!pass_wants_remarks(context)) return;
+    const char *origin = origin_string(pass_scratch(context), op_origin(layer.conv));
+    pass_remark(context, op, "folded into %s", *origin ? origin : op_name(layer.conv));
+}
+
 static Value *fold_scale(PassContext *context, Builder *b, Op *op) {
-    (void)context;
     Layer layer;
     Value *scale = match_operands(op, &layer);
-    if (!scale) return NULL;
+    if (!scale) return decline_binary(context, op);
+    remark_folded(context, op, layer);
     scale = as_vector(b, layer.conv, scale);
     Value *filter = scaled_filter(b, layer.conv, scale);
     Value *bias = layer.bias ? ir_mul(b, as_vector(b, layer.conv, layer.bias), scale) : NULL;
@@ -106,21 +149,33 @@ static Value *fold_scale(PassContext *context, Builder *b, Op *op) {
 }
 
 static Value *fold_shift(PassContext *context, Builder *b, Op *op) {
-    (void)context;
     Layer layer;
     Value *shift = match_operands(op, &layer);
-    if (!shift || (!layer.bias && !is_transposed(layer.conv))) return NULL; /* this is the bias */
+    if (!shift) return decline_binary(context, op);
+    if (!layer.bias && !is_transposed(layer.conv)) return NULL; /* this is the bias */
+    remark_folded(context, op, layer);
     shift = as_vector(b, layer.conv, shift);
     if (layer.bias) shift = ir_add(b, as_vector(b, layer.conv, layer.bias), shift);
     return build_layer(b, layer.conv, op_operand(layer.conv, 1), shift);
 }
 
-static Value *expand_batch_norm(PassContext *context, Builder *b, Op *op) {
-    (void)context;
+static const char *batch_norm_obstacle(const Op *op) {
     Layer layer = match_layer(op_operand(op, 0));
-    if (!layer.conv || op_int(op, "axis") != channel_axis(layer.conv)) return NULL;
-    for (int i = 1; i < op_operand_count(op); i++)
-        if (!value_is_invariant(op_operand(op, i))) return NULL;
+    if (!layer.conv) {
+        const char *reason = why_no_layer(op_operand(op, 0));
+        return reason ? reason : "its input does not come from a conv";
+    }
+    if (op_int(op, "axis") != channel_axis(layer.conv))
+        return "its axis is not the conv's channels";
+    return has_invariant_weights(op) ? NULL : "its statistics may differ from run to run";
+}
+
+static Value *expand_batch_norm(PassContext *context, Builder *b, Op *op) {
+    const char *reason = batch_norm_obstacle(op);
+    if (reason) {
+        pass_missed(context, op, "not folded: %s", reason);
+        return NULL;
+    }
     Value *result = NULL;
     op_def(op)->decompose(b, op, &result);
     return result;

@@ -27,6 +27,7 @@ static void merge_equal_ops(PassContext *context, Function *function) {
             *first = op;
             continue;
         }
+        if (!pass_may_rewrite(context, op, "merge")) continue;
         for (int i = 0; i < op_result_count(op); i++)
             value_replace(op_result(op, i), op_result(*first, i));
         op_erase(op);

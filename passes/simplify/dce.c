@@ -3,9 +3,9 @@
 
 static void remove_dead_code(PassContext *context, Program *program) {
     for (int i = 0; i < program_function_count(program); i++)
-        erase_unused_ops(context, program_function(program, i));
+        erase_unused_ops(context, program_function(program, i), "erase");
     trim_prepare(context);
-    program_remove_unused_params(program);
+    pass_count(context, "params removed", program_remove_unused_params(program));
 }
 
 const Pass pass_dce = {

@@ -21,14 +21,19 @@ static PreparedList extract(PassContext *context, const Function *prepare, Funct
     PreparedList all = prepared_outputs(context, prepare), ready = {0};
     for (int i = 0; i < all.count; i++) {
         Value *copy = copies[value_id(all.items[i].value)];
-        if (copy) VEC_PUSH(scratch, &ready, (Prepared){all.items[i].param, copy});
+        const Op *op = value_op(all.items[i].value);
+        if (!copy)
+            pass_missed(context, op,
+                        "left for load time: it needs a bound param, a composite op or a kernel");
+        else if (pass_may_rewrite(context, op, "evaluate"))
+            VEC_PUSH(scratch, &ready, (Prepared){all.items[i].param, copy});
     }
     return ready;
 }
 
 static void compute(PassContext *context, Function *part, PreparedList outputs) {
     set_prepared_outputs(context, part, outputs);
-    erase_unused_ops(context, part);
+    erase_unused_ops(context, part, NULL);
     Tensor *results = NEW_ARRAY(pass_scratch(context), Tensor, outputs.count);
     const Builder *b = pass_builder(context);
     if (!interpret_function(builder_arena(b), part, NULL, results, builder_diag(b))) return;
@@ -38,7 +43,10 @@ static void compute(PassContext *context, Function *part, PreparedList outputs) 
 
 static void evaluate(PassContext *context, Program *program) {
     const Function *prepare = program_find_function(program, "prepare");
-    if (!prepare) return;
+    if (!prepare) {
+        pass_missed(context, NULL, "there is no function prepare; hoist_invariants makes it");
+        return;
+    }
     Function *part = program_add_function(program, "prepare.now");
     PreparedList ready = extract(context, prepare, part);
     if (ready.count) compute(context, part, ready);

@@ -36,13 +36,14 @@ static bool is_needed(const Op *op, const Facts *facts) {
 }
 
 /* Returns false if there is nothing to move. */
-static bool choose_values(const Block *body, Facts *facts) {
+static bool choose_values(PassContext *context, const Block *body, Facts *facts) {
     bool any = false;
     for (const Op *op = block_last(body); op; op = op_previous(op)) {
         for (int i = 0; i < op_operand_count(op); i++) {
             const Value *operand = op_operand(op, i);
             Facts *of = &facts[value_id(operand)];
-            of->exported |= !is_invariant(op) && value_is_invariant(operand) && !of->stored;
+            if (!of->exported && !is_invariant(op) && value_is_invariant(operand) && !of->stored)
+                of->exported = pass_may_rewrite(context, value_op(operand), "hoist");
             of->needed |= of->exported || (is_invariant(op) && is_needed(op, facts));
             any |= of->exported;
         }
@@ -90,7 +91,7 @@ static void hoist(PassContext *context, Program *program) {
     const Block *body = function_body(entry);
     Facts *facts = NEW_ARRAY(pass_scratch(context), Facts, program_value_limit(program));
     trace_sources(body, facts);
-    if (!choose_values(body, facts)) return;
+    if (!choose_values(context, body, facts)) return;
 
     Function *prepare = program_find_function(program, "prepare");
     PreparedList outputs = prepared_outputs(context, prepare);
@@ -109,7 +110,7 @@ static void hoist(PassContext *context, Program *program) {
         }
     }
     set_prepared_outputs(context, prepare, outputs);
-    erase_unused_ops(context, entry);
+    erase_unused_ops(context, entry, NULL);
     trim_prepare(context);
     program_remove_unused_params(program);
 }

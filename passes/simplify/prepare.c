@@ -52,16 +52,16 @@ void trim_prepare(PassContext *context) {
     }
     if (kept.count < op_operand_count(block_last(function_body(prepare)))) {
         set_prepared_outputs(context, prepare, kept);
-        erase_unused_ops(context, prepare);
+        erase_unused_ops(context, prepare, NULL);
     }
     if (kept.count == 0) program_remove_function(program, prepare);
 }
 
-void erase_unused_ops(PassContext *context, const Function *function) {
+void erase_unused_ops(PassContext *context, const Function *function, const char *rule) {
     const Op *end = block_last(function_body(function));
     for (Op *op = op_previous(end), *previous; op; op = previous) {
         previous = op_previous(op);
-        if (op_is_used(op)) continue;
+        if (op_is_used(op) || (rule && !pass_may_rewrite(context, op, rule))) continue;
         op_erase(op);
         pass_changed(context);
     }

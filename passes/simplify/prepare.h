@@ -20,7 +20,8 @@ void set_prepared_outputs(PassContext *context, Function *prepare, PreparedList 
  * itself if it is empty. The params of those outputs are left unused and constant. */
 void trim_prepare(PassContext *context);
 
-void erase_unused_ops(PassContext *context, const Function *function);
+/* Each is a rewrite called `rule`; for NULL, they only tidy up after other rewrites. */
+void erase_unused_ops(PassContext *context, const Function *function, const char *rule);
 
 /* Copies `op` to where the builder is. `copies` gives its operands' copies by value id, and gets
  * those of its results. */
