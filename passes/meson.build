@@ -1,6 +1,7 @@
-passes_sources = files('registry.c')
+passes_sources = files('built_in.c')
 
 subdir('manager')
+subdir('plugin')
 subdir('simplify')
 subdir('layout')
 subdir('fusion')

@@ -11,8 +11,10 @@ Program *pass_program(const PassContext *context);
 Builder *pass_builder(const PassContext *context); /* errors go through it, or its Diag */
 const Target *pass_target(const PassContext *context);
 Arena *pass_scratch(const PassContext *context); /* freed when the pass ends */
-/* The value of an option that the pass declares; a bool is 0 or 1. */
+/* The value of an option that the pass declares. The first is for integers, and bools as 0 or 1. */
 int64_t pass_option(const PassContext *context, const char *name);
+double pass_option_float(const PassContext *context, const char *name);
+const char *pass_option_string(const PassContext *context, const char *name);
 /* Says that the program's ops changed, which drops the memory plan. `pass_replace` and the rule
  * driver say so themselves. */
 void pass_changed(PassContext *context);
@@ -39,12 +41,12 @@ typedef struct Rule {
     Value *(*rewrite)(PassContext *context, Builder *b, Op *op);
 } Rule;
 
-typedef enum OptionKind { OPTION_BOOL, OPTION_INT } OptionKind;
+typedef enum OptionKind { OPTION_BOOL, OPTION_INT, OPTION_FLOAT, OPTION_STRING } OptionKind;
 
 typedef struct PassOption {
     const char *name;
     OptionKind kind;
-    int64_t fallback;
+    const char *fallback; /* the default, as it would be written */
     const char *help;
 } PassOption;
 

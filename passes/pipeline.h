@@ -4,6 +4,7 @@
 #define PGC_PASSES_PIPELINE_H
 
 #include "passes/instruments.h"
+#include "passes/registry.h"
 
 typedef struct Pipeline Pipeline;
 
@@ -14,7 +15,8 @@ extern const char pipeline_for_codegen[];
 
 /* NULL on an error, which names the nearest pass or option. `disabled` is a comma-separated list
  * of passes to leave out, or NULL. */
-Pipeline *pipeline_parse(Arena *arena, const char *text, const char *disabled, Diag *diag);
+Pipeline *pipeline_parse(Arena *arena, const Registry *registry, const char *text,
+                         const char *disabled, Diag *diag);
 
 /* Runs the passes, then verifies the program. `instruments` may be NULL. */
 MUST_USE bool pipeline_run(const Pipeline *pipeline, Program *program, const Target *target,

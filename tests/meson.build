@@ -9,6 +9,7 @@ subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('tools')
+subdir('plugins')
 subdir('docs')
 
 filecheck_names = ['FileCheck']
@@ -29,6 +30,8 @@ foreach file : filecheck_tests
       meson.current_build_dir() / 'filecheck',
       file,
     ],
+    env: {'MESON': find_program('meson').full_path(), 'BUILD_ROOT': meson.project_build_root()},
+    depends: libpgc,
     suite: 'filecheck',
     timeout: 120,
   )

@@ -1,5 +1,6 @@
-pgc = executable(
-  'pgc',
+# All of the command but `main`. The C API is made of the same steps.
+commands = static_library(
+  'commands',
   files(
     'pgc/bench.c',
     'pgc/bench_report.c',
@@ -8,7 +9,7 @@ pgc = executable(
     'pgc/compile.c',
     'pgc/inputs.c',
     'pgc/inspect.c',
-    'pgc/main.c',
+    'pgc/job.c',
     'pgc/model.c',
     'pgc/opt.c',
     'pgc/options.c',
@@ -22,9 +23,20 @@ pgc = executable(
     'pgc/steps.c',
     'pgc/views.c',
   ),
+  dependencies: [passes, codegen, runtime],
+)
+
+subdir('library')
+
+pgc = executable(
+  'pgc',
+  'pgc/main.c',
   c_args: '-DPGC_VERSION="@0@"'.format(meson.project_version()),
   # The compile cache tells builds of pgc apart by this id.
-  link_args: '-Wl,--build-id',
+  link_args: ['-Wl,--build-id'] + export_arguments,
+  link_depends: exports,
+  export_dynamic: true,
+  link_with: [commands, api],
   dependencies: [passes, codegen, runtime],
   install: true,
 )

@@ -85,7 +85,7 @@ const Pass pass_fusion_group = {
     .name = "fusion_group",
     .help = "Groups primitive ops into kernels, each around one conv, matmul, window or reduction",
     .options =
-        (const PassOption[]){{"fuse", OPTION_BOOL, true, "false gives each op a kernel of its own"},
-                             {0}},
+        (const PassOption[]){
+            {"fuse", OPTION_BOOL, "true", "false gives each op a kernel of its own"}, {0}},
     .run_on_function = make_kernels,
 };

@@ -7,7 +7,7 @@
 /* A pass with a value for each of its options. */
 typedef struct Step {
     const Pass *pass;
-    int64_t *options;
+    const char **options;
 } Step;
 
 struct Pipeline {
@@ -32,8 +32,6 @@ struct PassContext {
     VEC(bool) waiting;
     Map *remarks; /* those made so far; NULL before the first */
 };
-
-int pass_option_count(const Pass *pass);
 
 /* Runs one pass, unobserved and without verifying what it leaves. */
 MUST_USE bool run_step(Step step, Program *program, const Target *target, Diag *diag);

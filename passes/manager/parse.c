@@ -1,23 +1,27 @@
 /* Pipelines as text:
  *
  *     pipeline = [step {"," step}]
- *     step     = "default" | name ["{" [option {"," option}] "}"]
- *     option   = name ["=" value]
- */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
+ *     step     = (name | "default") ["{" [option {"," option}] "}"]
+ *     option   = [pass "."] name ["=" (word | string)]
+ *
+ * An option of `default` names the pass in it that it is for. */
 #include <string.h>
 
-#include "ir/support/suggest.h"
+#include "passes/built_in.h"
 #include "passes/manager/manager.h"
-#include "passes/registry.h"
+#include "passes/manager/options.h"
 
 #define SPACES " \t\r\n"
 
+/* Passes may be placed beside passes that were placed; only a circle goes deeper than this. */
+enum { DEEPEST_PLACEMENT = 16 };
+
 typedef struct Parser {
     Arena *arena;
+    const Registry *registry;
     Diag *diag;
+    Pipeline *pipeline;
+    int depth; /* 0 in the user's own text, into which nothing is placed */
     const char *text, *at;
 } Parser;
 
@@ -47,91 +51,104 @@ static char *take_word(Parser *p, const char *what) {
     return arena_strndup(p->arena, p->at - length, length);
 }
 
-/* ---- Names ---- */
-
-static const Pass *find_pass(const Parser *p, const char *written) {
-    static const char suffix[] = "_pass";
-    size_t length = strlen(written);
-    if (length > strlen(suffix) && !strcmp(written + length - strlen(suffix), suffix))
-        length -= strlen(suffix);
-    const char *name = arena_strndup(p->arena, written, length);
-    Suggestion suggestion = suggestion_for(name);
-    for (int i = 0; pass_at(i); i++) {
-        if (!strcmp(pass_at(i)->name, name)) return pass_at(i);
-        suggestion_consider(&suggestion, pass_at(i)->name);
+static const char *take_value(Parser *p) {
+    if (!take(p, '"')) return take_word(p, "a value");
+    Text value = text_create(p->arena);
+    for (; *p->at && *p->at != '"'; p->at++) {
+        if (*p->at == '\\' && p->at[1]) p->at++;
+        text_append(&value, p->at, 1);
     }
-    diag_error(p->diag, "unknown pass '%s'%s", written, suggestion_text(p->arena, &suggestion));
-    return NULL;
+    return take(p, '"') || expected(p, "a closing quote") ? value.data : NULL;
 }
 
-static int find_option(const Parser *p, const Pass *pass, const char *name) {
-    Suggestion suggestion = suggestion_for(name);
-    for (int i = 0; i < pass_option_count(pass); i++) {
-        if (!strcmp(pass->options[i].name, name)) return i;
-        suggestion_consider(&suggestion, pass->options[i].name);
+/* ---- Options ---- */
+
+/* The pass that an option of `default` is for. `*name` loses its prefix. */
+static const Pass *take_prefix(const Parser *p, char **name) {
+    char *prefix = *name, *dot = strchr(prefix, '.');
+    if (!dot) {
+        diag_error(p->diag, "default: expected an option as PASS.OPTION, found '%s'", prefix);
+        return NULL;
     }
-    diag_error(p->diag, "pass %s: unknown option '%s'%s", pass->name, name,
-               suggestion_text(p->arena, &suggestion));
-    return -1;
+    *dot = '\0';
+    *name = dot + 1;
+    return registry_find_pass(p->registry, prefix, p->diag);
 }
 
-/* ---- Steps ---- */
-
-static bool parse_value(OptionKind kind, const char *text, int64_t *value) {
-    if (kind == OPTION_BOOL) {
-        *value = !strcmp(text, "true") || !strcmp(text, "1");
-        return *value || !strcmp(text, "false") || !strcmp(text, "0");
-    }
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(text, &end, 10);
-    return errno == 0 && *end == '\0';
-}
-
-static bool parse_option(Parser *p, Step step) {
-    const char *name = take_word(p, "an option");
-    int index = name ? find_option(p, step.pass, name) : -1;
+/* Sets it in the steps from `first` on. `pass` is NULL for `default`. */
+static bool parse_option(Parser *p, const Pass *pass, int first) {
+    char *name = take_word(p, "an option");
+    if (name && !pass) pass = take_prefix(p, &name);
+    int index = name && pass ? find_option(pass, name, p->diag) : -1;
     if (index < 0) return false;
-    OptionKind kind = step.pass->options[index].kind;
     const char *value = "true";
     if (take(p, '='))
-        value = take_word(p, "a value");
-    else if (kind != OPTION_BOOL)
+        value = take_value(p);
+    else if (pass->options[index].kind != OPTION_BOOL)
         return expected(p, "'=' and a value");
-    if (!value) return false;
-    return parse_value(kind, value, &step.options[index]) ||
-           diag_error(p->diag, "pass %s: option '%s': expected %s, found '%s'", step.pass->name,
-                      name, kind == OPTION_BOOL ? "true or false" : "an integer", value);
+    if (!value || !check_option_value(pass, &pass->options[index], value, p->diag)) return false;
+
+    bool found = false;
+    for (int i = first; i < p->pipeline->steps.count; i++) {
+        if (p->pipeline->steps.items[i].pass != pass) continue;
+        p->pipeline->steps.items[i].options[index] = value;
+        found = true;
+    }
+    return found || diag_error(p->diag, "the pass %s is not in the default pipeline", pass->name);
 }
 
-static bool parse_options(Parser *p, Step step) {
+static bool parse_options(Parser *p, const Pass *pass, int first) {
     if (!take(p, '{') || take(p, '}')) return true;
     do {
-        if (!parse_option(p, step)) return false;
+        if (!parse_option(p, pass, first)) return false;
     } while (take(p, ','));
     return take(p, '}') || expected(p, "',' or '}'");
 }
 
-static bool parse_steps(Arena *arena, const char *text, Pipeline *pipeline, Diag *diag);
+/* ---- Steps ---- */
 
-static bool parse_step(Parser *p, Pipeline *pipeline) {
-    const char *name = take_word(p, "a pass");
-    if (!name) return false;
-    if (!strcmp(name, "default")) return parse_steps(p->arena, pipeline_default, pipeline, p->diag);
+static bool parse_steps(Parser p, const char *text, int depth);
 
-    const Pass *pass = find_pass(p, name);
-    if (!pass) return false;
-    Step step = {pass, NEW_ARRAY(p->arena, int64_t, pass_option_count(pass))};
-    for (int i = 0; i < pass_option_count(pass); i++) step.options[i] = pass->options[i].fallback;
-    VEC_PUSH(p->arena, &pipeline->steps, step);
-    return parse_options(p, step);
+static bool add_placed(const Parser *p, Placement placement, const char *anchor) {
+    for (int i = 0; registry_placed(p->registry, placement, anchor, i); i++) {
+        if (p->depth == DEEPEST_PLACEMENT)
+            return diag_error(
+                p->diag, "passes are placed beside each other in a circle, through %s", anchor);
+        if (!parse_steps(*p, registry_placed(p->registry, placement, anchor, i), p->depth + 1))
+            return false;
+    }
+    return true;
 }
 
-static bool parse_steps(Arena *arena, const char *text, Pipeline *pipeline, Diag *diag) {
-    Parser p = {arena, diag, text, text};
+static bool add_default(Parser *p) {
+    if (p->depth) return diag_error(p->diag, "the default pipeline cannot be placed in itself");
+    int first = p->pipeline->steps.count;
+    for (const Stage *stage = default_stages; stage->point; stage++)
+        if (!parse_steps(*p, stage->passes, 1) || !add_placed(p, PLACE_AT, stage->point))
+            return false;
+    return parse_options(p, NULL, first);
+}
+
+static bool parse_step(Parser *p) {
+    const char *name = take_word(p, "a pass");
+    if (!name) return false;
+    if (!strcmp(name, "default")) return add_default(p);
+
+    const Pass *pass = registry_find_pass(p->registry, name, p->diag);
+    if (!pass || (p->depth && !add_placed(p, PLACE_BEFORE, pass->name))) return false;
+    Step step = {pass, NEW_ARRAY(p->arena, const char *, pass_option_count(pass))};
+    for (int i = 0; i < pass_option_count(pass); i++) step.options[i] = pass->options[i].fallback;
+    VEC_PUSH(p->arena, &p->pipeline->steps, step);
+    return parse_options(p, pass, p->pipeline->steps.count - 1) &&
+           (!p->depth || add_placed(p, PLACE_AFTER, pass->name));
+}
+
+static bool parse_steps(Parser p, const char *text, int depth) {
+    p.text = p.at = text;
+    p.depth = depth;
     if (take(&p, '\0')) return true;
     do {
-        if (!parse_step(&p, pipeline)) return false;
+        if (!parse_step(&p)) return false;
     } while (take(&p, ','));
     return take(&p, '\0') || expected(&p, "','");
 }
@@ -142,10 +159,12 @@ static bool has_pass(const Pipeline *pipeline, const Pass *pass) {
     return false;
 }
 
-Pipeline *pipeline_parse(Arena *arena, const char *text, const char *disabled, Diag *diag) {
+Pipeline *pipeline_parse(Arena *arena, const Registry *registry, const char *text,
+                         const char *disabled, Diag *diag) {
     Pipeline wanted = {0}, unwanted = {0};
-    if (!parse_steps(arena, text, &wanted, diag)) return NULL;
-    if (disabled && !parse_steps(arena, disabled, &unwanted, diag)) return NULL;
+    if (!parse_steps((Parser){arena, registry, diag, &wanted}, text, 0)) return NULL;
+    if (disabled && !parse_steps((Parser){arena, registry, diag, &unwanted}, disabled, 0))
+        return NULL;
     Pipeline *pipeline = NEW(arena, Pipeline);
     for (int i = 0; i < wanted.steps.count; i++)
         if (!has_pass(&unwanted, wanted.steps.items[i].pass))
@@ -159,12 +178,8 @@ static void print_step(Text *text, Step step) {
     int count = pass_option_count(step.pass);
     text_puts(text, step.pass->name);
     for (int i = 0; i < count; i++) {
-        const PassOption *option = &step.pass->options[i];
-        text_printf(text, "%s%s=", i ? "," : "{", option->name);
-        if (option->kind == OPTION_BOOL)
-            text_puts(text, step.options[i] ? "true" : "false");
-        else
-            text_printf(text, "%" PRId64, step.options[i]);
+        text_puts(text, i ? "," : "{");
+        print_option(text, &step.pass->options[i], step.options[i]);
     }
     if (count) text_puts(text, "}");
 }

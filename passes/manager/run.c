@@ -12,20 +12,6 @@ const Target *pass_target(const PassContext *context) { return context->target; 
 Arena *pass_scratch(const PassContext *context) { return context->scratch; }
 void pass_changed(PassContext *context) { context->changed = true; }
 
-int pass_option_count(const Pass *pass) {
-    int count = 0;
-    while (pass->options && pass->options[count].name) count++;
-    return count;
-}
-
-int64_t pass_option(const PassContext *context, const char *name) {
-    const Pass *pass = context->step.pass;
-    for (int i = 0; i < pass_option_count(pass); i++)
-        if (!strcmp(pass->options[i].name, name)) return context->step.options[i];
-    diag_error(builder_diag(context->builder), "the option '%s' is not declared", name);
-    return 0;
-}
-
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

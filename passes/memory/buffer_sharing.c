@@ -62,7 +62,7 @@ const Pass pass_buffer_sharing = {
     .name = "buffer_sharing",
     .help = "Places every intermediate value in one workspace",
     .options =
-        (const PassOption[]){{"share", OPTION_BOOL, true,
+        (const PassOption[]){{"share", OPTION_BOOL, "true",
                               "false keeps a plan that exists, or gives each value its own place"},
                              {0}},
     .run_on_function = plan_workspace,

@@ -29,7 +29,7 @@ const Pass pass_constant_folding = {
     .help = "Computes the small results of primitives on constants",
     .options =
         (const PassOption[]){
-            {"limit", OPTION_INT, 4096, "the most elements that a folded result may have"},
+            {"limit", OPTION_INT, "4096", "the most elements that a folded result may have"},
             {0},
         },
     .rules = (const Rule[]){{"fold", NULL, fold}, {0}},

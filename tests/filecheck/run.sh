@@ -5,8 +5,8 @@
 #
 # Each line is a bash command, run with pipefail; a line that ends in \ goes on in the next.
 #   %s  the file     %S  its folder     %t  a path prefix in an empty folder
-# It starts in that folder. `pgc`, `FileCheck`, `not` and `npy` are on PATH, and the compile cache
-# lies under SCRATCH.
+# It starts in that folder. `pgc`, `FileCheck`, `not`, `npy` and `install-pgc` are on PATH, and the
+# compile cache lies under SCRATCH.
 set -eu
 
 here=$(dirname "$(realpath "$0")")
@@ -19,6 +19,7 @@ mkdir -p "$work/bin"
 ln -s "$(realpath "$1")" "$work/bin/pgc"
 ln -s "$(realpath -e "$2")" "$work/bin/FileCheck"
 ln -s "$here/not.sh" "$work/bin/not"
+ln -s "$here/install.sh" "$work/bin/install-pgc"
 ln -s "$here/npy.sh" "$work/bin/npy"
 export PATH="$work/bin:$PATH" PGC_CACHE_DIR="$scratch/cache"
 export TEST_FILE="$file" TEST_FOLDER="${file%/*}" TEST_TEMP="$work/t"

@@ -31,7 +31,7 @@ Program *program_from_text(Arena *arena, const char *text) {
 void run_passes(Program *program, const char *passes) {
     Diag diag = {0};
     Target target;
-    const Pipeline *pipeline = pipeline_parse(program_arena(program), passes, NULL, &diag);
+    const Pipeline *pipeline = pipeline_parse(program_arena(program), NULL, passes, NULL, &diag);
     if (!pipeline || !target_find(NULL, NULL, &target, &diag) ||
         !pipeline_run(pipeline, program, &target, NULL, &diag))
         fail_msg("%s", diag.text);

@@ -8,7 +8,7 @@ cd "$1"
 
 status=0
 for folder in passes/*/; do
-    [ "$folder" = passes/manager/ ] && continue
+    case $folder in passes/manager/ | passes/plugin/) continue ;; esac
     if grep -rnE '^ *# *include *("|<(ir|passes|codegen|runtime|tools)/)' "$folder" |
         grep -vE "\"(passes/pass|${folder}[a-z0-9_/]+)\.h\""; then
         status=1

@@ -40,6 +40,10 @@ const char *cache_key(Job *job, Passes passes, const Program *program) {
         if (tensor->data) append_hash(&facts, tensor->data, tensor_bytes(tensor));
     }
     pipeline_print(&facts, passes.chosen);
+    for (int i = 0; registry_plugin_file(job->registry, i).size; i++) {
+        Bytes plugin = registry_plugin_file(job->registry, i);
+        append_hash(&facts, plugin.data, plugin.size);
+    }
     append_target(&facts, &job->target);
     text_printf(&facts, "\n%s", job->options.cc ? job->options.cc : "");
     dl_iterate_phdr(append_build, &facts);

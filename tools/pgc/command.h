@@ -3,6 +3,7 @@
 #define PGC_TOOLS_PGC_COMMAND_H
 
 #include "passes/instruments.h"
+#include "passes/registry.h"
 #include "tools/pgc/options.h"
 
 typedef struct Report Report;
@@ -14,6 +15,7 @@ typedef struct Job {
     Target target;
     Instruments instruments; /* `run_passes` runs under these */
     Report *report;          /* NULL unless one is asked for */
+    Registry *registry;
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */
@@ -35,6 +37,11 @@ static inline bool check_usage(Job *job, bool ok) {
     return ok;
 }
 
+/* Reads the flags of `groups`, finds the target and loads the plugins. `arguments` end in NULL. */
+MUST_USE bool job_configure(Job *job, char *const *arguments, unsigned groups);
+
+/* Each line of `diag` on standard error, after "pgc: KIND: ". */
+void print_lines(const char *kind, const Diag *diag);
 /* A line on standard error, about something that is not an error. */
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 

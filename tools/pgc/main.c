@@ -4,7 +4,6 @@
 
 #include "codegen/codegen.h"
 #include "ir/support/suggest.h"
-#include "passes/registry.h"
 #include "tools/pgc/views.h"
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
@@ -16,23 +15,6 @@ static const char about_programs[] =
     "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, a folder or path prefix of\n"
     "these, or pgc's text form .pgir. `run` and `bench` also take a compiled .so.\n";
 
-static void print_lines(const char *kind, const Diag *diag) {
-    const char *line = diag->text;
-    for (const char *end = strchr(line, '\n'); end; line = end + 1, end = strchr(line, '\n'))
-        (void)fprintf(stderr, "pgc: %s: %.*s\n", kind, (int)(end - line), line);
-}
-
-void note(const char *format, ...) {
-    Arena *arena = arena_create();
-    va_list args;
-    va_start(args, format);
-    Diag *line = NEW(arena, Diag);
-    diag_error(line, "%s", arena_vprintf(arena, format, args));
-    va_end(args);
-    print_lines("note", line);
-    arena_destroy(arena);
-}
-
 static void print_overview(Text *out) {
     text_puts(out, "usage: pgc COMMAND PROGRAM [FLAGS]\n\n"
                    "Compiles static-graph programs to fast, standalone CPU libraries.\n\n");
@@ -41,20 +23,14 @@ static void print_overview(Text *out) {
     text_printf(out, "\n%s`pgc COMMAND --help` lists a command's flags.\n", about_programs);
 }
 
-static void print_passes(Text *out) {
-    text_puts(out, "\nPasses:\n");
-    for (int i = 0; pass_at(i); i++) {
-        text_printf(out, "  %-20s %s\n", pass_at(i)->name, pass_at(i)->help);
-        for (const PassOption *option = pass_at(i)->options; option && option->name; option++)
-            text_printf(out, "    %-18s %s\n", option->name, option->help);
-    }
-}
-
 static void print_help(Text *out, const Command *command) {
     text_printf(out, "usage: pgc %s %s\n\n%s\n\n", command->name, command->synopsis,
                 command->summary);
     options_print_help(out, command->flags);
-    if (command == &command_opt) print_passes(out);
+    if (command == &command_opt) {
+        text_puts(out, "\n");
+        registry_describe(out, NULL);
+    }
     text_printf(out, "\n%sWith one input, NAME= may be left out.\n", about_programs);
 }
 
@@ -69,22 +45,17 @@ static const Command *find_command(Job *job, const char *name) {
     return NULL;
 }
 
-static bool choose_target(Job *job) {
-    const Options *options = &job->options;
-    if (options->device != DEVICE_CPU || (options->emit > EMIT_LOOPS && !options->view))
-        return diag_error(job->diag, "%s is not supported: pgc generates code for CPUs only",
-                          options->device != DEVICE_CPU ? "--target=cuda" : "--emit=ptx");
-    return target_find(options->triple, options->cpu, &job->target, job->diag);
-}
-
 static bool run_command(Job *job, const Command *command, char *const *arguments) {
-    Options *options = &job->options;
-    if (!check_usage(job, options_parse(job->arena, arguments, command->flags, options, job->diag)))
-        return false;
-    if (!options->help)
-        return check_usage(job, choose_target(job)) && begin_report(job) && command->run(job) &&
-               save_report(job);
-    print_help(&job->out, command);
+    const Options *options = &job->options;
+    if (!job_configure(job, arguments, command->flags)) return false;
+    if (options->help)
+        print_help(&job->out, command);
+    else if (options->print_passes)
+        registry_describe(&job->out, job->registry);
+    else if (options->program)
+        return begin_report(job) && command->run(job) && save_report(job);
+    else
+        return check_usage(job, diag_error(job->diag, "expected a PROGRAM, found none"));
     return true;
 }
 

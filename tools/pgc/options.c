@@ -33,6 +33,11 @@ static const char *set_string(Argument a) {
 
 static const char *set_path(Argument a) { return *a.text ? set_string(a) : "a path"; }
 
+static const char *add_path(Argument a) {
+    VEC_PUSH(a.arena, (Paths *)a.field, a.text);
+    return *a.text ? NULL : "a path";
+}
+
 static const char *set_choice(Argument a) {
     const char *choice = a.form;
     for (int index = 0; *choice; index++) {
@@ -162,9 +167,13 @@ static const Flag flags[] = {
     {"--params", "FILE", FLAGS_PROGRAM, set_path, AT(load.params),
      "the weights (default: beside the program)"},
     {"--random-params", "SEED", FLAGS_SOURCE, set_seed, AT(load), "make up absent weights"},
+    {"--load-pass-plugin", "FILE", FLAGS_SOURCE, add_path, AT(plugins),
+     "add a plugin's passes and ops; may be repeated"},
 
     {"--passes", "'a,b{key=value}'", FLAGS_PASSES, set_string, AT(passes),
      "the pipeline; `default` names the usual one"},
+    {"--print-passes", NULL, FLAGS_PASSES, set_switch, AT(print_passes),
+     "list the passes and their options"},
     {"--opt-disable", "a,b", FLAGS_PASSES, set_string, AT(disabled), "leave these passes out"},
     {"--target", "cpu|cuda", FLAGS_PASSES, set_choice, AT(device), "only cpu is supported"},
     {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one)"},
@@ -238,7 +247,7 @@ bool options_parse(Arena *arena, char *const *arguments, unsigned groups, Option
             return false;
         }
     }
-    return options->program || options->help || diag_error(diag, "expected a PROGRAM, found none");
+    return true;
 }
 
 void options_print_help(Text *out, unsigned groups) {

@@ -3,6 +3,7 @@
 #define PGC_TOOLS_PGC_OPTIONS_H
 
 #include "ir/formats/load.h"
+#include "ir/support/folder.h"
 
 /* A command takes the flags of some of these groups. */
 typedef enum FlagGroup {
@@ -39,6 +40,8 @@ typedef struct Options {
     const char *program;
     LoadOptions load; /* without `values`; a shape's name may be NULL */
     NamedFiles constants, inputs;
+    Paths plugins;
+    bool print_passes;
     const char *passes, *disabled;
     const char *cpu, *triple, *name, *cc;
     const char *output, *output_dir, *report;

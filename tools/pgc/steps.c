@@ -9,8 +9,9 @@
 
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
-    passes->chosen = pipeline_parse(job->arena, chosen, job->options.disabled, job->diag);
-    passes->required = pipeline_parse(job->arena, required, NULL, job->diag);
+    passes->chosen =
+        pipeline_parse(job->arena, job->registry, chosen, job->options.disabled, job->diag);
+    passes->required = pipeline_parse(job->arena, job->registry, required, NULL, job->diag);
     return check_usage(job, passes->chosen && passes->required);
 }
 
@@ -27,7 +28,7 @@ bool run_passes(Job *job, Passes passes, Program *program) {
 static const char *read_sole_input(Job *job, const char *flag) {
     const LoadOptions *given = &job->options.load;
     LoadOptions plain = {given->params, given->random_params, given->seed,
-                         .fetches = given->fetches};
+                         .fetches = given->fetches, .ops = given->ops};
     Arena *arena = arena_create();
     const Program *program = load_program(arena, job->options.program, &plain, job->diag);
     Inputs inputs = program ? program_inputs(job, program) : (Inputs){0};
@@ -61,7 +62,8 @@ static bool complete_load_options(Job *job, LoadOptions *load) {
     return true;
 }
 
-static void bind_float_params(const Program *program) {
+void bind_external_params(const Job *job, const Program *program) {
+    if (job->options.weights != WEIGHTS_EXTERNAL) return;
     for (int i = 0; i < program_param_count(program); i++) {
         Param *param = program_param(program, i);
         const Tensor *tensor = param_tensor(param);
@@ -79,7 +81,7 @@ Program *load_source(Job *job) {
     LoadOptions load = job->options.load;
     if (!complete_load_options(job, &load)) return NULL;
     Program *program = load_program(job->arena, path, &load, job->diag);
-    if (program && job->options.weights == WEIGHTS_EXTERNAL) bind_float_params(program);
+    if (program) bind_external_params(job, program);
     return program;
 }
 

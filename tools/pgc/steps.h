@@ -16,6 +16,8 @@ MUST_USE bool run_passes(Job *job, Passes passes, Program *program);
 
 /* PROGRAM under the flags; NULL on an error. */
 Program *load_source(Job *job);
+/* With --weights=external, makes the float params bound. `load_source` does so itself. */
+void bind_external_params(const Job *job, const Program *program);
 
 /* Runs the passes and writes what --emit asks for, all of it or nothing. `runtime_cache` may be
  * NULL. */

@@ -5,7 +5,7 @@
 
 static const char *in_full(Arena *arena, const char *text, const char *disabled) {
     Diag diag = {0};
-    const Pipeline *pipeline = pipeline_parse(arena, text, disabled, &diag);
+    const Pipeline *pipeline = pipeline_parse(arena, NULL, text, disabled, &diag);
     if (!pipeline) fail_msg("%s", diag.text);
     Text printed = text_create(arena);
     pipeline_print(&printed, pipeline);
@@ -33,8 +33,8 @@ static void disabled_passes_are_left_out(void **state) {
 }
 
 static void every_pass_is_described_and_has_one_body(void **state) {
-    for (int i = 0; pass_at(i); i++) {
-        const Pass *pass = pass_at(i);
+    for (int i = 0; registry_pass(NULL, i); i++) {
+        const Pass *pass = registry_pass(NULL, i);
         assert_non_null(pass->help);
         assert_int_equal(!!pass->rules + !!pass->run_on_function + !!pass->run_on_program, 1);
         assert_contains(in_full(*state, pass->name, NULL), pass->name);
@@ -60,7 +60,7 @@ static void mistakes_are_explained(void **state) {
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Diag diag = {0};
-        assert_null(pipeline_parse(*state, cases[i].text, cases[i].disabled, &diag));
+        assert_null(pipeline_parse(*state, NULL, cases[i].text, cases[i].disabled, &diag));
         assert_contains(diag.text, cases[i].message);
     }
 }

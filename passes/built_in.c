@@ -1,19 +1,17 @@
 /* Every built-in pass, and the pipelines made of them. */
-#include "passes/registry.h"
+#include "passes/built_in.h"
 
 #include "passes/pipeline.h"
 
-const char pipeline_default[] =
-    /* While ops are still whole. */
-    "simplify, constant_folding, cse, dce, conv_bn_fuse,"
-    /* Down to primitives. */
-    "prim_decompose, simplify, constant_folding, cse, dce,"
-    /* How data lies in memory. */
-    "layout, pack_weights, simplify, cse, dce,"
-    /* Work on weights leaves the run. */
-    "hoist_invariants, evaluate_prepare,"
-    /* Kernels, their loops and their buffers. */
-    "fusion_group, schedule, buffer_sharing";
+const Stage default_stages[] = {
+    {"", "start"},
+    {"simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
+    {"prim_decompose, simplify, constant_folding, cse, dce", "primitives"},
+    {"layout, pack_weights, simplify, cse, dce, hoist_invariants, evaluate_prepare, fusion_group",
+     "kernels"},
+    {"schedule, buffer_sharing", "end"},
+    {0},
+};
 
 const char pipeline_for_interpreter[] = "prim_decompose";
 const char pipeline_for_codegen[] =
@@ -40,7 +38,7 @@ const char pipeline_for_codegen[] =
 
 PASSES(DECLARE)
 
-const Pass *pass_at(int index) {
+const Pass *built_in_pass(int index) {
     static const Pass *const passes[] = {PASSES(LIST)};
     return index < COUNT_OF(passes) ? passes[index] : NULL;
 }

@@ -1,0 +1,1 @@
+filecheck_tests += files('api.pgir', 'examples.test', 'mistakes.test', 'passes.pgir')

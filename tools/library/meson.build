@@ -1,0 +1,22 @@
+interface = custom_target(
+  output: ['pgc.h', 'aliases.ld', 'exports.map'],
+  depfile: 'pgc.h.d',
+  command: [find_program('interface.sh'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'],
+  install: true,
+  install_dir: [get_option('includedir'), false, false],
+)
+exports = [interface[1], interface[2]]
+export_arguments = [interface[1].full_path(), '-Wl,--version-script=' + interface[2].full_path()]
+
+# The command exports the same functions as the library, so a plugin links against neither.
+api = static_library('api', 'api.c', dependencies: passes)
+libpgc = shared_library(
+  'pgc',
+  link_whole: api,
+  link_with: commands,
+  link_args: export_arguments,
+  link_depends: exports,
+  dependencies: [passes, codegen, runtime],
+  soversion: '1',
+  install: true,
+)
