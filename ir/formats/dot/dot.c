@@ -1,5 +1,6 @@
 #include "ir/formats/dot/dot.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "ir/formats/text/elements.h"
@@ -7,8 +8,9 @@
 #include "ir/ir.h"
 #include "ir/ops/kernel_summary.h"
 
-/* In bytes. A line is broken at the first space after the one, and cut off at the other. */
-enum { LINE_WIDTH = 40, LONGEST_LINE = 400 };
+/* In bytes. A line is broken at the first comma between words after the one, and cut off at the
+ * other. */
+enum { LINE_WIDTH = 30, LONGEST_LINE = 400 };
 
 typedef struct Drawing {
     Arena *arena;
@@ -24,7 +26,7 @@ static void print_text(const Drawing *d, const char *string) {
     text_markup(&markup, arena_strndup(d->arena, string, LONGEST_LINE));
     int column = 0;
     for (const char *at = markup.data; *at; at++) {
-        bool breaks = *at == ' ' && column >= LINE_WIDTH;
+        bool breaks = column >= LINE_WIDTH && at[-1] == ',' && *at == ' ' && isalpha((unsigned char)at[1]);
         column = breaks ? 0 : column + 1;
         if (breaks)
             text_puts(d->out, "<br/>");
@@ -36,17 +38,19 @@ static void print_text(const Drawing *d, const char *string) {
     if (strlen(string) > LONGEST_LINE) text_puts(d->out, "...");
 }
 
-static void print_title(const Drawing *d, const char *title) {
-    text_puts(d->out, "label=<<b>");
+static void begin_label(const Drawing *d, const char *title) {
+    text_puts(d->out, "label=<<table border=\"0\" cellpadding=\"0\"><tr><td><b>");
     print_text(d, title);
-    text_puts(d->out, "</b>");
+    text_puts(d->out, "</b></td></tr>");
 }
+
+static void end_label(const Drawing *d) { text_puts(d->out, "</table>>"); }
 
 static void print_line(const Drawing *d, const char *color, const char *line) {
     if (!line || !*line) return;
-    text_printf(d->out, "<br/><font point-size=\"9\" color=\"%s\">", color);
+    text_printf(d->out, "<tr><td><font point-size=\"9\" color=\"%s\">", color);
     print_text(d, line);
-    text_puts(d->out, "</font>");
+    text_puts(d->out, "</font></td></tr>");
 }
 
 /* ---- Nodes and edges ---- */
@@ -96,18 +100,19 @@ static void print_op(Drawing *d, const Op *op) {
     const char *node = arena_printf(d->arena, "op%d", op_id(op));
     text_printf(d->out, "    %s [fillcolor=\"%s\" ", node, color_of(op));
     if (op_is(op, "fused")) {
-        print_title(d,
+        begin_label(d,
                     arena_printf(d->arena, "#%d %s", d->kernel_count++, kernel_kind(d->arena, op)));
         print_line(d, "#000000", kernel_sources(d->arena, op));
     } else {
-        print_title(d, op_name(op));
+        begin_label(d, op_name(op));
     }
     Text attrs = text_create(d->arena);
     pgir_print_attrs(&attrs, op);
     print_line(d, "#000000", attrs.data + (attrs.length > 0));
     for (int i = 0; i < op_operand_count(op); i++) print_data(d, op_operand(op, i));
     print_line(d, "#666666", origin_string(d->arena, op_origin(op)));
-    text_puts(d->out, ">]\n");
+    end_label(d);
+    text_puts(d->out, "]\n");
     for (int i = 0; i < op_operand_count(op); i++) print_edge(d, op_operand(op, i), node);
 }
 
@@ -115,10 +120,11 @@ static void print_op(Drawing *d, const Op *op) {
 static void print_port(const Drawing *d, const char *node, const char *title, const char *name,
                        const Value *value) {
     text_printf(d->out, "    %s [fillcolor=\"#e9ddf7\" penwidth=2 ", node);
-    print_title(d, title);
+    begin_label(d, title);
     print_line(d, "#000000", name);
     print_data(d, value);
-    text_puts(d->out, ">]\n");
+    end_label(d);
+    text_puts(d->out, "]\n");
 }
 
 static void print_function(Drawing *d, const Function *function) {
@@ -144,14 +150,15 @@ void dot_print(Text *text, const Program *program) {
     text_puts(text, "digraph program {\n"
                     "  graph [fontname=Helvetica ranksep=0.25 color=\"#bbbbbb\"]\n"
                     "  node [fontname=Helvetica fontsize=11 shape=box style=\"rounded,filled\" "
-                    "color=\"#666666\" margin=\"0.15,0.06\"]\n"
+                    "color=\"#666666\" margin=\"0.1,0.04\"]\n"
                     "  edge [fontname=Helvetica fontsize=9 color=\"#666666\" arrowsize=0.7]\n");
     for (int i = 0; i < program_function_count(program); i++) {
         const Function *function = program_function(program, i);
         Drawing drawing = {arena, text};
         text_printf(text, "  subgraph cluster%d {\n    ", i);
-        print_title(&drawing, arena_printf(arena, "@%s", function_name(function)));
-        text_puts(text, ">\n");
+        begin_label(&drawing, arena_printf(arena, "@%s", function_name(function)));
+        end_label(&drawing);
+        text_puts(text, "\n");
         print_function(&drawing, function);
         text_puts(text, "  }\n");
     }

@@ -7,3 +7,5 @@ filecheck_tests += files(
   'usage.pgir',
   'weights.pgir',
 )
+
+test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)

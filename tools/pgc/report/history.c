@@ -13,7 +13,7 @@ enum { CONTEXT_LINES = 2, LONGEST_DIFF = 5000 };
 typedef struct Entry {
     const char *pass;
     int position;
-    bool skipped;
+    bool required, skipped;
     double seconds;
     int ops_before, ops_after;
     int added, removed, remark_count;
@@ -96,6 +96,7 @@ static void record_diff(Entry *entry, const char *before, const char *after) {
 static void after_pass(void *self, const PassRun *run) {
     History *h = self;
     Entry *entry = &h->current;
+    entry->required = run->required;
     entry->skipped = run->skipped;
     entry->seconds = run->seconds;
     entry->ops_after = take_snapshot(&h->after, run->program);
@@ -114,7 +115,9 @@ History *history_record(Arena *arena, Instruments *instruments) {
 
 static void print_cells(Text *out, Arena *arena, const Entry *entry, double longest) {
     text_printf(out, "<span class=number>%d</span>", entry->position);
+    text_puts(out, "<span>");
     page_element(out, "code", entry->pass);
+    text_puts(out, entry->required ? " <i class=faint>required</i></span>" : "</span>");
     page_amount(out, arena_printf(arena, "%.2f ms", 1e3 * entry->seconds), entry->seconds, longest);
     text_puts(out, "<span class=number>");
     if (entry->ops_before != entry->ops_after) text_printf(out, "%d &rarr; ", entry->ops_before);

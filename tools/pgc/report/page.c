@@ -4,10 +4,10 @@
 
 static const char colors[] =
     ":root{color-scheme:light dark;--page:#fff;--text:#1d232b;--faint:#5d6875;--rule:#dde2e8;"
-    "--panel:#f5f7f9;--accent:#1f62c4;--bar:#cfe0f8;--added:#dcf7e3;--removed:#fde4e2;"
+    "--panel:#f5f7f9;--accent:#1f62c4;--added:#dcf7e3;--removed:#fde4e2;"
     "--line:#c2410c;--c0:#8db8f0;--c1:#8fd3a6;--c2:#f0cf7a}\n"
     "@media (prefers-color-scheme:dark){:root{--page:#14181d;--text:#dde3ea;--faint:#93a0af;"
-    "--rule:#2e3640;--panel:#1c2229;--accent:#79b0ff;--bar:#24426b;--added:#173a24;"
+    "--rule:#2e3640;--panel:#1c2229;--accent:#79b0ff;--added:#173a24;"
     "--removed:#472023;--line:#ff9a62;--c0:#3f73b8;--c1:#3b8557;--c2:#9a7a26}}\n";
 
 static const char layout[] =
@@ -33,7 +33,7 @@ static const char rows[] =
     "[open]>summary::before{content:'\\25be'}summary{cursor:pointer}\n"
     "summary:hover,:target>summary{background:var(--panel)}.head{font-weight:600}\n"
     ".number{text-align:right;font-variant-numeric:tabular-nums;"
-    "background:linear-gradient(to left,var(--bar) var(--share,0%),transparent 0)}\n"
+    "background:linear-gradient(var(--c0) 0 0) right bottom/var(--share,0) 2px no-repeat}\n"
     "#passes{--columns:2.5em 1fr 10em 9em 9em 6em}\n"
     "#kernels{--columns:2.5em 10.5em 3fr 3fr 4.5em 6em 6em}\n";
 

@@ -7,7 +7,7 @@
 #include "tools/pgc/report/page.h"
 
 /* The plot, and the margins around it. */
-enum { WIDTH = 1100, HEIGHT = 340, LEFT = 84, RIGHT = 16, TOP = 30, BOTTOM = 42 };
+enum { WIDTH = 1100, HEIGHT = 340, LEFT = 84, RIGHT = 16, TOP = 38, BOTTOM = 42 };
 
 typedef struct Picture {
     Arena *arena;
@@ -78,20 +78,20 @@ static void draw_axes(const Picture *p) {
         draw_label(p, x_of(p, kernel + 0.5), TOP + HEIGHT + 17, "middle",
                    arena_printf(p->arena, "%d", kernel));
     draw_label(p, x_of(p, 0.5 * p->kernel_count), TOP + HEIGHT + 36, "middle", "kernel");
-    draw_label(p, LEFT - 8, TOP - 14, "end", "offset");
+    draw_label(p, LEFT - 8, 16, "end", "offset");
 }
 
-static const char *const legend[] = {"conv or matmul", "window or reduction", "other"};
+static const char *const legend[] = {"conv or matmul", "depthwise, pool, reduce", "other"};
 
 /* The place in `legend` of the kernel that writes `value`. */
 static int color_of(const Value *value) {
     const Op *anchor = kernel_anchor(value_op(value));
     if (!anchor || op_class(anchor) == CLASS_SELECTION) return 2;
-    return op_class(anchor) == CLASS_CONTRACTION ? 0 : 1;
+    return op_class(anchor) == CLASS_CONTRACTION && !op_is_depthwise_conv(anchor) ? 0 : 1;
 }
 
 static void draw_legend(const Picture *p) {
-    enum { SPACING = 190 };
+    enum { SPACING = 210 };
     int x = LEFT;
     for (int i = 0; i < COUNT_OF(legend); i++, x += SPACING) {
         text_printf(p->out, "<circle class=\"c%d\" cx=\"%d\" cy=\"12\" r=\"6\"/>", i, x + 18);
@@ -105,13 +105,13 @@ static void draw_legend(const Picture *p) {
 
 static void draw_buffer(const Picture *p, const Buffer *buffer) {
     const Op *writer = value_op(buffer->value);
-    double x = x_of(p, buffer->first), y = y_of(p, (double)(buffer->offset + buffer->size));
+    double x = x_of(p, buffer->first), bottom = y_of(p, (double)buffer->offset);
     /* However small a value is, it can be seen and pointed at. */
-    double height = fmax(y_of(p, (double)buffer->offset) - y, 2);
+    double height = fmax(bottom - y_of(p, (double)buffer->size + (double)buffer->offset), 2);
     text_printf(p->out,
                 "<a href=\"#kernel%d\"><rect class=\"c%d\" x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" "
                 "height=\"%.2f\"><title>#%d %s ",
-                buffer->first, color_of(buffer->value), x, y, x_of(p, buffer->last + 1) - x, height,
+                buffer->first, color_of(buffer->value), x, bottom - height, x_of(p, buffer->last + 1) - x, height,
                 buffer->first, kernel_kind(p->arena, writer));
     text_markup(p->out, origin_string(p->arena, op_origin(writer)));
     text_puts(p->out, "\n");
