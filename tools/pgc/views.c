@@ -20,6 +20,7 @@ static Bytes bytes_of(const Text *text) {
 bool begin_report(Job *job) {
     const Options *options = &job->options;
     if (!options->report && options->view != VIEW_HTML) return true;
+    job->options.no_cache = true; /* the passes must run */
     Report *report = job->report = NEW(job->arena, Report);
     *report = (Report){history_record(job->arena, &job->instruments), text_create(job->arena),
                        staging_create(job->arena)};
@@ -36,7 +37,7 @@ bool begin_report(Job *job) {
 
 void fill_report(Job *job, const Program *program) {
     Report *report = job->report;
-    if (report && !report->page.length)
+    if (report && !report->page.length && history_observes(report->history, &job->instruments))
         report_print(&report->page, job->options.program, program, &job->target, report->history);
 }
 

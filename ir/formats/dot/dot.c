@@ -26,7 +26,8 @@ static void print_text(const Drawing *d, const char *string) {
     text_markup(&markup, arena_strndup(d->arena, string, LONGEST_LINE));
     int column = 0;
     for (const char *at = markup.data; *at; at++) {
-        bool breaks = column >= LINE_WIDTH && at[-1] == ',' && *at == ' ' && isalpha((unsigned char)at[1]);
+        bool breaks =
+            column >= LINE_WIDTH && at[-1] == ',' && *at == ' ' && isalpha((unsigned char)at[1]);
         column = breaks ? 0 : column + 1;
         if (breaks)
             text_puts(d->out, "<br/>");

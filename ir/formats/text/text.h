@@ -24,7 +24,7 @@ Printer *pgir_printer(Arena *arena, const Function *function);
 void pgir_print_op(Text *text, Printer *printer, const Op *op);
 
 /* As in ` {axis = 1}`; nothing if all have their defaults. */
-void pgir_print_attrs(Text *text, const Op *op);
+void pgir_print_attrs(Text *out, const Op *op);
 
 /* Stages the text and, if there are large params, their data: `path` with ".safetensors" added. */
 MUST_USE bool pgir_stage(Staging *staging, const char *path, const Program *program, Diag *diag);

@@ -28,7 +28,8 @@ PLAIN_NAMES = [
 ]
 NAMES = {name.encode(): name for name in PLAIN_NAMES} | {
     b"two\nlines\r\x1b": r"two\x0alines\x0d\x1b",
-    b"\xff\xc0\xbc\xed\xa0\x80\xef\xbf\xbf\xe8\xbe": r"\xff\xc0\xbc\xed\xa0\x80\xef\xbf\xbf\xe8\xbe",
+    b"\xff\xc0\xbc\xe8\xbe": r"\xff\xc0\xbc\xe8\xbe",  # stray, overlong, cut short
+    b"\xed\xa0\x80\xef\xbf\xbf": r"\xed\xa0\x80\xef\xbf\xbf",  # a surrogate, and U+FFFF
 }
 
 # Kernels 0 to 3. %a lives through all four, and %b and %c are alive together only in kernel 2.
@@ -160,6 +161,18 @@ class Views(unittest.TestCase):
         self.assertEqual(texts(first.iter("del")), ["-  %unused = neg %x : f32[16,16]"])
         self.assertEqual(texts(second)[3:5], ["9", "unchanged"])
 
+    def test_passes_have_remarks(self):
+        passes = section(self.report("compile", CHAIN), "passes").iter("details")
+        fusion = next(row for row in passes if "fusion_group" in row.findtext(".//code"))
+        remarks = texts(fusion.iter("pre"))[0].splitlines()
+        self.assertEqual(texts(fusion.find("summary"))[-1], str(len(remarks)))
+        self.assertTrue(any(line.startswith("missed matmul: ") for line in remarks), remarks)
+
+    def test_long_lists_are_cut_between_elements(self):
+        program = "param @w: f32[64] = 0.125 func @run(%x: f32[1]) { return %x }"
+        removed = texts(self.report("opt", program, "--passes=dce").iter("del"))
+        self.assertIn(f"-param @w: f32[64] = [{'0.125, ' * 5}...]", removed)
+
     def test_kernels_have_work_and_bodies(self):
         kernels = list(section(self.report("compile", CHAIN), "kernels").iter("details"))
         work = [texts(kernel.find("summary"))[-2:] for kernel in kernels]
@@ -191,7 +204,8 @@ class Views(unittest.TestCase):
         text = (self.scratch / "r.html").read_text(encoding="utf-8")
         page = Page(text).root
         self.assertEqual(figures(page, "kernels")[0], str(facts["kernels"]))
-        self.assertEqual(figures(page, "workspace")[0], f"{facts['workspace_bytes'] / 1024:.3g} KiB")
+        planned = f"{facts['workspace_bytes'] / 1024:.3g} KiB"
+        self.assertEqual(figures(page, "workspace")[0], planned)
         self.assertNotRegex(text, r"<script|<link|src=|url\(|@import")
         ids = {f"#{element.get('id')}" for element in page.iter()}
         self.assertLessEqual({link.get("href") for link in page.iter("a")}, ids)

@@ -111,6 +111,12 @@ History *history_record(Arena *arena, Instruments *instruments) {
     return h;
 }
 
+bool history_observes(const History *history, const Instruments *instruments) {
+    for (int i = 0; i < instruments->observers.count; i++)
+        if (instruments->observers.items[i].self == history) return true;
+    return false;
+}
+
 /* ---- The table ---- */
 
 static void print_cells(Text *out, Arena *arena, const Entry *entry, double longest) {

@@ -7,6 +7,8 @@
 typedef struct History History;
 
 History *history_record(Arena *arena, Instruments *instruments);
+/* False for other instruments, such as those of the trial runs of `pgc check`. */
+bool history_observes(const History *history, const Instruments *instruments);
 
 void passes_section(Text *out, const History *history);
 

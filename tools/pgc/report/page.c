@@ -78,9 +78,10 @@ void page_code(Text *out, const char *line) {
     Text brief = text_create(arena);
     for (const char *at = line; *at;) {
         size_t length = strspn(at, "0123456789.e+-, ");
-        size_t kept = length > LONGEST_LIST && at[length] == ']' ? KEPT : length;
+        bool is_long = length > LONGEST_LIST && at[length] == ']';
+        size_t kept = is_long ? KEPT + strcspn(at + KEPT, " ]") : length;
         text_append(&brief, at, kept);
-        if (kept < length) text_puts(&brief, "...");
+        if (kept < length) text_puts(&brief, " ...");
         if (at[length]) text_append(&brief, at + length++, 1);
         at += length;
     }

@@ -52,11 +52,11 @@ static void measure(Picture *p) {
 /* ---- Drawing ---- */
 
 static double x_of(const Picture *p, double kernel) {
-    return LEFT + WIDTH * kernel / p->kernel_count;
+    return (double)LEFT + (double)WIDTH * kernel / p->kernel_count;
 }
 
 static double y_of(const Picture *p, double bytes) {
-    return TOP + HEIGHT * (1 - bytes / p->planned);
+    return (double)TOP + (double)HEIGHT * (1 - bytes / p->planned);
 }
 
 static void draw_label(const Picture *p, double x, double y, const char *anchor, const char *text) {
@@ -111,8 +111,9 @@ static void draw_buffer(const Picture *p, const Buffer *buffer) {
     text_printf(p->out,
                 "<a href=\"#kernel%d\"><rect class=\"c%d\" x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" "
                 "height=\"%.2f\"><title>#%d %s ",
-                buffer->first, color_of(buffer->value), x, bottom - height, x_of(p, buffer->last + 1) - x, height,
-                buffer->first, kernel_kind(p->arena, writer));
+                buffer->first, color_of(buffer->value), x, bottom - height,
+                x_of(p, buffer->last + 1) - x, height, buffer->first,
+                kernel_kind(p->arena, writer));
     text_markup(p->out, origin_string(p->arena, op_origin(writer)));
     text_puts(p->out, "\n");
     text_markup(p->out, type_string(p->arena, value_type(buffer->value)));
