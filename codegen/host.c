@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codegen/c_call.h"
 #include "codegen/kernels/kernel.h"
 #include "codegen/plan.h"
 #include "ir/ops/kernel_summary.h"
@@ -57,27 +58,51 @@ static Inst *buffer_of(const Host *h, const Value *value) {
     return loop_address(h->f, h->workspace, U8, loop_name(h->f, offset, dim_of(INT64_MAX)));
 }
 
-static void emit_launch(Lowering *l, const Host *h, const Op *fused, int site) {
+static const char *c_kernel_name(Lowering *l, const OpDef *def) {
+    Manifest *manifest = l->manifest;
+    bool is_new = true;
+    for (int i = 0; i < manifest->c_kernels.count; i++)
+        is_new &= manifest->c_kernels.items[i] != def;
+    if (is_new) VEC_PUSH(l->arena, &manifest->c_kernels, def);
+    return arena_printf(l->arena, C_KERNEL_PREFIX "%s", def->name);
+}
+
+/* The number of the check under which the op's kernel fails, as a table. */
+static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
+    const char *origin = origin_string(l->arena, op_origin(op));
+    int64_t check = manifest_add_check(l->arena, l->manifest, *origin ? origin : op_name(op));
+    return loop_table(h->f, arena_copy(l->arena, &check, sizeof check), sizeof check);
+}
+
+static void emit_launch(Lowering *l, const Host *h, const Op *op, int site) {
     LoopFunction *f = h->f;
-    Dim tasks;
-    for (int i = 0; i <= op_operand_count(fused); i++) {
-        const Value *value =
-            i < op_operand_count(fused) ? op_operand(fused, i) : op_result(fused, 0);
-        loop_store_item(f, h->buffers, i, buffer_of(h, value));
+    int operands = op_operand_count(op), count = operands + op_result_count(op);
+    Inst **buffers = NEW_ARRAY(l->arena, Inst *, count);
+    Dim tasks = dim_of(1);
+    for (int i = 0; i < count; i++) {
+        const Value *value = i < operands ? op_operand(op, i) : op_result(op, i - operands);
+        buffers[i] = buffer_of(h, value);
     }
     Inst *arguments[] = {h->context, h->sizes, NULL, h->buffers, NULL, NULL, NULL, NULL};
-    arguments[2] = loop_function_address(f, kernel_name(l, fused, &tasks));
-    Dim numbers[] = {dim_of(site), tasks, op_flops(fused), kernel_bytes(fused)};
+    if (op_class(op) == CLASS_C_KERNEL) {
+        emit_c_call(f, op, buffers, h->buffers);
+        arguments[1] = c_kernel_check(l, h, op);
+        arguments[2] = loop_function_address(f, c_kernel_name(l, op_def(op)));
+    } else {
+        for (int i = 0; i < count; i++) loop_store_item(f, h->buffers, i, buffers[i]);
+        arguments[2] = loop_function_address(f, kernel_name(l, op, &tasks));
+    }
+    Dim numbers[] = {dim_of(site), tasks, op_flops(op), kernel_bytes(op)};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
     loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
 }
 
 /* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */
-static const char *describe_launch(Arena *arena, const Op *fused) {
+static const char *describe_launch(Arena *arena, const Op *op) {
     Text text = text_create(arena);
-    text_puts(&text, kernel_kind(arena, fused));
-    text_printf(&text, " %s", type_string(arena, value_type(op_result(fused, 0))));
-    const char *origin = origin_string(arena, op_origin(fused));
+    text_puts(&text, kernel_kind(arena, op));
+    text_printf(&text, " %s", type_string(arena, value_type(op_result(op, 0))));
+    const char *origin = origin_string(arena, op_origin(op));
     if (*origin) text_printf(&text, " from %s", origin);
     return text.data;
 }
@@ -93,9 +118,11 @@ static Host begin_host(Lowering *l, const Function *function, const char *role) 
     for (int i = 0; i < COUNT_OF(parameters); i++) *parameters[i] = loop_parameter(h.f, POINTER);
     loop_bind_sizes(h.f, program, h.sizes);
     int most = 0;
-    FOR_EACH_OP (op, function_body(function))
-        if (op_operand_count(op) > most) most = op_operand_count(op);
-    h.buffers = loop_local(h.f, (most + 1) * (int64_t)sizeof(int64_t));
+    FOR_EACH_OP (op, function_body(function)) {
+        int words = op_class(op) == CLASS_C_KERNEL ? c_call_words(op) : op_operand_count(op) + 1;
+        if (words > most) most = words;
+    }
+    h.buffers = loop_local(h.f, most * (int64_t)sizeof(int64_t));
     VEC_PUSH(l->arena, l->functions, h.plan.function);
     VEC_PUSH(l->arena, l->functions, h.f);
     return h;
@@ -106,7 +133,7 @@ static int lower_function(Lowering *l, const Function *function, const char *rol
     Host h = begin_host(l, function, role);
     int site = 0;
     FOR_EACH_OP (op, function_body(function)) {
-        if (!op_is(op, "fused")) continue;
+        if (!op_is_launched(op)) continue;
         emit_launch(l, &h, op, site++);
         if (!strcmp(role, "run"))
             VEC_PUSH(l->arena, &l->manifest->sites, describe_launch(l->arena, op));
@@ -116,10 +143,12 @@ static int lower_function(Lowering *l, const Function *function, const char *rol
 
 static bool check_ready(const Function *function, Diag *diag) {
     FOR_EACH_OP (op, function_body(function)) {
-        bool ready = op_is(op, "fused") ? op_find_attr(op, "tile") && op_find_attr(op, "offsets")
+        bool ready = op_is_launched(op) ? op_find_attr(op, "offsets") != NULL
                                         : op_is(op, "param") || op_is(op, "return");
+        ready = ready && (!op_is(op, "fused") || op_find_attr(op, "tile"));
         for (int i = 0; op_is(op, "return") && i < op_operand_count(op); i++)
-            ready = ready && value_op_if(op_operand(op, i), "fused") &&
+            ready = ready && value_op(op_operand(op, i)) &&
+                    op_is_launched(value_op(op_operand(op, i))) &&
                     value_output_index(op_operand(op, i)) == i;
         if (!ready)
             return diag_error(

@@ -8,9 +8,13 @@
 /* What the runtime's tables must say about the generated code. */
 typedef struct Manifest {
     int run_plan_length, prepare_plan_length;
-    VEC(const char *) sites;  /* a description of each launch in the entry function */
-    VEC(const char *) checks; /* the message of each `check`, with its origin */
+    VEC(const char *) sites;      /* a description of each launch in the entry function */
+    VEC(const char *) checks;     /* the message of each `check`, with its origin */
+    VEC(const OpDef *) c_kernels; /* the ops whose C kernels it launches */
 } Manifest;
+
+/* With an op's name after it, the Kernel that calls the op's C kernel. */
+#define C_KERNEL_PREFIX "pgc_c_kernel_"
 
 /* The number of the check with this message. */
 int manifest_add_check(Arena *arena, Manifest *manifest, const char *message);

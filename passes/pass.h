@@ -39,6 +39,8 @@ typedef struct Rule {
     const char *name;
     const char *op; /* the op it starts from; NULL for any */
     Value *(*rewrite)(PassContext *context, Builder *b, Op *op);
+    /* In its place, for ops with any number of results: fills `results`, or returns false. */
+    bool (*rewrite_all)(PassContext *context, Builder *b, Op *op, Value **results);
 } Rule;
 
 typedef enum OptionKind { OPTION_BOOL, OPTION_INT, OPTION_FLOAT, OPTION_STRING } OptionKind;

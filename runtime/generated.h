@@ -36,5 +36,7 @@ void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const
 
 /* Called by a kernel, on any thread, when a `check` fails on the element `found`. */
 void pgc_check_failed(void *context, int64_t check, int64_t found);
+/* The same when a C kernel fails: the check names its op, and `message` is a string literal. */
+void pgc_kernel_failed(void *context, int64_t check, const char *message);
 
 #endif

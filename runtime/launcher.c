@@ -62,15 +62,25 @@ pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostA
     pgc_float_mode_restore(mode);
 
     if (!atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return PGC_OK;
-    return FAIL(error, PGC_BAD_INPUT, "%s, found %" PRId64,
-                description->checks[launcher->failed_check], launcher->failed_element);
+    const char *check = description->checks[launcher->failed_check];
+    if (launcher->failed_message)
+        return FAIL(error, PGC_BAD_INPUT, "%s: %s", check, launcher->failed_message);
+    return FAIL(error, PGC_BAD_INPUT, "%s, found %" PRId64, check, launcher->failed_element);
 }
 
-void pgc_check_failed(void *context, int64_t check, int64_t found) {
-    Launcher *launcher = context;
+static void record_failure(Launcher *launcher, int64_t check, int64_t found, const char *message) {
     if (atomic_exchange(&launcher->failed, true)) return;
     launcher->failed_check = check;
     launcher->failed_element = found;
+    launcher->failed_message = message;
+}
+
+void pgc_check_failed(void *context, int64_t check, int64_t found) {
+    record_failure(context, check, found, NULL);
+}
+
+void pgc_kernel_failed(void *context, int64_t check, const char *message) {
+    record_failure(context, check, 0, message);
 }
 
 typedef struct DividedJob {

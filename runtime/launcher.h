@@ -17,6 +17,7 @@ typedef struct Launcher {
 
     atomic_bool failed;
     int64_t failed_check, failed_element;
+    const char *failed_message; /* a C kernel's; NULL for a `check` */
 } Launcher;
 
 typedef struct HostArguments {

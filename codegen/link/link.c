@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codegen/link/c_kernels.h"
 #include "codegen/link/exports.h"
 #include "codegen/link/params.h"
 #include "codegen/link/runtime_object.h"
@@ -116,6 +117,7 @@ bool link_finish(Link *link, const MachineCode *code, Diag *diag) {
     Command command = {0};
     COMMAND_ADD(link->toolchain.arena, &command, link->toolchain.cc);
     if (!compile_tables(link, &code->manifest, diag) || !add_objects(link, code, &command, diag) ||
+        !compile_c_kernels(&link->toolchain, &code->manifest, &command, diag) ||
         !runtime_object_finish(&link->toolchain, &link->runtime, diag))
         return false;
     return link->options->emit == EMIT_OBJ ? link_object(link, command, diag)

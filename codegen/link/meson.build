@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'c_kernels.c',
   'c_text.c',
   'exports.c',
   'library.c',

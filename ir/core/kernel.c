@@ -1,5 +1,7 @@
 #include "ir/core/kernel.h"
 
+bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
+
 bool op_can_anchor(const Op *op) {
     OpClass class = op_class(op);
     return class == CLASS_CONTRACTION || class == CLASS_WINDOW || class == CLASS_REDUCE ||
@@ -8,10 +10,11 @@ bool op_can_anchor(const Op *op) {
 
 bool op_can_be_in_kernel(const Op *op) {
     return op_class(op) != CLASS_COMPOSITE && op_class(op) != CLASS_STRUCTURE &&
-           !op_is(op, "param");
+           op_class(op) != CLASS_C_KERNEL && !op_is(op, "param");
 }
 
 Op *kernel_anchor(const Op *fused) {
+    if (!op_body(fused)) return NULL;
     FOR_EACH_OP (op, op_body(fused))
         if (op_can_anchor(op)) return op;
     return NULL;
@@ -73,5 +76,5 @@ Product2D contraction_sizes(const Op *op) {
 void drop_memory_plan(const Program *program) {
     for (int i = 0; i < program_function_count(program); i++)
         FOR_EACH_OP (op, function_body(program_function(program, i)))
-            if (op_is(op, "fused")) op_remove_annotation(op, "offsets");
+            if (op_is_launched(op)) op_remove_annotation(op, "offsets");
 }

@@ -15,8 +15,12 @@
 
 enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
 
+/* Whether the host launches it, and the memory plan places its results: `fused`, or an op with a
+ * C kernel. */
+bool op_is_launched(const Op *op);
+
 /* The op whose loops shape a kernel: the contraction, window, reduce or concat in its body. NULL
- * for a kernel that only maps. */
+ * for a kernel that only maps, or is written in C. */
 Op *kernel_anchor(const Op *fused);
 bool op_can_anchor(const Op *op);
 bool op_can_be_in_kernel(const Op *op);

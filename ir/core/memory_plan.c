@@ -49,7 +49,7 @@ Buffers function_buffers(Arena *arena, const Function *function) {
             Buffer *read = by_value[value_id(op_operand(op, i))];
             if (read) read->last = position;
         }
-        for (int i = 0; op_is(op, "fused") && i < op_result_count(op); i++) {
+        for (int i = 0; op_is_launched(op) && i < op_result_count(op); i++) {
             Value *value = op_result(op, i);
             if (value_output_index(value) >= 0) continue;
             by_value[value_id(value)] = new_buffer(arena, value, position);
@@ -63,7 +63,7 @@ Buffers function_buffers(Arena *arena, const Function *function) {
 
 bool function_is_planned(const Function *function) {
     FOR_EACH_OP (op, function_body(function))
-        if (op_is(op, "fused") && !op_find_attr(op, "offsets")) return false;
+        if (op_is_launched(op) && !op_find_attr(op, "offsets")) return false;
     return true;
 }
 
@@ -90,6 +90,12 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
 
 void verify_memory_plan(const Function *function, Diag *diag) {
     if (!function_is_planned(function)) return;
+    FOR_EACH_OP (op, function_body(function)) {
+        if (!op_is_launched(op) || op_ints(op, "offsets").count == op_result_count(op)) continue;
+        diag_error(diag, "memory plan: %s: expected %d offsets, found %d", op_name(op),
+                   op_result_count(op), op_ints(op, "offsets").count);
+        return;
+    }
     Arena *arena = arena_create();
     Buffers buffers = function_buffers(arena, function);
     for (int i = 0; i < buffers.count; i++)

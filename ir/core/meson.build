@@ -9,6 +9,7 @@ ir_sources += files(
   'facts.c',
   'graph.c',
   'kernel.c',
+  'kernel_attrs.c',
   'kernel_check.c',
   'memory_plan.c',
   'op_attrs.c',

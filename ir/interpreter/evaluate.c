@@ -18,6 +18,7 @@ static const struct {
 };
 
 static Evaluator *find_evaluator(const Op *op) {
+    if (op_class(op) == CLASS_C_KERNEL) return evaluate_c_kernel;
     if (op_class(op) == CLASS_ELEMENTWISE) return evaluate_elementwise;
     if (op_class(op) == CLASS_REDUCE) return evaluate_reduce;
     if (op_class(op) == CLASS_WINDOW) return evaluate_window;
@@ -48,11 +49,14 @@ bool evaluation_allocate(const Evaluation *e, Arena *arena, Tensor *tensor) {
 }
 
 bool evaluate_type(const Evaluation *e) {
-    Type type = value_type(op_result(e->op, 0));
-    *e->result = (Tensor){type.dtype, evaluate_dims(e, type.shape), NULL};
-    return tensor_count(e->result) >= 0 ||
-           evaluation_error(e, "with these inputs a value of type %s is too large",
-                            type_string(e->scratch, type));
+    for (int i = 0; i < op_result_count(e->op); i++) {
+        Type type = value_type(op_result(e->op, i));
+        e->result[i] = (Tensor){type.dtype, evaluate_dims(e, type.shape), NULL};
+        if (tensor_count(&e->result[i]) < 0)
+            return evaluation_error(e, "with these inputs a value of type %s is too large",
+                                    type_string(e->scratch, type));
+    }
+    return true;
 }
 
 bool evaluate(const Evaluation *e, Arena *arena) {
@@ -60,6 +64,8 @@ bool evaluate(const Evaluation *e, Arena *arena) {
     if (!evaluator)
         return evaluation_error(e, "expected a primitive op, found '%s'; run prim_decompose first",
                                 op_name(e->op));
-    if (!evaluate_type(e) || !evaluation_allocate(e, arena, e->result)) return false;
-    return tensor_count(e->result) == 0 || evaluator(e);
+    if (!evaluate_type(e)) return false;
+    for (int i = 0; i < op_result_count(e->op); i++)
+        if (!evaluation_allocate(e, arena, &e->result[i])) return false;
+    return (tensor_count(e->result) == 0 && op_class(e->op) != CLASS_C_KERNEL) || evaluator(e);
 }

@@ -8,7 +8,7 @@
 typedef struct Evaluation {
     const Op *op;
     const Tensor *operands;
-    Tensor *result;       /* allocated, with at least one element, and to be filled */
+    Tensor *result;       /* one for each of the op's results, allocated and to be filled */
     const int64_t *sizes; /* the open sizes, by symbol id */
     Arena *scratch;       /* freed after the op */
     Diag *diag;
@@ -23,6 +23,9 @@ MUST_USE bool evaluation_allocate(const Evaluation *e, Arena *arena, Tensor *ten
 MUST_USE bool evaluate(const Evaluation *e, Arena *arena);
 /* Only gives it its type. */
 MUST_USE bool evaluate_type(const Evaluation *e);
+
+/* c_kernel.c. It alone may have several results, or an empty one. */
+bool evaluate_c_kernel(const Evaluation *e);
 
 /* elementwise.c */
 bool evaluate_elementwise(const Evaluation *e);

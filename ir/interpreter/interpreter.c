@@ -52,11 +52,12 @@ static Slot operand_slot(const Run *run, const Op *op, int index) {
     return *run->slots[value_id(op_operand(op, index))];
 }
 
+static void release(Storage *storage) {
+    if (storage && --storage->readers == 0) free_storage(storage, 0);
+}
+
 static void release_operands(Run *run, const Op *op) {
-    for (int i = 0; i < op_operand_count(op); i++) {
-        Storage *storage = operand_slot(run, op, i).storage;
-        if (storage && --storage->readers == 0) free_storage(storage, 0);
-    }
+    for (int i = 0; i < op_operand_count(op); i++) release(operand_slot(run, op, i).storage);
 }
 
 /* ---- Params ---- */
@@ -88,29 +89,34 @@ static bool read_param(Run *run, const Param *param, Tensor *result) {
 
 /* ---- Ops ---- */
 
-static bool compute(Run *run, const Op *op, Arena *scratch, Slot *result) {
-    if (op_is(op, "param")) return read_param(run, op_param(op), &result->tensor);
+/* All the results share one storage. */
+static bool compute(Run *run, const Op *op, Arena *scratch, Tensor *results, Storage **storage) {
+    if (op_is(op, "param")) return read_param(run, op_param(op), results);
 
     Tensor *operands = NEW_ARRAY(scratch, Tensor, op_operand_count(op));
     for (int i = 0; i < op_operand_count(op); i++) operands[i] = operand_slot(run, op, i).tensor;
-    Evaluation e = {op, operands, &result->tensor, run->sizes, scratch, run->diag};
+    Evaluation e = {op, operands, results, run->sizes, scratch, run->diag};
     if (op_is(op, "reshape")) {
         Slot source = operand_slot(run, op, 0);
         if (!evaluate_type(&e)) return false;
-        result->tensor.data = source.tensor.data;
-        result->storage = source.storage;
+        results->data = source.tensor.data;
+        *storage = source.storage;
         return true;
     }
-    result->storage = new_storage(run);
-    return evaluate(&e, result->storage->arena);
+    *storage = new_storage(run);
+    return evaluate(&e, (*storage)->arena);
 }
 
 static bool run_primitive(Run *run, const Op *op) {
     Arena *scratch = arena_create();
-    Slot result = {0};
-    bool ok = compute(run, op, scratch, &result);
+    Tensor *results = NEW_ARRAY(scratch, Tensor, op_result_count(op));
+    Storage *storage = NULL;
+    bool ok = compute(run, op, scratch, results, &storage);
+    if (storage) storage->readers++; /* so that an unused result does not free the others */
+    for (int i = 0; ok && i < op_result_count(op); i++)
+        define(run, op_result(op, i), (Slot){results[i], storage});
+    release(storage);
     arena_destroy(scratch);
-    if (ok) define(run, op_result(op, 0), result);
     return ok;
 }
 

@@ -11,7 +11,8 @@
 MUST_USE bool interpret_function(Arena *arena, const Function *function, const Tensor *inputs,
                                  Tensor *outputs, Diag *diag);
 
-/* Runs one primitive op, in which no open size appears. The result lives in `arena`. */
+/* Runs one primitive op, in which no open size appears. `result` has room for each of its
+ * results, which live in `arena`. */
 MUST_USE bool interpret_op(Arena *arena, const Op *op, const Tensor *operands, Tensor *result,
                            Diag *diag);
 

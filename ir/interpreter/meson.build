@@ -1,5 +1,6 @@
 ir_sources += files(
   'accumulate.c',
+  'c_kernel.c',
   'elementwise.c',
   'evaluate.c',
   'inputs.c',

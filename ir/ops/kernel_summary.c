@@ -4,8 +4,9 @@
 #include "ir/ops/primitives.h"
 #include "ir/support/map.h"
 
-const char *kernel_kind(Arena *arena, const Op *fused) {
-    const Op *anchor = kernel_anchor(fused);
+const char *kernel_kind(Arena *arena, const Op *kernel) {
+    if (!op_body(kernel)) return op_name(kernel);
+    const Op *anchor = kernel_anchor(kernel);
     if (!anchor) return "map";
     Text text = text_create(arena);
     text_puts(&text, op_is_depthwise_conv(anchor) ? "depthwise conv" : op_name(anchor));
@@ -15,10 +16,11 @@ const char *kernel_kind(Arena *arena, const Op *fused) {
     return text.data;
 }
 
-const char *kernel_sources(Arena *arena, const Op *fused) {
+const char *kernel_sources(Arena *arena, const Op *kernel) {
+    if (!op_body(kernel)) return op_origin(kernel).op ? op_origin(kernel).op : op_name(kernel);
     Text text = text_create(arena);
     Map *seen = map_create(arena);
-    FOR_EACH_OP (op, op_body(fused)) {
+    FOR_EACH_OP (op, op_body(kernel)) {
         /* A constant is shared, so its origin may be an op that lies elsewhere. */
         if (op_class(op) == CLASS_SOURCE || op_is(op, "return")) continue;
         const char *name = op_origin(op).op ? op_origin(op).op : op_name(op);
@@ -29,9 +31,11 @@ const char *kernel_sources(Arena *arena, const Op *fused) {
     return text.data;
 }
 
-Dim kernel_bytes(const Op *fused) {
-    Dim bytes = type_bytes(value_type(op_result(fused, 0)));
-    for (int i = 0; i < op_operand_count(fused); i++)
-        bytes = dim_add(bytes, type_bytes(value_type(op_operand(fused, i))));
+Dim kernel_bytes(const Op *kernel) {
+    Dim bytes = dim_of(0);
+    for (int i = 0; i < op_result_count(kernel); i++)
+        bytes = dim_add(bytes, type_bytes(value_type(op_result(kernel, i))));
+    for (int i = 0; i < op_operand_count(kernel); i++)
+        bytes = dim_add(bytes, type_bytes(value_type(op_operand(kernel, i))));
     return bytes;
 }

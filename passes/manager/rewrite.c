@@ -79,36 +79,58 @@ void pass_replace(PassContext *context, Op *op, Value *const *results) {
 
 /* ---- Rules ---- */
 
+static bool makes_any(const Op *op, Values values) {
+    for (int i = 0; i < values.count; i++)
+        if (value_op(values.at[i]) == op) return true;
+    return false;
+}
+
 /* Of the ops built just before `op`, with ids from `first_id` on, erases those that `replacement`
  * does not need, and has the others visited next, in order. */
-static void settle_new_ops(PassContext *context, const Op *op, int first_id,
-                           const Value *replacement) {
+static void settle_new_ops(PassContext *context, const Op *op, int first_id, Values replacement) {
     for (Op *built = op_previous(op), *previous; built && op_id(built) >= first_id;
          built = previous) {
         previous = op_previous(built);
-        if (op_is_used(built) || (replacement && value_op(replacement) == built))
+        if (op_is_used(built) || makes_any(built, replacement))
             visit_later(context, built);
         else
             op_erase(built);
     }
 }
 
+/* What the rule puts in place of `op`'s results; nothing if it declines. */
+static Values propose(PassContext *context, const Rule *rule, Op *op, Value **results) {
+    Builder *b = context->builder;
+    int count = op_result_count(op);
+    for (int i = 0; i < count; i++) results[i] = NULL;
+    if (!rule->rewrite_all) {
+        if (count == 1) results[0] = rule->rewrite(context, b, op);
+        return results[0] && results[0] != op_result(op, 0) ? (Values){results, 1} : NO_VALUES;
+    }
+    if (!rule->rewrite_all(context, b, op, results)) return NO_VALUES;
+    for (int i = 0; i < count && diag_ok(builder_diag(b)); i++)
+        if (!results[i] || value_op(results[i]) == op)
+            ir_error(b, "%s: the rule '%s' gives no new value for result %d", op_name(op),
+                     rule->name, i);
+    return (Values){results, count};
+}
+
 /* Returns the rule that rewrote `op`, if one did. */
 static const Rule *try_rules(PassContext *context, Op *op) {
-    if (op_result_count(op) != 1) return NULL;
+    Value *results[MAX_RANK]; /* no op has more */
+    if (op_result_count(op) == 0 || op_result_count(op) > MAX_RANK) return NULL;
     Builder *b = context->builder;
     for (const Rule *rule = context->step.pass->rules; rule->name; rule++) {
         if (rule->op && !op_is(op, rule->op)) continue;
         int first_id = program_op_limit(context->program);
         builder_insert_before(b, op);
-        Value *replacement = rule->rewrite(context, b, op);
+        Values replacement = propose(context, rule, op, results);
         if (!diag_ok(builder_diag(b))) return NULL;
-        if (replacement == op_result(op, 0)) replacement = NULL;
-        bool refused = replacement && !pass_may_rewrite(context, op, rule->name);
-        settle_new_ops(context, op, first_id, refused ? NULL : replacement);
+        bool refused = replacement.count && !pass_may_rewrite(context, op, rule->name);
+        settle_new_ops(context, op, first_id, refused ? NO_VALUES : replacement);
         if (refused) return NULL;
-        if (!replacement) continue;
-        if (redirect(context, op, 0, replacement)) erase_tree(context, op);
+        if (!replacement.count) continue;
+        pass_replace(context, op, results);
         return rule;
     }
     return NULL;

@@ -34,12 +34,19 @@ static int64_t lowest_gap(Buffer *buffer) {
     return offset;
 }
 
+static void record_offset(const Buffer *buffer) {
+    Op *op = value_op(buffer->value);
+    Ints offsets = op_ints(op, "offsets");
+    offsets.at[value_index(buffer->value)] = buffer->offset;
+    op_annotate(op, attr_ints("offsets", offsets));
+}
+
 static void plan_workspace(PassContext *context, Function *function) {
     bool share = pass_option(context, "share");
     if (!share && function_is_planned(function)) return;
     FOR_EACH_OP (op, function_body(function)) {
-        if (op_is(op, "fused"))
-            op_annotate(op, attr_ints("offsets", INTS(IN_OUTPUT)));
+        if (op_is_launched(op))
+            op_annotate(op, attr_ints("offsets", ints_repeat(op_result_count(op), IN_OUTPUT)));
         else if (op_class(op) != CLASS_STRUCTURE && op_class(op) != CLASS_SOURCE)
             pass_missed(context, op, "not planned: it is in no kernel; run fusion_group first");
     }
@@ -53,7 +60,7 @@ static void plan_workspace(PassContext *context, Function *function) {
         bool shares = share && pass_may_rewrite(context, value_op(buffer->value), "share");
         buffer->offset = shares ? lowest_gap(buffer) : end;
         if (buffer->offset + buffer->size > end) end = buffer->offset + buffer->size;
-        op_annotate(value_op(buffer->value), attr_ints("offsets", INTS(buffer->offset)));
+        record_offset(buffer);
     }
     pass_count(context, "workspace bytes", end);
 }

@@ -58,7 +58,7 @@ static bool check_pass(const Registry *registry, const Pass *pass) {
         return diag_error(
             diag, "pass %s: expected one of rules, run_on_function and run_on_program", pass->name);
     for (const Rule *rule = pass->rules; rule && rule->name; rule++)
-        if (!rule->rewrite)
+        if (!rule->rewrite && !rule->rewrite_all)
             return diag_error(diag, "pass %s: the rule '%s' has no function", pass->name,
                               rule->name);
     return check_declared_options(pass, diag);

@@ -1,15 +1,15 @@
 #include "passes/pass.h"
 
 /* Terminates: a composite decomposes only into ops simpler than itself. */
-static Value *decompose(PassContext *context, Builder *b, Op *op) {
+static bool decompose(PassContext *context, Builder *b, Op *op, Value **results) {
     (void)context;
-    Value *result = NULL;
-    if (op_class(op) == CLASS_COMPOSITE) op_def(op)->decompose(b, op, &result);
-    return result;
+    if (op_class(op) != CLASS_COMPOSITE) return false;
+    op_def(op)->decompose(b, op, results);
+    return true;
 }
 
 const Pass pass_prim_decompose = {
     .name = "prim_decompose",
     .help = "Replaces composite ops by primitives",
-    .rules = (const Rule[]){{"decompose", NULL, decompose}, {0}},
+    .rules = (const Rule[]){{"decompose", .rewrite_all = decompose}, {0}},
 };

@@ -8,6 +8,7 @@ harness = declare_dependency(
 foreach source : [
   'core/builder',
   'core/dim',
+  'core/op_set',
   'interpreter/interpreter',
   'interpreter/primitives',
   'ops/composites',

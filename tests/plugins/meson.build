@@ -1,1 +1,2 @@
 filecheck_tests += files('api.pgir', 'examples.test', 'mistakes.test', 'passes.pgir')
+test('plugin ops', python, args: [files('ops_test.py'), pgc, interface[0]], suite: 'plugins', timeout: 300)

@@ -100,7 +100,7 @@ static const char *color_of(const Op *op) {
 static void print_op(Drawing *d, const Op *op) {
     const char *node = arena_printf(d->arena, "op%d", op_id(op));
     text_printf(d->out, "    %s [fillcolor=\"%s\" ", node, color_of(op));
-    if (op_is(op, "fused")) {
+    if (op_is_launched(op)) {
         begin_label(d,
                     arena_printf(d->arena, "#%d %s", d->kernel_count++, kernel_kind(d->arena, op)));
         print_line(d, "#000000", kernel_sources(d->arena, op));

@@ -61,7 +61,7 @@ static void print_table(Text *out, Arena *arena, const Function *function, Work 
     Printer *printer = pgir_printer(arena, function);
     int number = 0;
     FOR_EACH_OP (op, function_body(function)) {
-        if (!op_is(op, "fused")) continue;
+        if (!op_is_launched(op)) continue;
         text_printf(out, "<details id=kernel%d>", number);
         print_row(out, arena, op, number++, most);
         print_body(out, arena, printer, op);
@@ -74,7 +74,7 @@ void kernels_section(Text *out, const Function *function) {
     Work total = {0}, most = {0};
     int count = 0;
     FOR_EACH_OP (op, function_body(function)) {
-        if (!op_is(op, "fused")) continue;
+        if (!op_is_launched(op)) continue;
         Work work = work_of(op);
         total = (Work){total.flops + work.flops, total.bytes + work.bytes};
         most = (Work){fmax(most.flops, work.flops), fmax(most.bytes, work.bytes)};

@@ -25,7 +25,7 @@ static void count_in_kernels(Picture *p, const Function *function) {
     int *numbers = NEW_ARRAY(p->arena, int, program_op_limit(function_program(function)));
     int position = 0;
     FOR_EACH_OP (op, function_body(function)) {
-        p->kernel_count += op_is(op, "fused");
+        p->kernel_count += op_is_launched(op);
         numbers[position++] = p->kernel_count - 1;
     }
     for (int i = 0; i < p->buffers.count; i++) {
