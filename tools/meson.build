@@ -22,6 +22,12 @@ commands = static_library(
     'pgc/run.c',
     'pgc/steps.c',
     'pgc/views.c',
+    'pgc/watch/dumps.c',
+    'pgc/watch/print_ir.c',
+    'pgc/watch/remarks.c',
+    'pgc/watch/reproducer.c',
+    'pgc/watch/statistics.c',
+    'pgc/watch/watch.c',
   ),
   dependencies: [passes, codegen, runtime],
 )

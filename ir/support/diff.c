@@ -141,32 +141,46 @@ static void match_range(Arena *arena, Line *before, Line *after, Range r, int de
 
 /* ---- Renumbering ---- */
 
-/* `renamed` gives each name that a matched line defines its name in the other text. A line that
- * is the same but for numbers must use the names accordingly. Its own are those before " = " or,
- * in the head of a block, after "(". */
-static bool follow_names(Arena *arena, Map *renamed, const Line *old, const Line *new) {
+/* The numbered values of one function that matched lines define. */
+typedef struct Renaming {
+    Map *forward;  /* from the name before to the name after */
+    Map *backward; /* the reverse */
+} Renaming;
+
+static bool maps_to(const Map *map, const char *from, const char *to) {
+    const char *found = map_get(map, from);
+    return !found || strcmp(found, to) == 0;
+}
+
+/* Records the values that a pair of lines defines: those before " = " or, in the head of a block,
+ * before ":". Returns false if they use values that do not correspond. */
+static bool follow_names(Arena *arena, Renaming renaming, const Line *old, const Line *new) {
     const char *equals = memmem(old->text, (size_t)old->length, " = ", 3);
-    bool opens_block = old->length && old->text[old->length - 1] == '{', same = true;
-    const char *from = old->text, *to = new ? new->text : NULL;
+    bool same = true;
+    const char *from = old->text, *to = new->text;
     size_t from_length = 0, to_length = 0;
-    while ((from = next_name(from, old, &from_length))) {
-        to = to ? next_name(to, new, &to_length) : NULL;
-        const char *name = to ? arena_strndup(arena, to, to_length) : "";
+    while ((from = next_name(from, old, &from_length)) && (to = next_name(to, new, &to_length))) {
         if (without_number(from, from_length) == from_length) continue;
-        void **slot = map_slot(renamed, from, from_length);
-        if ((equals && from < equals) || (opens_block && from[from_length] == ':'))
-            *slot = (void *)name;
-        else if (*slot && *(const char *)*slot)
-            same &= strcmp(*slot, name) == 0;
+        char *was = arena_strndup(arena, from, from_length),
+             *is = arena_strndup(arena, to, to_length);
+        if ((equals && from < equals) || from[from_length] == ':') {
+            map_put(renaming.forward, was, is);
+            map_put(renaming.backward, is, was);
+        }
+        same &= maps_to(renaming.forward, was, is) && maps_to(renaming.backward, is, was);
     }
     return same;
 }
 
 static void part_rewired_lines(Arena *arena, Lines before, Lines after) {
-    Map *renamed = map_create(arena);
-    for (Line *old = before.items; old < before.items + before.count; old++) {
-        Line *new = old->match == UNMATCHED ? NULL : &after.items[old->match];
-        if (!follow_names(arena, renamed, old, new) && new) old->match = new->match = UNMATCHED;
+    Renaming renaming = {0};
+    for (int i = 0; i < before.count; i++) {
+        Line *old = &before.items[i];
+        if (i == 0 || strncmp(old->text, "func ", strlen("func ")) == 0)
+            renaming = (Renaming){map_create(arena), map_create(arena)};
+        if (old->match == UNMATCHED) continue;
+        Line *new = &after.items[old->match];
+        if (!follow_names(arena, renaming, old, new)) old->match = new->match = UNMATCHED;
     }
 }
 
@@ -175,7 +189,7 @@ Diff diff_lines(Arena *arena, const char *before, const char *after, DiffMode mo
     Map *classes = map_create(scratch);
     Lines old = split(scratch, classes, before, mode), new = split(scratch, classes, after, mode);
     match_range(scratch, old.items, new.items, (Range){0, old.count, 0, new.count}, 0);
-    if (mode == DIFF_IGNORE_NUMBERING && old.count) part_rewired_lines(scratch, old, new);
+    if (mode == DIFF_IGNORE_NUMBERING) part_rewired_lines(scratch, old, new);
 
     Diff diff = {0};
     for (int i = 0, j = 0; i < old.count || j < new.count;) {

@@ -54,6 +54,33 @@ class Digits(unittest.TestCase):
         self.check(dump)
         self.check(dump, "--interpret")
 
+    def test_every_dump_gives_the_same_result(self):
+        folder = self.scratch / "dumps"
+        self.check(EXAMPLE / "model.pdmodel", f"--ir-dump-directory={folder}")
+        for name in ["input.npy", "expected.npy"]:
+            (folder / name).symlink_to(EXAMPLE / name)
+        dumps = sorted(folder.glob("*.pgir"))
+        self.assertGreater(len(dumps), 20)
+        self.assertEqual(len(list(folder.glob("*.safetensors"))), 1)
+        for dump in dumps:
+            with self.subTest(dump.name):
+                self.check(dump)
+                self.check(dump, "--interpret")
+
+    def test_every_bisect_limit_gives_the_same_result(self):
+        model = EXAMPLE / "model.pdmodel"
+        command = [PGC, "opt", model, "--passes=default", "--opt-bisect-limit=-1"]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        passes = [line.split()[4] for line in log.splitlines()]
+        self.assertIn("buffer_sharing:", passes)
+        for limit in range(len(passes)):
+            with self.subTest(limit):
+                flags = ["--passes=default", f"--opt-bisect-limit={limit}", "--verify-each"]
+                self.check(model, *flags, "--interpret")
+                # Compiled too, where the limit falls just inside a pass.
+                if limit > 1 and passes[limit - 2] != passes[limit - 1]:
+                    self.check(model, *flags)
+
     def test_c_program_reads_its_drawing(self):
         library, program = self.scratch / "model.so", self.scratch / "classify"
         self.call(PGC, "compile", EXAMPLE / "model.pdmodel", "-o", library)

@@ -13,6 +13,7 @@ foreach source : [
   'interpreter/primitives',
   'ops/composites',
   'ops/conv_transpose',
+  'support/diff',
 ]
   program = executable(source.underscorify(), source + '_test.c', dependencies: harness)
   test(source, program, suite: 'ir')

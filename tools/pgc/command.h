@@ -7,6 +7,8 @@
 #include "tools/pgc/options.h"
 
 typedef struct Report Report;
+typedef struct Statistics Statistics;
+typedef struct Dumps Dumps;
 
 /* One run of one command. */
 typedef struct Job {
@@ -16,6 +18,9 @@ typedef struct Job {
     Instruments instruments; /* `run_passes` runs under these */
     Report *report;          /* NULL unless one is asked for */
     Registry *registry;
+    Statistics *statistics; /* likewise */
+    Dumps *dumps;           /* likewise */
+    bool writes_reproducer;
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */

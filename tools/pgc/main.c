@@ -5,6 +5,7 @@
 #include "codegen/codegen.h"
 #include "ir/support/suggest.h"
 #include "tools/pgc/views.h"
+#include "tools/pgc/watch/watch.h"
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
 
@@ -45,6 +46,20 @@ static const Command *find_command(Job *job, const char *name) {
     return NULL;
 }
 
+static bool print_pipeline(Job *job, const Command *command) {
+    bool compiles = (command->flags & FLAGS_CODEGEN) && !job->options.interpret;
+    Passes passes;
+    if (!parse_passes(job, compiles ? "default" : "", "", &passes)) return false;
+    pipeline_print(&job->out, passes.chosen);
+    text_puts(&job->out, "\n");
+    return true;
+}
+
+static bool run_on_program(Job *job, const Command *command) {
+    if ((command->flags & FLAGS_WATCH) && !check_usage(job, watch_begin(job))) return false;
+    return begin_report(job) && command->run(job) && save_report(job);
+}
+
 static bool run_command(Job *job, const Command *command, char *const *arguments) {
     const Options *options = &job->options;
     if (!job_configure(job, arguments, command->flags)) return false;
@@ -52,8 +67,10 @@ static bool run_command(Job *job, const Command *command, char *const *arguments
         print_help(&job->out, command);
     else if (options->print_passes)
         registry_describe(&job->out, job->registry);
+    else if (options->watch.pipeline)
+        return print_pipeline(job, command);
     else if (options->program)
-        return begin_report(job) && command->run(job) && save_report(job);
+        return run_on_program(job, command);
     else
         return check_usage(job, diag_error(job->diag, "expected a PROGRAM, found none"));
     return true;

@@ -55,6 +55,8 @@ Model *model_compile(Job *job, Passes passes, Program *program) {
         return NULL;
     }
     Cache cache = job->options.no_cache ? (Cache){0} : cache_open(arena);
+    /* Instruments need the passes to run, and may change what comes of them. */
+    if (instruments_are_active(&job->instruments)) cache.entries = NULL;
     const char *key = cache.entries ? cache_key(job, passes, program) : NULL;
     const char *folder = cache_find(arena, cache, key);
     bool was_cached = folder != NULL;

@@ -73,6 +73,25 @@ static const char *set_count(Argument a) {
     return NULL;
 }
 
+static const char *set_limit(Argument a) {
+    uint64_t number = 0;
+    bool is_none = strcmp(a.text, "-1") == 0;
+    if (!is_none && (!read_whole_number(a.text, &number) || number > INT64_MAX))
+        return "a whole number, or -1";
+    *(Limit *)a.field = (Limit){true, is_none ? -1 : (int64_t)number};
+    return NULL;
+}
+
+static const char *set_changed(Argument a) {
+    *(int *)a.field = a.text ? CHANGED_DIFF : CHANGED_WHOLE;
+    return !a.text || strcmp(a.text, "diff") == 0 ? NULL : "diff, or no value";
+}
+
+static const char *add_names(Argument a) {
+    VEC_PUSH(a.arena, (Names *)a.field, a.text);
+    return NULL;
+}
+
 static const char *set_seconds(Argument a) {
     char *end = NULL;
     double seconds = strtod(a.text, &end);
@@ -135,7 +154,7 @@ static const char *add_file(Argument a) {
 
 typedef struct Flag {
     const char *name;
-    const char *form; /* of its value; NULL if it takes none */
+    const char *form; /* of its value; NULL if it takes none; in brackets if it may be left out */
     FlagGroup group;
     Setter *set;
     size_t offset;
@@ -179,6 +198,30 @@ static const Flag flags[] = {
     {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one)"},
     {"--triple", "TRIPLE", FLAGS_CROSS, set_string, AT(triple), "as in aarch64-linux-gnu"},
 
+    {"--print-before", "a,b", FLAGS_WATCH, add_names, AT(watch.before),
+     "print the IR before these passes"},
+    {"--print-after", "a,b", FLAGS_WATCH, add_names, AT(watch.after), "or after them"},
+    {"--print-after-all", NULL, FLAGS_WATCH, set_switch, AT(watch.after_all),
+     "or after every pass"},
+    {"--print-changed", "[=diff]", FLAGS_WATCH, set_changed, AT(watch.changed),
+     "or after each that changes it"},
+    {"--ir-dump-directory", "DIR", FLAGS_WATCH, set_path, AT(watch.dump_directory),
+     "write a file for every stage here"},
+    {"--print-pipeline-passes", NULL, FLAGS_WATCH, set_switch, AT(watch.pipeline),
+     "print the pipeline, and run nothing"},
+    {"--pass-remarks", "REGEX", FLAGS_WATCH, set_string, AT(watch.remarks),
+     "say what the passes that match did"},
+    {"--pass-remarks-missed", "REGEX", FLAGS_WATCH, set_string, AT(watch.missed),
+     "say what they did not do, and why"},
+    {"--time-passes", NULL, FLAGS_WATCH, set_switch, AT(watch.time), "time each pass"},
+    {"--stats", NULL, FLAGS_WATCH, set_switch, AT(watch.stats), "count what each pass did"},
+    {"--verify-each", NULL, FLAGS_WATCH, set_switch, AT(watch.verify_each),
+     "verify the IR after every pass"},
+    {"--opt-bisect-limit", "N", FLAGS_WATCH, set_limit, AT(watch.limit),
+     "apply only the first N rewrites, and list them"},
+    {"--pass-reproducer", "FILE.pgir", FLAGS_WATCH, set_path, AT(watch.reproducer),
+     "where to save the input of a pass that fails"},
+
     {"--weights", "embedded|external", FLAGS_CODEGEN, set_choice, AT(weights),
      "in the library, or in a .safetensors file"},
     {"--name", "PREFIX", FLAGS_EMIT, set_string, AT(name), "of exported symbols (default: model)"},
@@ -189,7 +232,7 @@ static const Flag flags[] = {
 
 static const char *const aliases[][2] = {{"--output", "-o"}, {"-h", "--help"}};
 
-static const unsigned compile_groups = FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN;
+static const unsigned compile_groups = FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN | FLAGS_WATCH;
 
 static const Flag *find_flag(Arena *arena, const char *name, unsigned groups, Diag *diag) {
     const char *meant = name;
@@ -219,7 +262,7 @@ static bool parse_flag(Arena *arena, char *const **cursor, unsigned groups, Opti
     if (!flag) return false;
     const char *text = equals ? equals + 1 : NULL;
     if (text && !flag->form) return diag_error(diag, "%s takes no value, found '%s'", name, text);
-    if (!text && flag->form) {
+    if (!text && flag->form && *flag->form != '[') {
         text = *++*cursor;
         if (!text || strncmp(text, "--", 2) == 0)
             return diag_error(diag, "%s: expected %s, found %s", name, flag->form,

@@ -18,6 +18,7 @@ typedef enum FlagGroup {
     FLAGS_RUN = 1 << 8,
     FLAGS_BENCH = 1 << 9,
     FLAGS_OPT = 1 << 10,
+    FLAGS_WATCH = 1 << 15,
 } FlagGroup;
 
 /* In the order of their flags' choices. The first choices of --emit are those of `Emit`. */
@@ -35,6 +36,25 @@ typedef struct NamedFile {
 
 typedef VEC(NamedFile) NamedFiles;
 
+typedef VEC(const char *) Names;
+
+enum { CHANGED_NONE, CHANGED_WHOLE, CHANGED_DIFF };
+
+typedef struct Limit {
+    bool is_given;
+    int64_t value; /* -1 for none */
+} Limit;
+
+/* The flags of FLAGS_WATCH, which tools/pgc/watch serves. */
+typedef struct WatchOptions {
+    Names before, after; /* each is a list of passes, apart by commas */
+    int changed;
+    const char *remarks, *missed;
+    const char *dump_directory, *reproducer;
+    Limit limit;
+    bool after_all, pipeline, verify_each, time, stats;
+} WatchOptions;
+
 /* A flag that was not given leaves its field zero. */
 typedef struct Options {
     const char *program;
@@ -46,6 +66,7 @@ typedef struct Options {
     const char *cpu, *triple, *name, *cc;
     const char *output, *output_dir, *report;
     View view;
+    WatchOptions watch;
     int device, emit, weights;
     int threads, runs;
     double seconds;

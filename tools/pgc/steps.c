@@ -6,6 +6,7 @@
 #include "ir/formats/tensors/npy.h"
 #include "tools/pgc/inputs.h"
 #include "tools/pgc/views.h"
+#include "tools/pgc/watch/watch.h"
 
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
@@ -15,13 +16,22 @@ bool parse_passes(Job *job, const char *usual, const char *required, Passes *pas
     return check_usage(job, passes->chosen && passes->required);
 }
 
+bool apply_passes(Job *job, Passes passes, Program *program) {
+    Instruments *instruments = &job->instruments;
+    return (pipeline_run(passes.chosen, program, &job->target, instruments, job->diag) &&
+            pipeline_run_required(passes.required, program, &job->target, instruments,
+                                  job->diag)) ||
+           diag_context(job->diag, "%s", job->options.program);
+}
+
 bool run_passes(Job *job, Passes passes, Program *program) {
-    if (!pipeline_run(passes.chosen, program, &job->target, &job->instruments, job->diag) ||
-        !pipeline_run_required(passes.required, program, &job->target, &job->instruments,
-                               job->diag))
-        return diag_context(job->diag, "%s", job->options.program);
-    fill_report(job, program);
-    return true;
+    if (job->dumps && !dump_input(job->dumps, program)) return false;
+    bool ok = apply_passes(job, passes, program);
+    if (ok)
+        fill_report(job, program);
+    else if (job->writes_reproducer)
+        write_reproducer(job, passes);
+    return watch_end(job) && ok;
 }
 
 /* Where a flag leaves NAME= out, the name comes from a first reading without the flags. */
@@ -92,6 +102,7 @@ bool compile_program(Job *job, Passes passes, Program *program, const char *path
                               options->name ? options->name : "model", options->cc, runtime_cache};
     Staging *staging = staging_create(job->arena);
     return run_passes(job, passes, program) &&
+           (!job->dumps || dump_code(job->dumps, program, codegen)) &&
            codegen_emit(program, &codegen, path, staging, job->diag) &&
            staging_commit(staging, job->diag);
 }

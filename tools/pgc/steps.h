@@ -12,6 +12,9 @@ typedef struct Passes {
 } Passes;
 
 MUST_USE bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes);
+/* Only runs them, under the job's instruments. */
+MUST_USE bool apply_passes(Job *job, Passes passes, Program *program);
+/* Also delivers the dumps, statistics, report or reproducer. */
 MUST_USE bool run_passes(Job *job, Passes passes, Program *program);
 
 /* PROGRAM under the flags; NULL on an error. */

@@ -9,3 +9,4 @@ filecheck_tests += files(
 )
 
 test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
+subdir('watch')
