@@ -37,6 +37,26 @@ void text_printf(Text *text, const char *format, ...) {
     text->length += (size_t)length;
 }
 
+static void append_escaped(Text *text, const char *string, const char *special) {
+    for (const char *at = string; *at; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte < ' ' || byte == 0x7f) {
+            text_printf(text, "\\x%02x", byte);
+            continue;
+        }
+        if (strchr(special, *at)) text_puts(text, "\\");
+        text_append(text, at, 1);
+    }
+}
+
+void text_printable(Text *text, const char *string) { append_escaped(text, string, ""); }
+
+void text_quote(Text *text, const char *string) {
+    text_puts(text, "\"");
+    append_escaped(text, string, "\"\\");
+    text_puts(text, "\"");
+}
+
 /* The length of the UTF-8 character at `at`; 0 for a control character or a malformed one. */
 static size_t printable_length(const unsigned char *at) {
     static const uint32_t lowest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
@@ -49,27 +69,6 @@ static size_t printable_length(const unsigned char *at) {
     }
     bool is_reserved = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
     return code < lowest[length] || code > 0x10ffff || is_reserved ? 0 : length;
-}
-
-static void append_escaped(Text *text, const char *string, const char *special) {
-    for (const char *at = string; *at;) {
-        size_t length = printable_length((const unsigned char *)at);
-        if (!length) {
-            text_printf(text, "\\x%02x", (unsigned char)*at++);
-            continue;
-        }
-        if (strchr(special, *at)) text_puts(text, "\\");
-        text_append(text, at, length);
-        at += length;
-    }
-}
-
-void text_printable(Text *text, const char *string) { append_escaped(text, string, ""); }
-
-void text_quote(Text *text, const char *string) {
-    text_puts(text, "\"");
-    append_escaped(text, string, "\"\\");
-    text_puts(text, "\"");
 }
 
 void text_markup(Text *text, const char *string) {
