@@ -29,6 +29,8 @@ static bool is_invariant(const Op *op) {
         if (!op->operands[i].value->invariant) return false;
     for (int i = 0; i < op->attr_count; i++)
         if (op->attrs[i].kind == ATTR_DIMS && !dims_are_constant(op->attrs[i].dims)) return false;
+    for (int i = 0; i < op->result_count; i++)
+        if (!dims_are_constant(op->results[i].type.shape)) return false;
     return !(op_is(op, "broadcast") || op_is(op, "iota")) ||
            dims_product(op->results[0].type.shape).constant <= LARGEST_STORED_EXPANSION;
 }

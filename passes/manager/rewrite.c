@@ -102,7 +102,7 @@ static void settle_new_ops(PassContext *context, const Op *op, int first_id, Val
 static Values propose(PassContext *context, const Rule *rule, Op *op, Value **results) {
     Builder *b = context->builder;
     int count = op_result_count(op);
-    for (int i = 0; i < count; i++) results[i] = NULL;
+    for (int i = 0; i < MAX_RANK; i++) results[i] = NULL;
     if (!rule->rewrite_all) {
         if (count == 1) results[0] = rule->rewrite(context, b, op);
         return results[0] && results[0] != op_result(op, 0) ? (Values){results, 1} : NO_VALUES;

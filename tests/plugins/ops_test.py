@@ -26,7 +26,11 @@ CROSS_CC, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 
 def setUpModule():
     gap = ROOT / "docs/examples/plugins/gap.c"
-    builds = {"ops": [ROOT / "tests/plugins/ops.c"], "gap": [gap], "gap_in_c": [gap, "-DUSE_KERNEL"]}
+    builds = {
+        "ops": [ROOT / "tests/plugins/ops.c"],
+        "gap": [gap],
+        "gap_in_c": [gap, "-DUSE_KERNEL"],
+    }
     for name, words in builds.items():
         command = ["cc", "-shared", "-fPIC", "-I", HEADER.parent, *words, "-o", f"{name}.so"]
         subprocess.run(command, cwd=SCRATCH.name, check=True)
@@ -43,7 +47,9 @@ class Case(unittest.TestCase):
 
     def pgc(self, *words, plugin="ops"):
         flags = [f"--load-pass-plugin={SCRATCH.name}/{plugin}.so"] if plugin else []
-        return subprocess.run([PGC, *words, *flags], cwd=self.folder, capture_output=True, text=True)
+        return subprocess.run(
+            [PGC, *words, *flags], cwd=self.folder, capture_output=True, text=True
+        )
 
     def succeed(self, *words, **options):
         done = self.pgc(*words, **options)
@@ -62,7 +68,7 @@ class Case(unittest.TestCase):
         self.succeed(*self.start(program, x), *flags, **options)
         found = [np.load(path) for path in sorted((self.folder / "out").glob("*.npy"))]
         self.assertEqual([a.shape for a in found], [np.shape(a) for a in wanted])
-        for a, b in zip(found, wanted):
+        for a, b in zip(found, wanted, strict=True):
             np.testing.assert_allclose(a, b, rtol=1e-6, atol=1e-6)
 
     def refuse(self, program, words, *flags, x=X, **options):
@@ -90,7 +96,9 @@ class Gap(Case):
 
     def test_two_plugins_clash(self):
         other = f"--load-pass-plugin={SCRATCH.name}/gap_in_c.so"
-        self.refuse(self.LEGACY, "'gap': an op of that name is already defined", other, plugin="gap")
+        self.refuse(
+            self.LEGACY, "'gap': an op of that name is already defined", other, plugin="gap"
+        )
 
 
 class Import(Case):
@@ -150,17 +158,34 @@ class Kernels(Case):
         for way in WAYS:
             self.expect(self.PROGRAM, self.WANTED, *way)
 
+    def test_each_pass_alone(self):
+        names = "simplify constant_folding cse dce layout pack_weights hoist_invariants"
+        for name in [*names.split(), "evaluate_prepare", "fusion_group", "buffer_sharing"]:
+            with self.subTest(name):
+                passes = f"--passes=prim_decompose,{name}"
+                self.expect("m.pdmodel", self.WANTED, passes, "--verify-each")
+
+    def test_on_constants_it_runs_at_compile_time(self):
+        self.assertEqual(self.succeed("opt", "m.pdmodel", "--passes=dce").count("= ranked"), 2)
+        self.assertEqual(self.succeed("opt", "m.pdmodel", "--passes=default").count("= ranked"), 1)
+        folded = "opt", "m.pdmodel", "--passes=constant_folding", "--const", "x=x.npy"
+        self.start(Gap.LEGACY, IMAGE)
+        self.assertNotIn("= gap_in_c", self.succeed(*folded, plugin="gap_in_c"))
+
     def test_the_library_stands_alone(self):
         for weights in "embedded", "external":
             shutil.copy(f"{SCRATCH.name}/ops.so", f"{SCRATCH.name}/gone.so")
-            self.succeed("compile", "m.pdmodel", "-o", "m.so", f"--weights={weights}", plugin="gone")
+            self.succeed(
+                "compile", "m.pdmodel", "-o", "m.so", f"--weights={weights}", plugin="gone"
+            )
             Path(SCRATCH.name, "gone.so").unlink()
             self.expect("m.so", self.WANTED, plugin=None)
             profile = self.succeed("bench", "m.so", "--input", "x=x.npy", "--profile", plugin=None)
             self.assertEqual(profile.count("ranked f32["), 1, profile)
 
     def test_a_planned_dump_runs_and_is_verified(self):
-        self.succeed("opt", "m.pdmodel", "-o", "planned.pgir")
+        self.succeed("opt", "m.pdmodel", "--passes=default", "-o", "planned.pgir")
+        self.assertRegex((self.folder / "planned.pgir").read_text(), "ranked .*offsets")
         for way in WAYS:
             self.expect("planned.pgir", self.WANTED, *way)
         for plan, words in ("0, 0", "overlaps"), ("0", "expected 2 offsets, found 1"):
