@@ -4,7 +4,8 @@
 #include "ir/core/kernel_attrs.h"
 #include "ir/interpreter/evaluate.h"
 
-_Static_assert(sizeof((KernelTensor){0}.shape) == sizeof((Ints){0}.at), "a KernelTensor holds any shape");
+_Static_assert(sizeof((KernelTensor){0}.shape) == sizeof((Ints){0}.at),
+               "a KernelTensor holds any shape");
 
 static KernelTensor view_of(const Tensor *tensor, const char *name) {
     KernelTensor view = {tensor->data, tensor->dtype, tensor->shape.count, tensor_count(tensor),
