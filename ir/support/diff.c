@@ -60,7 +60,7 @@ static void make_key(Text *key, const Line *line, DiffMode mode) {
 }
 
 static Lines split(Arena *arena, Map *classes, const char *text, DiffMode mode) {
-    Lines lines = {0};
+    Lines lines = {NEW(arena, Line), 0, 1};
     Text key = text_create(arena);
     while (*text) {
         Line line = {text, (int)strcspn(text, "\n"), NULL, UNMATCHED};
@@ -219,8 +219,12 @@ static int count_but(Diff diff, int start, int end, DiffKind kind) {
     return count;
 }
 
+static char sign(DiffKind kind) {
+    if (kind == DIFF_SAME) return ' ';
+    return kind == DIFF_ADDED ? '+' : '-';
+}
+
 void diff_print(Text *out, Diff diff, int context) {
-    static const char signs[] = {[DIFF_SAME] = ' ', [DIFF_REMOVED] = '-', [DIFF_ADDED] = '+'};
     int done = 0, old_line = 0, new_line = 0;
     for (int at = 0; at < diff.count; at++) {
         if (at < done || diff.items[at].kind == DIFF_SAME) continue;
@@ -232,7 +236,7 @@ void diff_print(Text *out, Diff diff, int context) {
         text_printf(out, "@@ -%d,%d +%d,%d @@\n", old_line + (old_count > 0), old_count,
                     new_line + (new_count > 0), new_count);
         for (const DiffLine *line = diff.items + start; line < diff.items + end; line++)
-            text_printf(out, "%c%.*s\n", signs[line->kind], line->length, line->text);
+            text_printf(out, "%c%.*s\n", sign(line->kind), line->length, line->text);
         old_line += old_count;
         new_line += new_count;
         done = end;

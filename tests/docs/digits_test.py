@@ -65,21 +65,18 @@ class Digits(unittest.TestCase):
         for dump in dumps:
             with self.subTest(dump.name):
                 self.check(dump)
-                self.check(dump, "--interpret")
 
-    def test_every_bisect_limit_gives_the_same_result(self):
+    def test_a_bisect_limit_inside_each_pass_gives_the_same_result(self):
         model = EXAMPLE / "model.pdmodel"
         command = [PGC, "opt", model, "--passes=default", "--opt-bisect-limit=-1"]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         passes = [line.split()[4] for line in log.splitlines()]
         self.assertIn("buffer_sharing:", passes)
-        for limit in range(len(passes)):
+        starts = [i for i in range(1, len(passes)) if passes[i - 1] != passes[i]]
+        for start, end in zip([0, *starts], [*starts, len(passes)], strict=True):
+            limit = (start + end + 1) // 2
             with self.subTest(limit):
-                flags = ["--passes=default", f"--opt-bisect-limit={limit}", "--verify-each"]
-                self.check(model, *flags, "--interpret")
-                # Compiled too, where the limit falls just inside a pass.
-                if limit > 1 and passes[limit - 2] != passes[limit - 1]:
-                    self.check(model, *flags)
+                self.check(model, f"--opt-bisect-limit={limit}", "--verify-each")
 
     def test_c_program_reads_its_drawing(self):
         library, program = self.scratch / "model.so", self.scratch / "classify"

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Dumps every stage of an acceptance case, and runs each dump as a case with the same expectations.
 #
-# usage: check-dumps PGC RUN_CASES PROGRAM CASE
+# usage: check_dumps.sh PGC RUN_CASES PROGRAM CASE
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
