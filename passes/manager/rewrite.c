@@ -104,7 +104,7 @@ static Values propose(PassContext *context, const Rule *rule, Op *op, Value **re
     int count = op_result_count(op);
     for (int i = 0; i < MAX_RANK; i++) results[i] = NULL;
     if (!rule->rewrite_all) {
-        if (count == 1) results[0] = rule->rewrite(context, b, op);
+        results[0] = count == 1 ? rule->rewrite(context, b, op) : NULL;
         return results[0] && results[0] != op_result(op, 0) ? (Values){results, 1} : NO_VALUES;
     }
     if (!rule->rewrite_all(context, b, op, results)) return NO_VALUES;
