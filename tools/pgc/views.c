@@ -20,7 +20,6 @@ static Bytes bytes_of(const Text *text) {
 bool begin_report(Job *job) {
     const Options *options = &job->options;
     if (!options->report && options->view != VIEW_HTML) return true;
-    job->options.no_cache = true; /* the passes must run */
     Report *report = job->report = NEW(job->arena, Report);
     *report = (Report){history_record(job->arena, &job->instruments), text_create(job->arena),
                        staging_create(job->arena)};
