@@ -1,14 +1,6 @@
 #include "codegen/plan.h"
 
-#include <stdlib.h>
-
 #include "codegen/kernels/scalar.h"
-
-static int lowest_first(const void *left, const void *right) {
-    const Buffer *a = *(Buffer *const *)left, *b = *(Buffer *const *)right;
-    return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset)
-                                  : a->first - b->first;
-}
 
 static Inst *larger(LoopFunction *f, Inst *a, Inst *b) { return emit_combine(f, SCALAR_MAX, a, b); }
 
@@ -17,17 +9,14 @@ static Inst *larger(LoopFunction *f, Inst *a, Inst *b) { return emit_combine(f, 
 static Inst *place_buffers(Plan *plan, const Function *function, Inst *slots) {
     LoopFunction *f = plan->function;
     Buffers buffers = function_buffers(f->arena, function);
-    if (buffers.count)
-        qsort((void *)buffers.items, (size_t)buffers.count, sizeof(Buffer *), lowest_first);
+    stack_buffers(f->arena, buffers);
     Inst **ends = NEW_ARRAY(f->arena, Inst *, program_value_limit(function_program(function)));
     Inst *zero = loop_int(f, I64, 0), *total = zero;
     for (int i = 0; i < buffers.count; i++) {
         const Buffer *buffer = buffers.items[i];
         Inst *offset = zero;
-        for (int j = 0; j < buffer->conflicts.count; j++) {
-            Inst *below = ends[value_id(buffer->conflicts.items[j]->value)];
-            if (below) offset = larger(f, offset, below);
-        }
+        for (int j = 0; j < buffer->beneath.count; j++)
+            offset = larger(f, offset, ends[value_id(buffer->beneath.items[j]->value)]);
         int id = value_id(buffer->value);
         plan->offset_slots[id] = plan->length;
         loop_store_item(f, slots, plan->length++, offset);

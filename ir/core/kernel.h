@@ -50,15 +50,19 @@ Product2D contraction_sizes(const Op *op);
 typedef struct Buffer {
     Value *value;
     int first, last;
-    int64_t size;                   /* aligned, at the typical sizes */
-    int64_t offset;                 /* as planned */
-    VEC(struct Buffer *) conflicts; /* those alive at the same time */
+    int64_t size;   /* aligned, at the typical sizes */
+    int64_t offset; /* as planned */
+    /* Set by `stack_buffers`: those that lie directly beneath it at some time of its life. */
+    VEC(struct Buffer *) beneath;
 } Buffer;
 
 typedef VEC(Buffer *) Buffers;
 
 /* The results of the function's kernels that are not outputs, in order. */
 Buffers function_buffers(Arena *arena, const Function *function);
+/* Sorts the buffers by offset, and finds what lies beneath each. The lists are short: their total
+ * length is linear, however many values are alive together. */
+void stack_buffers(Arena *arena, Buffers buffers);
 /* The first of the function's outputs that is `value`, or -1. */
 int value_output_index(const Value *value);
 bool function_is_planned(const Function *function);

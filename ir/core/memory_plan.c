@@ -1,13 +1,20 @@
 /* The lifetimes of the values in the workspace, and the check of a plan against them. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "ir/core/kernel.h"
 
+/* Either the uses or the outputs may be many, so this walks both until the shorter list ends. */
 int value_output_index(const Value *value) {
-    int first = -1;
-    FOR_EACH_USE (use, value)
-        if (op_is(use_op(use), "return") && (first < 0 || use_index(use) < first))
-            first = use_index(use);
+    const Op *end = block_last(value_block(value));
+    if (!op_is(end, "return")) return -1;
+    int first = -1, output = 0;
+    FOR_EACH_USE (use, value) {
+        if (output == op_operand_count(end)) return -1;
+        if (op_operand(end, output) == value) return output;
+        output++;
+        if (use_op(use) == end && (first < 0 || use_index(use) < first)) first = use_index(use);
+    }
     return first;
 }
 
@@ -21,23 +28,6 @@ static Buffer *new_buffer(Arena *arena, Value *value, int position) {
                        (bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT,
                        op_ints(value_op(value), "offsets").at[value_index(value)]};
     return buffer;
-}
-
-static void find_conflicts(Arena *arena, const Buffers *buffers) {
-    Buffers alive = {0};
-    for (int i = 0; i < buffers->count; i++) {
-        Buffer *buffer = buffers->items[i];
-        int kept = 0;
-        for (int j = 0; j < alive.count; j++) {
-            Buffer *other = alive.items[j];
-            if (other->last < buffer->first) continue;
-            VEC_PUSH(arena, &buffer->conflicts, other);
-            VEC_PUSH(arena, &other->conflicts, buffer);
-            alive.items[kept++] = other;
-        }
-        alive.count = kept;
-        VEC_PUSH(arena, &alive, buffer);
-    }
 }
 
 Buffers function_buffers(Arena *arena, const Function *function) {
@@ -57,8 +47,48 @@ Buffers function_buffers(Arena *arena, const Function *function) {
         }
         position++;
     }
-    find_conflicts(arena, &buffers);
     return buffers;
+}
+
+/* The topmost buffer at each time, as a binary tree: node n has the children 2n and 2n + 1. */
+typedef struct Roof {
+    Buffer *top;   /* all through the node's times; NULL for the ground */
+    bool is_split; /* it varies, so see the children */
+} Roof;
+
+/* Lays `buffer` over the part of its life in [first, last], which are the times of `node`. Whatever
+ * is looked at is merged into one node, which pays for the look. */
+static void cover(Arena *arena, Roof *roofs, int node, int first, int last, Buffer *buffer) {
+    if (buffer->last < first || buffer->first > last) return;
+    Roof *roof = &roofs[node];
+    bool is_covered = buffer->first <= first && last <= buffer->last;
+    if (roof->is_split || !is_covered) {
+        int left = 2 * node, middle = first + (last - first) / 2;
+        if (!roof->is_split) roofs[left] = roofs[left + 1] = *roof;
+        cover(arena, roofs, left, first, middle, buffer);
+        cover(arena, roofs, left + 1, middle + 1, last, buffer);
+    } else if (roof->top) {
+        int count = buffer->beneath.count;
+        if (!count || buffer->beneath.items[count - 1] != roof->top)
+            VEC_PUSH(arena, &buffer->beneath, roof->top);
+    }
+    *roof = (Roof){buffer, !is_covered};
+}
+
+static int lowest_first(const void *left, const void *right) {
+    const Buffer *a = *(Buffer *const *)left, *b = *(Buffer *const *)right;
+    return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset)
+                                  : a->first - b->first;
+}
+
+void stack_buffers(Arena *arena, Buffers buffers) {
+    if (!buffers.count) return;
+    qsort((void *)buffers.items, (size_t)buffers.count, sizeof(Buffer *), lowest_first);
+    int last = 0;
+    for (int i = 0; i < buffers.count; i++)
+        if (buffers.items[i]->last > last) last = buffers.items[i]->last;
+    Roof *roofs = NEW_ARRAY(arena, Roof, 4 * (last + 1));
+    for (int i = 0; i < buffers.count; i++) cover(arena, roofs, 1, 0, last, buffers.items[i]);
 }
 
 bool function_is_planned(const Function *function) {
@@ -79,11 +109,11 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
     if (buffer->offset < 0 || buffer->offset > INT64_MAX / 2 || buffer->offset % BUFFER_ALIGNMENT)
         return diag_error(diag, "memory plan: %s: expected a multiple of %d",
                           describe(arena, buffer), BUFFER_ALIGNMENT);
-    for (int i = 0; i < buffer->conflicts.count; i++) {
-        const Buffer *other = buffer->conflicts.items[i];
-        if (other->offset >= buffer->offset && other->offset < buffer->offset + buffer->size)
+    for (int i = 0; i < buffer->beneath.count; i++) {
+        const Buffer *other = buffer->beneath.items[i];
+        if (buffer->offset < other->offset + other->size)
             return diag_error(diag, "memory plan: %s overlaps %s while both are alive",
-                              describe(arena, buffer), describe(arena, other));
+                              describe(arena, other), describe(arena, buffer));
     }
     return true;
 }
@@ -98,6 +128,7 @@ void verify_memory_plan(const Function *function, Diag *diag) {
     }
     Arena *arena = arena_create();
     Buffers buffers = function_buffers(arena, function);
+    stack_buffers(arena, buffers);
     for (int i = 0; i < buffers.count; i++)
         if (!verify_buffer(arena, buffers.items[i], diag)) break;
     arena_destroy(arena);

@@ -3,9 +3,10 @@
  * The largest is placed first, each in the lowest gap that the values alive with it leave. */
 #include <stdlib.h>
 
-#include "passes/pass.h"
+#include "passes/memory/occupancy.h"
 
-enum { UNPLACED = -2 };
+/* A value that is alive with this many goes above them all, which keeps the work linear. */
+enum { CROWD = 256 };
 
 static int compare(int64_t a, int64_t b) { return (a > b) - (a < b); }
 
@@ -22,12 +23,14 @@ static void sort(Buffer **buffers, int count, int (*order)(const void *, const v
     if (count) qsort((void *)buffers, (size_t)count, sizeof(Buffer *), order);
 }
 
-static int64_t lowest_gap(Buffer *buffer) {
-    sort(buffer->conflicts.items, buffer->conflicts.count, lowest_first);
+static int64_t lowest_gap(const Occupancy *placed, const Buffer *buffer) {
+    Buffer *others[CROWD];
+    int count = occupancy_list(placed, buffer, others, CROWD);
+    if (count == CROWD) return occupancy_top(placed, buffer);
+    sort(others, count, lowest_first);
     int64_t offset = 0;
-    for (int i = 0; i < buffer->conflicts.count; i++) {
-        const Buffer *other = buffer->conflicts.items[i];
-        if (other->offset == UNPLACED) continue;
+    for (int i = 0; i < count; i++) {
+        const Buffer *other = others[i];
         if (other->offset >= offset + buffer->size) break;
         if (other->offset + other->size > offset) offset = other->offset + other->size;
     }
@@ -52,13 +55,14 @@ static void plan_workspace(PassContext *context, Function *function) {
     }
 
     Buffers buffers = function_buffers(pass_scratch(context), function);
-    for (int i = 0; i < buffers.count; i++) buffers.items[i]->offset = UNPLACED;
+    Occupancy *placed = occupancy_create(pass_scratch(context), buffers);
     sort(buffers.items, buffers.count, largest_first);
     int64_t end = 0;
     for (int i = 0; i < buffers.count; i++) {
         Buffer *buffer = buffers.items[i];
         bool shares = share && pass_may_rewrite(context, value_op(buffer->value), "share");
-        buffer->offset = shares ? lowest_gap(buffer) : end;
+        buffer->offset = shares ? lowest_gap(placed, buffer) : end;
+        occupancy_add(placed, buffer);
         if (buffer->offset + buffer->size > end) end = buffer->offset + buffer->size;
         record_offset(buffer);
     }

@@ -1,1 +1,1 @@
-passes_sources += files('buffer_sharing.c')
+passes_sources += files('buffer_sharing.c', 'occupancy.c')
