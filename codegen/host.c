@@ -97,8 +97,7 @@ static void emit_launch(Lowering *l, const Host *h, const Op *op, int site) {
     loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
 }
 
-/* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */
-static const char *describe_launch(Arena *arena, const Op *op) {
+const char *describe_launch(Arena *arena, const Op *op) {
     Text text = text_create(arena);
     text_puts(&text, kernel_kind(arena, op));
     text_printf(&text, " %s", type_string(arena, value_type(op_result(op, 0))));

@@ -2,9 +2,9 @@
 #include "passes/memory/occupancy.h"
 
 typedef struct Node {
-    int next_free;       /* the first time by which all that start in the node have died */
-    int64_t top_all;     /* the highest end of those that are alive all through the node */
-    int64_t top_any;     /* the same, of those that were entered at this node or under it */
+    int next_free;   /* the first time by which all that start in the node have died */
+    int64_t top_all; /* the highest end of those that are alive all through the node */
+    int64_t top_any; /* the same, of those that were entered at this node or under it */
 } Node;
 
 struct Occupancy {
@@ -25,8 +25,12 @@ static Span half(Span span, int which) {
     return (Span){2 * span.node + which, which ? middle : span.first, which ? span.end : middle};
 }
 
-static bool meets(const Buffer *b, Span span) { return b->first < span.end && b->last >= span.first; }
-static bool fills(const Buffer *b, Span span) { return b->first <= span.first && b->last >= span.end - 1; }
+static bool meets(const Buffer *b, Span span) {
+    return b->first < span.end && b->last >= span.first;
+}
+static bool fills(const Buffer *b, Span span) {
+    return b->first <= span.first && b->last >= span.end - 1;
+}
 static int64_t higher(int64_t a, int64_t b) { return a > b ? a : b; }
 
 Occupancy *occupancy_create(Arena *arena, Buffers buffers) {

@@ -13,64 +13,6 @@ static const double default_seconds = 2, warm_up_seconds = 0.1;
 
 static double seconds_since(int64_t start) { return 1e-9 * (double)(pgc_nanoseconds() - start); }
 
-/* ---- Inputs ---- */
-
-/* A program was compiled for its --shape flags already; a library is only told of them here. */
-static bool apply_shapes(Job *job, Inputs inputs, Tensor *tensors) {
-    for (int i = 0; i < job->options.load.shapes.count; i++) {
-        const InputShape *shape = &job->options.load.shapes.items[i];
-        int index = find_input(job, inputs, "--shape", shape->name);
-        if (index < 0) return false;
-        if (!tensors[index].data)
-            tensors[index].shape = shape->shape;
-        else if (is_library(job->options.program))
-            return check_usage(job, diag_error(job->diag, "--shape: '%s' already has an --input",
-                                               inputs.at[index].name));
-    }
-    return true;
-}
-
-/* A batch that is left open is 1. To guess any other size would be to make the time up. */
-static bool close_shape(Job *job, const pgc_tensor_info *input, Ints *shape) {
-    for (int axis = 0; axis < shape->count; axis++) {
-        if (shape->at[axis] < 0 && axis < input->rank) shape->at[axis] = input->shape[axis];
-        if (shape->at[axis] < 0 && axis == 0) shape->at[axis] = 1;
-        if (shape->at[axis] < 0)
-            return diag_error(job->diag,
-                              "%s: input '%s' is %s: expected --shape or --input to give its open "
-                              "sizes, found neither",
-                              job->options.program, input->name, input->type);
-    }
-    return true;
-}
-
-/* Floats lie in [-1, 1). Integers are 0 or 1, which suits masks and nearly every table of ids. */
-static bool fill_randomly(Job *job, Tensor *tensor, unsigned short state[3]) {
-    if (!tensor_allocate(job->arena, tensor))
-        return diag_error(job->diag, "no memory for an input of %s",
-                          type_string(job->arena, tensor_type(tensor)));
-    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
-        double number = 2 * erand48(state) - 1;
-        tensor_set_float(tensor, i, dtype_is_float(tensor->dtype) ? number : number > 0);
-    }
-    return true;
-}
-
-static Tensor *make_inputs(Job *job, Inputs inputs) {
-    Tensor *tensors = read_given_inputs(job, inputs);
-    if (!tensors) return NULL;
-    for (int i = 0; i < inputs.count; i++)
-        if (!tensors[i].data)
-            tensors[i] = (Tensor){(DType)inputs.at[i].dtype, ints_repeat(inputs.at[i].rank, -1)};
-    if (!apply_shapes(job, inputs, tensors)) return NULL;
-    unsigned short state[3] = {1, 2, 3};
-    for (int i = 0; i < inputs.count; i++)
-        if (!tensors[i].data && !(close_shape(job, &inputs.at[i], &tensors[i].shape) &&
-                                  fill_randomly(job, &tensors[i], state)))
-            return NULL;
-    return tensors;
-}
-
 /* ---- Timing ---- */
 
 static int ascending(const void *first, const void *second) {
@@ -139,7 +81,7 @@ static Model *open_with_inputs(Job *job, Measurement *m) {
         Model *model = model_open_library(job);
         if (!model) return NULL;
         m->inputs = model_inputs(model);
-        m->tensors = make_inputs(job, m->inputs);
+        m->tensors = seeded_inputs(job, m->inputs, 0);
         return m->tensors ? model : NULL;
     }
     Passes passes;
@@ -149,7 +91,7 @@ static Model *open_with_inputs(Job *job, Measurement *m) {
     if (!program) return NULL;
     double reading = seconds_since(start);
     m->inputs = program_inputs(job, program);
-    m->tensors = make_inputs(job, m->inputs);
+    m->tensors = seeded_inputs(job, m->inputs, 0);
     if (!m->tensors) return NULL;
     start = pgc_nanoseconds();
     Model *model = model_compile(job, passes, program);

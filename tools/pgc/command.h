@@ -34,7 +34,8 @@ typedef struct Command {
     bool (*run)(Job *job);
 } Command;
 
-extern const Command command_compile, command_run, command_bench, command_opt, command_inspect;
+extern const Command command_compile, command_run, command_bench, command_opt, command_inspect,
+    command_check, command_reduce;
 
 /* Returns `ok`; a failure counts as bad usage. */
 static inline bool check_usage(Job *job, bool ok) {

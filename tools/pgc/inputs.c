@@ -1,7 +1,9 @@
 #include "tools/pgc/inputs.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "codegen/link/library.h"
 #include "ir/formats/tensors/npy.h"
 
 Inputs program_inputs(Job *job, const Program *program) {
@@ -79,4 +81,62 @@ Tensor *read_all_inputs(Job *job, Inputs inputs) {
                        job->options.program, inputs.at[i].name, inputs.at[i].type,
                        inputs.at[i].name);
     return diag_ok(job->diag) ? tensors : NULL;
+}
+
+/* ---- Seeded inputs ---- */
+
+/* A program was compiled for its --shape flags already; a library is only told of them here. */
+static bool apply_shapes(Job *job, Inputs inputs, Tensor *tensors) {
+    for (int i = 0; i < job->options.load.shapes.count; i++) {
+        const InputShape *shape = &job->options.load.shapes.items[i];
+        int index = find_input(job, inputs, "--shape", shape->name);
+        if (index < 0) return false;
+        if (!tensors[index].data)
+            tensors[index].shape = shape->shape;
+        else if (is_library(job->options.program))
+            return check_usage(job, diag_error(job->diag, "--shape: '%s' already has an --input",
+                                               inputs.at[index].name));
+    }
+    return true;
+}
+
+static bool close_shape(Job *job, const pgc_tensor_info *input, int64_t guess, Ints *shape) {
+    for (int axis = 0; axis < shape->count; axis++) {
+        if (shape->at[axis] < 0 && axis < input->rank) shape->at[axis] = input->shape[axis];
+        if (shape->at[axis] < 0 && axis == 0) shape->at[axis] = 1;
+        if (shape->at[axis] < 0 && guess) shape->at[axis] = guess;
+        if (shape->at[axis] < 0)
+            return diag_error(job->diag,
+                              "%s: input '%s' is %s: expected --shape or --input to give its open "
+                              "sizes, found neither",
+                              job->options.program, input->name, input->type);
+    }
+    return true;
+}
+
+/* Floats lie in [-1, 1). Integers are 0 or 1, which suits masks and nearly every table of ids. */
+static bool fill_randomly(Job *job, Tensor *tensor, unsigned short state[3]) {
+    if (!tensor_allocate(job->arena, tensor))
+        return diag_error(job->diag, "no memory for an input of %s",
+                          type_string(job->arena, tensor_type(tensor)));
+    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
+        double number = 2 * erand48(state) - 1;
+        tensor_set_float(tensor, i, dtype_is_float(tensor->dtype) ? number : number > 0);
+    }
+    return true;
+}
+
+Tensor *seeded_inputs(Job *job, Inputs inputs, int64_t guess) {
+    Tensor *tensors = read_given_inputs(job, inputs);
+    if (!tensors) return NULL;
+    for (int i = 0; i < inputs.count; i++)
+        if (!tensors[i].data)
+            tensors[i] = (Tensor){(DType)inputs.at[i].dtype, ints_repeat(inputs.at[i].rank, -1)};
+    if (!apply_shapes(job, inputs, tensors)) return NULL;
+    unsigned short state[3] = {1, 2, 3};
+    for (int i = 0; i < inputs.count; i++)
+        if (!tensors[i].data && !(close_shape(job, &inputs.at[i], guess, &tensors[i].shape) &&
+                                  fill_randomly(job, &tensors[i], state)))
+            return NULL;
+    return tensors;
 }

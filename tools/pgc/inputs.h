@@ -20,5 +20,8 @@ int find_input(Job *job, Inputs inputs, const char *flag, const char *name);
 Tensor *read_given_inputs(Job *job, Inputs inputs);
 /* The same, but every input must be given. */
 Tensor *read_all_inputs(Job *job, Inputs inputs);
+/* The same, but seeded numbers stand in. A batch that is left open is 1, and any other open size
+ * is `guess`, or an error if that is 0. */
+Tensor *seeded_inputs(Job *job, Inputs inputs, int64_t guess);
 
 #endif

@@ -9,8 +9,9 @@
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
 
-static const Command *const commands[] = {&command_compile, &command_run, &command_bench,
-                                          &command_opt, &command_inspect};
+static const Command *const commands[] = {&command_compile, &command_run,     &command_bench,
+                                          &command_opt,     &command_inspect, &command_check,
+                                          &command_reduce};
 
 static const char about_programs[] =
     "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, a folder or path prefix of\n"

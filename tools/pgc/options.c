@@ -92,7 +92,7 @@ static const char *add_names(Argument a) {
     return NULL;
 }
 
-static const char *set_seconds(Argument a) {
+static const char *set_positive(Argument a) {
     char *end = NULL;
     double seconds = strtod(a.text, &end);
     *(double *)a.field = seconds;
@@ -175,9 +175,15 @@ static const Flag flags[] = {
     {"--interpret", NULL, FLAGS_RUN, set_switch, AT(interpret), "use the reference interpreter"},
     {"--threads", "N", FLAGS_EXECUTE, set_count, AT(threads), "default: all that are available"},
     {"--runs", "N", FLAGS_BENCH, set_count, AT(runs), "time exactly this many runs"},
-    {"--seconds", "S", FLAGS_BENCH, set_seconds, AT(seconds), "or run for this long (default: 2)"},
+    {"--seconds", "S", FLAGS_BENCH, set_positive, AT(seconds), "or run for this long (default: 2)"},
     {"--profile", NULL, FLAGS_BENCH, set_switch, AT(profile), "time each kernel too"},
     {"--json", NULL, FLAGS_BENCH, set_switch, AT(json), "print one JSON object"},
+    {"--tolerance", "T", FLAGS_CHECK, set_positive, AT(tolerance),
+     "relative (default for f32: 0.001)"},
+    {"--test", "COMMAND", FLAGS_REDUCE, set_path, AT(test),
+     "run by the shell; {} is the candidate's path"},
+    {"--timeout", "S", FLAGS_REDUCE, set_positive, AT(timeout),
+     "seconds for each test (default: 60)"},
 
     {"--shape", "NAME=1x3x224x224", FLAGS_PROGRAM, add_shape, AT(load),
      "fix an input's shape; -1 leaves a size open"},

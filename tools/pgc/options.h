@@ -18,7 +18,9 @@ typedef enum FlagGroup {
     FLAGS_RUN = 1 << 8,
     FLAGS_BENCH = 1 << 9,
     FLAGS_OPT = 1 << 10,
-    FLAGS_WATCH = 1 << 15,
+    FLAGS_CHECK = 1 << 11,
+    FLAGS_REDUCE = 1 << 12,
+    FLAGS_WATCH = 1 << 13,
 } FlagGroup;
 
 /* In the order of their flags' choices. The first choices of --emit are those of `Emit`. */
@@ -69,7 +71,8 @@ typedef struct Options {
     WatchOptions watch;
     int device, emit, weights;
     int threads, runs;
-    double seconds;
+    double seconds, tolerance, timeout;
+    const char *test;
     bool no_cache, interpret, json, profile, help;
     const char *compile_flag; /* a flag that was given and does not apply to a compiled library */
 } Options;

@@ -1,0 +1,120 @@
+#include "tools/pgc/check/blame.h"
+
+#include <string.h>
+
+#include "codegen/host.h"
+#include "tools/pgc/check/compare.h"
+#include "tools/pgc/check/probes.h"
+
+/* ---- Rewrites ---- */
+
+/* Interprets the program after its first `limit` rewrites. */
+static const char *difference_after(const Reference *reference, bool is_probed, int limit) {
+    Reference unlowered = *reference;
+    unlowered.passes.required = reference->decomposition.required;
+    Trial trial = trial_begin(&unlowered, is_probed, (Instruments){.bisect = true, .limit = limit});
+    Results results = {0};
+    if (trial.program) results = interpret_program(&trial.job, trial.program, reference->inputs);
+    const char *difference = trial_difference(reference, &trial, results, NULL);
+    arena_destroy(trial.job.arena);
+    return difference;
+}
+
+static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
+
+static bool are_alike(const Rewrite *a, const Rewrite *b) {
+    return a->position == b->position && same_text(a->rule, b->rule) && same_text(a->op, b->op) &&
+           same_text(a->origin.op, b->origin.op) &&
+           same_text(a->origin.variable, b->origin.variable);
+}
+
+/* Probes add and remove a few rewrites, so the numbers shift. NULL if `to` has no such rewrite. */
+static const Rewrite *counterpart(const Rewrite *rewrite, const Trial *from, const Trial *to) {
+    int earlier = 0;
+    for (const Rewrite *r = from->record.rewrites.items; r != rewrite; r++)
+        earlier += are_alike(r, rewrite);
+    for (int i = 0; i < to->record.rewrites.count; i++)
+        if (are_alike(&to->record.rewrites.items[i], rewrite) && earlier-- == 0)
+            return &to->record.rewrites.items[i];
+    return NULL;
+}
+
+static void report_rewrite(Job *job, const Rewrite *rewrite, const Rewrite *numbered) {
+    Text text = text_create(job->arena);
+    text_printf(&text, "the fault is in pass %s, ", rewrite->pass->name);
+    if (numbered)
+        text_printf(&text, "rewrite %lld", (long long)numbered->number);
+    else
+        text_puts(&text, "in a rewrite that it makes once intermediate values are outputs");
+    if (rewrite->rule) text_printf(&text, ": rule '%s'", rewrite->rule);
+    if (rewrite->op) text_printf(&text, " on %s", rewrite->op);
+    const char *origin = origin_string(job->arena, rewrite->origin);
+    diag_error(job->diag, "%s%s%s", text.data, *origin ? " from " : "", origin);
+    if (numbered)
+        diag_error(job->diag, "to see it, compare `pgc opt` at --opt-bisect-limit=%lld and %lld",
+                   (long long)numbered->number - 1, (long long)numbered->number);
+}
+
+static void blame_rewrite(const Reference *reference, const Trial *wrong, const Trial *plain) {
+    /* The step after the last rewrite is the lowering that no limit touches. */
+    int count = wrong->record.rewrites.count, good = 0, bad = count + 1;
+    while (bad - good > 1) {
+        int middle = good + (bad - good) / 2;
+        *(difference_after(reference, wrong->is_probed, middle) ? &bad : &good) = middle;
+    }
+    if (bad > count) {
+        diag_error(reference->job->diag, "the fault is in the lowering that follows the passes: %s",
+                   pipeline_for_codegen);
+        return;
+    }
+    const Rewrite *rewrite = &wrong->record.rewrites.items[bad - 1];
+    report_rewrite(reference->job, rewrite, counterpart(rewrite, wrong, plain));
+}
+
+/* ---- Kernels ---- */
+
+static const char *name_kernel(Arena *arena, Probes probes, int index) {
+    const Op *op = value_op(probes.items[index]);
+    if (op_is(op, "param"))
+        return arena_printf(arena, "a kernel of prepare, which computes '%s'",
+                            op_string(op, "name"));
+    int site = 0;
+    for (int i = 0; i < index; i++) site += value_op_if(probes.items[i], "fused") != NULL;
+    return arena_printf(arena, "kernel %d: %s", site, describe_launch(arena, op));
+}
+
+/* Every kernel's result becomes an output, so that one run of each kind shows them all. */
+static void blame_kernel(const Reference *reference, Trial *wrong) {
+    Job *job = &wrong->job;
+    Diag *report = reference->job->diag;
+    Probes probes = kernel_results(job->arena, wrong->program);
+    return_probes(wrong->program, probes);
+    bool was_built = false;
+    Results expected = interpret_program(job, wrong->program, reference->inputs), found = {0};
+    if (expected.at) found = execute_program(job, wrong->program, reference->inputs, &was_built);
+    if (!found.at) {
+        diag_error(report, "the fault is in the generated code, which fails to run");
+        return;
+    }
+    for (int i = 0; i < probes.count; i++) {
+        int index = expected.count - probes.count + i;
+        Comparison c = compare_tensors(job->arena, &found.at[index], &expected.at[index],
+                                       reference->tolerance);
+        if (!c.difference) continue;
+        diag_error(report, "the fault is in the generated code of %s",
+                   name_kernel(job->arena, probes, i));
+        diag_error(report, "its result: %s", c.difference);
+        return;
+    }
+    diag_error(report, "every kernel is right once its result has memory of its own: the fault is "
+                       "in the workspace's layout, or is rounding that adds up");
+}
+
+void blame(const Reference *reference, Trial *wrong, const Trial *plain) {
+    *wrong->job.diag = (Diag){0};
+    Results lowered = interpret_program(&wrong->job, wrong->program, reference->inputs);
+    if (trial_difference(reference, wrong, lowered, NULL))
+        blame_rewrite(reference, wrong, plain);
+    else
+        blame_kernel(reference, wrong);
+}
