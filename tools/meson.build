@@ -56,3 +56,9 @@ pgc = executable(
   dependencies: [passes, codegen, runtime],
   install: true,
 )
+
+phases = executable('phases', 'bench/phases.c', dependencies: passes, build_by_default: false)
+run_target(
+  'scaling',
+  command: [find_program('../tests/python.sh'), files('bench/scaling.py'), phases],
+)

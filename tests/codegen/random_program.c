@@ -342,6 +342,23 @@ static Known add_conv_transpose(Generator *g, Known x) {
     return (Known){ir_conv_transpose(g->b, x.value, filter, bias, w, groups), INFINITY};
 }
 
+/* A conv, then scales and shifts by channel. Only in f32 may their order change and stay exact. */
+static Known add_layer(Generator *g, Known x) {
+    x = tame(g, (Known){ir_cast(g->b, x.value, F32), INFINITY});
+    x = one_in(g->r, 3) ? add_conv_transpose(g, x) : add_conv(g, x);
+    const Op *conv = value_op(x.value);
+    if (!op_is(conv, "conv") && !op_is(conv, "conv_transpose")) return x;
+    Dims shape = dims_repeat(value_rank(x.value), dim_of(1));
+    int axis = op_bool(conv, "channels_last") ? shape.count - 1 : 1;
+    shape.at[axis] = value_dim(x.value, axis);
+    int count = random_in(g->r, 1, 3), scaled = random_in(g->r, 0, count - 1);
+    for (int i = 0; i < count; i++) {
+        Value *operand = new_operand(g, F32, shape).value;
+        x.value = ir_binary(g->b, i == scaled ? "mul" : "add", x.value, operand);
+    }
+    return x;
+}
+
 /* x is either operand. The other may be stored transposed, and have fewer or more batch axes. */
 static Known add_matmul(Generator *g, Known x) {
     x = tame(g, with_rank(g, x, 2));
@@ -395,7 +412,7 @@ static void add_step(Generator *g) {
         add_slice,   add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
         add_reduce,  add_window,  add_window,  add_conv,      add_conv,           add_conv,
         add_conv,    add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup,
-        add_shuffles};
+        add_shuffles, add_layer, add_layer};
     int last = g->pool.count - 1;
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];
@@ -413,6 +430,8 @@ Program *random_program(Arena *arena, unsigned seed) {
     if (g.open) add_open_sizes(&g);
     add_first_input(&g);
     for (int steps = random_in(g.r, 2, MOST_STEPS); steps > 0; steps--) add_step(&g);
+
+    if (one_in(g.r, 4)) add_unary(&g, g.pool.items[0]); /* dead code */
 
     Value *outputs[MOST_STEPS + 1];
     int count = 0;

@@ -1,5 +1,9 @@
 filecheck_tests += files(
   'cache.pgir',
+  'deep.test',
+  'faults/check.pgir',
+  'faults/digits.test',
+  'faults/reduce.pgir',
   'inputs.pgir',
   'library.pgir',
   'outputs.pgir',

@@ -51,7 +51,7 @@ static Outcome run_test(Reducer *r) {
 static bool candidate_runs(const Reducer *r) {
     Job job = scratch_job(r->job);
     job.options.program = r->candidate;
-    job.options.load = (LoadOptions){0};
+    job.options.load = (LoadOptions){.ops = job.options.load.ops};
     job.options.constants = (NamedFiles){0};
     Program *program = load_source(&job);
     const Tensor *inputs = program ? check_inputs_for(&job, program) : NULL;
@@ -79,7 +79,7 @@ static bool is_better(Reducer *r, Program *program) {
  * there were. */
 static bool attempt(Reducer *r, const Reduction *reduction, int first, int end, int *count) {
     Job job = scratch_job(r->job);
-    Program *program = load_program(job.arena, r->best, &(LoadOptions){0}, r->job->diag);
+    Program *program = load_program(job.arena, r->best, &(LoadOptions){.ops = job.options.load.ops}, r->job->diag);
     Edit edit = program ? edit_create(program) : (Edit){0};
     Selection selection = {&edit, first, end};
     if (program) reduction->select(&selection, program);

@@ -95,9 +95,9 @@ def pir_op(name, operands, result, shape=(2,), **attributes):
     }
 
 
-def pir(*ops, version=1):
+def pir(*ops, version=1, input_shape=(2,)):
     """Value 1 is the input x, and the last op's result is fetched as y."""
-    fetch = pir_op("1.fetch", [ops[-1]["O"][0]["%"]], 99, name_="y")
-    block = {"ops": [pir_op("1.data", [], 1, name_="x"), *ops, fetch]}
+    fetch = pir_op("1.fetch", [ops[-1]["O"][0]["%"]], 1 << 30, name_="y")
+    block = {"ops": [pir_op("1.data", [], 1, input_shape, name_="x"), *ops, fetch]}
     header = {"magic": "pir", "version": version}
     return json.dumps({"base_code": header, "program": {"regions": [{"blocks": [block]}]}}).encode()
