@@ -42,7 +42,8 @@ static bool compare_after(const Sample *sample, const char *stage, const char *p
         fail_msg("%s: %s", what, diag.text);
     if (instruments.rewrite_count) {
         run_passes(program, pipeline_for_interpreter);
-        assert_int_equal(op_operand_count(block_last(function_body(program_entry(program)))), count);
+        assert_int_equal(op_operand_count(block_last(function_body(program_entry(program)))),
+                         count);
         const Tensor *found = interpret_or_fail(arena, program_entry(program), sample->inputs);
         /* Only the sign of a zero may depend on the order of a sum. */
         for (int i = 0; i < count; i++)

@@ -407,12 +407,12 @@ static void add_open_sizes(Generator *g) {
 
 static void add_step(Generator *g) {
     static Known (*const steps[])(Generator *, Known) = {
-        add_unary,   add_binary,  add_binary,  add_binary,    add_select,         add_cast,
-        add_iota,    add_reshape, add_reshape, add_transpose, add_transpose,      add_broadcast,
-        add_slice,   add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
-        add_reduce,  add_window,  add_window,  add_conv,      add_conv,           add_conv,
-        add_conv,    add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup,
-        add_shuffles, add_layer, add_layer};
+        add_unary,    add_binary,  add_binary,  add_binary,    add_select,         add_cast,
+        add_iota,     add_reshape, add_reshape, add_transpose, add_transpose,      add_broadcast,
+        add_slice,    add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
+        add_reduce,   add_window,  add_window,  add_conv,      add_conv,           add_conv,
+        add_conv,     add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup,
+        add_shuffles, add_layer,   add_layer};
     int last = g->pool.count - 1;
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];

@@ -31,7 +31,8 @@ static bool measure(Arena *arena, const char *path, Diag *diag) {
 int main(int argc, char **argv) {
     Arena *arena = arena_create();
     Diag diag = {0};
-    bool ok = argc == 2 ? measure(arena, argv[1], &diag) : diag_error(&diag, "usage: phases PROGRAM");
+    bool ok =
+        argc == 2 ? measure(arena, argv[1], &diag) : diag_error(&diag, "usage: phases PROGRAM");
     (void)fputs(diag.text, stderr);
     arena_destroy(arena);
     return !ok;

@@ -1,7 +1,5 @@
 #include "tools/pgc/check/blame.h"
 
-#include <string.h>
-
 #include "codegen/host.h"
 #include "tools/pgc/check/compare.h"
 #include "tools/pgc/check/probes.h"
@@ -18,25 +16,6 @@ static const char *difference_after(const Reference *reference, bool is_probed, 
     const char *difference = trial_difference(reference, &trial, results, NULL);
     arena_destroy(trial.job.arena);
     return difference;
-}
-
-static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
-
-static bool are_alike(const Rewrite *a, const Rewrite *b) {
-    return a->position == b->position && same_text(a->rule, b->rule) && same_text(a->op, b->op) &&
-           same_text(a->origin.op, b->origin.op) &&
-           same_text(a->origin.variable, b->origin.variable);
-}
-
-/* Probes add and remove a few rewrites, so the numbers shift. NULL if `to` has no such rewrite. */
-static const Rewrite *counterpart(const Rewrite *rewrite, const Trial *from, const Trial *to) {
-    int earlier = 0;
-    for (const Rewrite *r = from->record.rewrites.items; r != rewrite; r++)
-        earlier += are_alike(r, rewrite);
-    for (int i = 0; i < to->record.rewrites.count; i++)
-        if (are_alike(&to->record.rewrites.items[i], rewrite) && earlier-- == 0)
-            return &to->record.rewrites.items[i];
-    return NULL;
 }
 
 static void report_rewrite(Job *job, const Rewrite *rewrite, const Rewrite *numbered) {
@@ -68,7 +47,7 @@ static void blame_rewrite(const Reference *reference, const Trial *wrong, const 
         return;
     }
     const Rewrite *rewrite = &wrong->record.rewrites.items[bad - 1];
-    report_rewrite(reference->job, rewrite, counterpart(rewrite, wrong, plain));
+    report_rewrite(reference->job, rewrite, trial_counterpart(rewrite, wrong, plain));
 }
 
 /* ---- Kernels ---- */

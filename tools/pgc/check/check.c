@@ -16,12 +16,23 @@ static bool agrees(const Reference *reference, Trial *trial, const Trial *plain,
     return false;
 }
 
+/* With probes, and with the same rewrites as far as --opt-bisect-limit lets `plain` go. */
+static Trial probed_like(const Reference *reference, const Trial *plain) {
+    Instruments instruments = {.verify_each = true, .bisect = true, .limit = -1};
+    Trial whole = trial_begin(reference, true, instruments);
+    if (plain->record.limit < 0) return whole;
+    const Rewrite *last = NULL;
+    for (int i = plain->record.rewrites.count - 1; i >= 0 && !last; i--)
+        last = trial_counterpart(&plain->record.rewrites.items[i], plain, &whole);
+    instruments.limit = last ? last->number : 0;
+    arena_destroy(whole.job.arena);
+    return trial_begin(reference, true, instruments);
+}
+
 /* Probes show a fault sooner, so they go first; but only the plain program is what users run. */
 static bool both_agree(const Reference *reference, Trial *plain, double *error) {
     if (plain->program && reference->expected.count > reference->output_count) {
-        Instruments unobserved = {
-            .verify_each = true, .bisect = true, .limit = plain->record.limit};
-        Trial probed = trial_begin(reference, true, unobserved);
+        Trial probed = probed_like(reference, plain);
         bool ok = agrees(reference, &probed, plain, error);
         arena_destroy(probed.job.arena);
         if (!ok) return false;

@@ -58,6 +58,24 @@ Trial trial_begin(const Reference *reference, bool is_probed, Instruments instru
     return trial;
 }
 
+static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
+
+static bool are_alike(const Rewrite *a, const Rewrite *b) {
+    return a->position == b->position && same_text(a->rule, b->rule) && same_text(a->op, b->op) &&
+           same_text(a->origin.op, b->origin.op) &&
+           same_text(a->origin.variable, b->origin.variable);
+}
+
+const Rewrite *trial_counterpart(const Rewrite *rewrite, const Trial *from, const Trial *to) {
+    int earlier = 0;
+    for (const Rewrite *r = from->record.rewrites.items; r != rewrite; r++)
+        earlier += are_alike(r, rewrite);
+    for (int i = 0; i < to->record.rewrites.count; i++)
+        if (are_alike(&to->record.rewrites.items[i], rewrite) && earlier-- == 0)
+            return &to->record.rewrites.items[i];
+    return NULL;
+}
+
 const char *trial_difference(const Reference *reference, const Trial *trial, Results results,
                              double *largest_error) {
     Arena *arena = reference->job->arena;

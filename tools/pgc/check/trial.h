@@ -27,6 +27,10 @@ typedef struct Trial {
 /* Runs the passes under `instruments`, whose arena is ignored. */
 Trial trial_begin(const Reference *reference, bool is_probed, Instruments instruments);
 
+/* Probes add and remove a few rewrites, so the numbers shift. This finds a rewrite of `from` among
+ * those of `to`; NULL if it is not there. */
+const Rewrite *trial_counterpart(const Rewrite *rewrite, const Trial *from, const Trial *to);
+
 /* How the trial's results, or its failure to give any, differ from the reference; NULL if they do
  * not. Raises `*largest_error`, unless it is NULL. */
 const char *trial_difference(const Reference *reference, const Trial *trial, Results results,

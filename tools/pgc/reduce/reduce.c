@@ -79,7 +79,8 @@ static bool is_better(Reducer *r, Program *program) {
  * there were. */
 static bool attempt(Reducer *r, const Reduction *reduction, int first, int end, int *count) {
     Job job = scratch_job(r->job);
-    Program *program = load_program(job.arena, r->best, &(LoadOptions){.ops = job.options.load.ops}, r->job->diag);
+    Program *program =
+        load_program(job.arena, r->best, &(LoadOptions){.ops = job.options.load.ops}, r->job->diag);
     Edit edit = program ? edit_create(program) : (Edit){0};
     Selection selection = {&edit, first, end};
     if (program) reduction->select(&selection, program);

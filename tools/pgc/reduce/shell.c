@@ -54,8 +54,8 @@ static int start(const char *command, const char *log, const sigset_t *mask, pid
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    char *const words[] = {"sh", "-c", (char *)command, NULL};
-    int error = posix_spawn(child, "/bin/sh", &files, &attributes, words, environ);
+    const char *words[] = {"sh", "-c", command, NULL};
+    int error = posix_spawn(child, "/bin/sh", &files, &attributes, (char *const *)words, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;
