@@ -6,16 +6,25 @@
 
 /* ---- Rewrites ---- */
 
-/* Interprets the program after its first `limit` rewrites. */
-static const char *difference_after(const Reference *reference, bool is_probed, int limit) {
-    Reference unlowered = *reference;
-    unlowered.passes.required = reference->decomposition.required;
-    Trial trial = trial_begin(&unlowered, is_probed, (Instruments){.bisect = true, .limit = limit});
+/* Whether the result at `index`, or else any, is wrong after the first `limit` rewrites. Only what
+ * that result needs is interpreted, so a fault early in a model is found quickly. */
+static bool is_wrong_after(const Reference *reference, bool is_probed, int index, int limit) {
+    Passes passes;
+    if (!required_only(reference->job, "", &passes)) return true;
+    passes.chosen = reference->passes.chosen;
+    Trial trial = trial_begin(reference, passes, is_probed, limit);
+    bool is_narrowed = trial.program && return_only(trial.program, index);
     Results results = {0};
     if (trial.program) results = interpret_program(&trial.job, trial.program, reference->inputs);
-    const char *difference = trial_difference(reference, &trial, results, NULL);
+    const char *difference =
+        is_narrowed && results.at
+            ? compare_tensors(trial.job.arena, results.at, &reference->expected.at[index],
+                              reference->tolerance)
+                  .difference
+            : trial_difference(reference, &trial, results).text;
+    bool is_wrong = difference != NULL;
     arena_destroy(trial.job.arena);
-    return difference;
+    return is_wrong;
 }
 
 static void report_rewrite(Job *job, const Rewrite *rewrite, const Rewrite *numbered) {
@@ -34,12 +43,13 @@ static void report_rewrite(Job *job, const Rewrite *rewrite, const Rewrite *numb
                    (long long)numbered->number - 1, (long long)numbered->number);
 }
 
-static void blame_rewrite(const Reference *reference, const Trial *wrong, const Trial *plain) {
+static void blame_rewrite(const Reference *reference, const Trial *wrong, const Trial *plain,
+                          int index) {
     /* The step after the last rewrite is the lowering that no limit touches. */
     int count = wrong->record.rewrites.count, good = 0, bad = count + 1;
     while (bad - good > 1) {
         int middle = good + (bad - good) / 2;
-        *(difference_after(reference, wrong->is_probed, middle) ? &bad : &good) = middle;
+        *(is_wrong_after(reference, wrong->is_probed, index, middle) ? &bad : &good) = middle;
     }
     if (bad > count) {
         diag_error(reference->job->diag, "the fault is in the lowering that follows the passes: %s",
@@ -92,8 +102,9 @@ static void blame_kernel(const Reference *reference, Trial *wrong) {
 void blame(const Reference *reference, Trial *wrong, const Trial *plain) {
     *wrong->job.diag = (Diag){0};
     Results lowered = interpret_program(&wrong->job, wrong->program, reference->inputs);
-    if (trial_difference(reference, wrong, lowered, NULL))
-        blame_rewrite(reference, wrong, plain);
+    Difference difference = trial_difference(reference, wrong, lowered);
+    if (difference.text)
+        blame_rewrite(reference, wrong, plain, difference.index);
     else
         blame_kernel(reference, wrong);
 }

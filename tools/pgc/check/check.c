@@ -1,4 +1,6 @@
 /* pgc check: compiled code against the interpreter, and the search for what sets them apart. */
+#include <math.h>
+
 #include "tools/pgc/check/blame.h"
 
 static bool agrees(const Reference *reference, Trial *trial, const Trial *plain, double *error) {
@@ -8,25 +10,25 @@ static bool agrees(const Reference *reference, Trial *trial, const Trial *plain,
     if (trial->program)
         results = execute_program(&trial->job, trial->program, reference->inputs, &was_built);
     if (!was_built) return pass_errors_on(&trial->job, job);
-    const char *difference = trial_difference(reference, trial, results, error);
-    if (!difference) return true;
+    Difference difference = trial_difference(reference, trial, results);
+    *error = fmax(*error, difference.error);
+    if (!difference.text) return true;
     diag_error(job->diag, "%s: compiled code differs from the interpreter", job->options.program);
-    diag_error(job->diag, "%s", difference);
+    diag_error(job->diag, "%s", difference.text);
     blame(reference, trial, plain);
     return false;
 }
 
 /* With probes, and with the same rewrites as far as --opt-bisect-limit lets `plain` go. */
 static Trial probed_like(const Reference *reference, const Trial *plain) {
-    Instruments instruments = {.verify_each = true, .bisect = true, .limit = -1};
-    Trial whole = trial_begin(reference, true, instruments);
+    Trial whole = trial_begin(reference, reference->passes, true, -1);
     if (plain->record.limit < 0) return whole;
     const Rewrite *last = NULL;
     for (int i = plain->record.rewrites.count - 1; i >= 0 && !last; i--)
         last = trial_counterpart(&plain->record.rewrites.items[i], plain, &whole);
-    instruments.limit = last ? last->number : 0;
+    int64_t limit = last ? last->number : 0;
     arena_destroy(whole.job.arena);
-    return trial_begin(reference, true, instruments);
+    return trial_begin(reference, reference->passes, true, limit);
 }
 
 /* Probes show a fault sooner, so they go first; but only the plain program is what users run. */
@@ -54,13 +56,9 @@ static void report_agreement(const Reference *reference, double error) {
 static bool check(Job *job) {
     Reference reference;
     if (!reference_compute(job, &reference)) return false;
-    Instruments instruments = job->instruments;
-    if (!instruments.bisect) instruments.limit = -1;
-    instruments.bisect = instruments.verify_each = true;
-    Trial plain = trial_begin(&reference, false, instruments);
+    Trial plain = trial_as_flagged(&reference);
     double error = 0;
     bool ok = both_agree(&reference, &plain, &error);
-    arena_destroy(plain.job.arena);
     if (ok) report_agreement(&reference, error);
     return ok;
 }
@@ -69,7 +67,7 @@ const Command command_check = {
     .name = "check",
     .synopsis = "PROGRAM [--shape NAME=1x3x224x224] [--tolerance T]",
     .summary = "Compares compiled code with the interpreter, and finds a faulty rewrite or kernel",
-    .flags =
-        FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN | FLAGS_EXECUTE | FLAGS_CHECK,
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CODEGEN |
+             FLAGS_EXECUTE | FLAGS_CHECK,
     .run = check,
 };

@@ -7,13 +7,22 @@
 /* Small, yet a multiple of the strides by which image models scale down. */
 enum { GUESSED_SIZE = 64 };
 
+Job unwatched_job(const Job *job) {
+    return (Job){.arena = job->arena,
+                 .options = job->options,
+                 .target = job->target,
+                 .instruments = {.arena = job->arena},
+                 .registry = job->registry,
+                 .diag = job->diag,
+                 .out = job->out};
+}
+
 Job scratch_job(const Job *job) {
     Job scratch = *job;
     scratch.arena = arena_create();
     scratch.diag = NEW(scratch.arena, Diag);
     scratch.out = text_create(scratch.arena);
-    scratch.instruments = (Instruments){.arena = scratch.arena};
-    return scratch;
+    return unwatched_job(&scratch);
 }
 
 bool pass_errors_on(const Job *scratch, Job *job) {

@@ -4,7 +4,9 @@
 
 #include "tools/pgc/steps.h"
 
-/* `job` with an arena and a Diag of its own, and no instruments. Destroy its arena afterwards. */
+/* `job` without its instruments, dumps and reports. */
+Job unwatched_job(const Job *job);
+/* The same, with an arena and a Diag of its own. Destroy its arena afterwards. */
 Job scratch_job(const Job *job);
 /* Moves the scratch job's errors to `job`. Returns false. */
 bool pass_errors_on(const Job *scratch, Job *job);

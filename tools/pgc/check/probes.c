@@ -36,16 +36,33 @@ Probes kernel_results(Arena *arena, const Program *program) {
     return collect(arena, program, is_kernel_result);
 }
 
+static Op *entry_return(const Program *program) {
+    return block_last(function_body(program_entry(program)));
+}
+
+static void set_outputs(Program *program, Values outputs) {
+    Builder *b = builder_create(program, NEW(program_arena(program), Diag));
+    builder_append_to(b, op_parent(entry_return(program)));
+    op_erase(entry_return(program));
+    ir_return(b, outputs);
+    drop_memory_plan(program);
+}
+
 void return_probes(Program *program, Probes probes) {
     Arena *arena = program_arena(program);
-    Block *body = function_body(program_entry(program));
-    Op *end = block_last(body);
+    const Op *end = entry_return(program);
     Probes outputs = {0};
     for (int i = 0; i < op_operand_count(end); i++) VEC_PUSH(arena, &outputs, op_operand(end, i));
     for (int i = 0; i < probes.count; i++) VEC_PUSH(arena, &outputs, probes.items[i]);
-    op_erase(end);
-    Builder *b = builder_create(program, NEW(arena, Diag));
-    builder_append_to(b, body);
-    ir_return(b, (Values){outputs.items, outputs.count});
-    drop_memory_plan(program);
+    set_outputs(program, (Values){outputs.items, outputs.count});
+}
+
+bool return_only(Program *program, int index) {
+    if (index < 0 || index >= op_operand_count(entry_return(program))) return false;
+    set_outputs(program, VALUES(op_operand(entry_return(program), index)));
+    for (Op *op = op_previous(entry_return(program)), *previous; op; op = previous) {
+        previous = op_previous(op);
+        if (!op_is_used(op)) op_erase(op);
+    }
+    return true;
 }

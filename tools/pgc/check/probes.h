@@ -16,5 +16,7 @@ Probes kernel_results(Arena *arena, const Program *program);
 
 /* Appends the values to the outputs. The memory plan is dropped. */
 void return_probes(Program *program, Probes probes);
+/* Leaves one output, and the ops that it needs. False if there is no such output. */
+bool return_only(Program *program, int index);
 
 #endif

@@ -21,9 +21,7 @@ static const char *name_result(Arena *arena, const Function *entry, int index, i
 
 bool reference_compute(Job *job, Reference *r) {
     *r = (Reference){job};
-    if (!parse_passes(job, "default", pipeline_for_codegen, &r->passes) ||
-        !required_only(job, pipeline_for_interpreter, &r->decomposition))
-        return false;
+    if (!parse_passes(job, "default", pipeline_for_codegen, &r->passes)) return false;
     Program *program = load_source(job);
     r->inputs = program ? check_inputs_for(job, program) : NULL;
     if (!r->inputs) return false;
@@ -38,24 +36,32 @@ bool reference_compute(Job *job, Reference *r) {
     for (int i = 0; i < r->output_count + probes.count; i++)
         r->names[i] = name_result(job->arena, entry, i, r->output_count);
 
-    Job unobserved = *job;
-    unobserved.instruments = (Instruments){.arena = job->arena};
-    r->expected = interpret_program(&unobserved, program, r->inputs);
+    Job unwatched = unwatched_job(job);
+    r->expected = interpret_program(&unwatched, program, r->inputs);
     return r->expected.at || diag_context(job->diag, "%s: cannot be interpreted on these inputs",
                                           job->options.program);
 }
 
-Trial trial_begin(const Reference *reference, bool is_probed, Instruments instruments) {
-    Trial trial = {scratch_job(reference->job), .is_probed = is_probed};
-    Job *job = &trial.job;
-    Program *program = load_source(job);
-    if (program && is_probed) return_probes(program, telling_values(job->arena, program));
-    job->instruments = instruments;
-    job->instruments.arena = job->arena;
-    if (program && run_passes(job, reference->passes, program)) trial.program = program;
-    trial.record = job->instruments;
-    job->instruments = (Instruments){.arena = job->arena};
-    return trial;
+static Trial lower(Job job, Passes passes, bool is_probed) {
+    Program *program = load_source(&job);
+    if (program && is_probed) return_probes(program, telling_values(job.arena, program));
+    bool ok = program && run_passes(&job, passes, program);
+    return (Trial){unwatched_job(&job), ok ? program : NULL, is_probed, job.instruments};
+}
+
+Trial trial_as_flagged(const Reference *reference) {
+    Job job = *reference->job;
+    job.diag = NEW(job.arena, Diag);
+    if (!job.instruments.bisect) job.instruments.limit = -1;
+    job.instruments.bisect = job.instruments.verify_each = true;
+    return lower(job, reference->passes, false);
+}
+
+Trial trial_begin(const Reference *reference, Passes passes, bool is_probed, int64_t limit) {
+    Job job = scratch_job(reference->job);
+    job.instruments.bisect = true;
+    job.instruments.limit = limit;
+    return lower(job, passes, is_probed);
 }
 
 static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
@@ -76,24 +82,25 @@ const Rewrite *trial_counterpart(const Rewrite *rewrite, const Trial *from, cons
     return NULL;
 }
 
-const char *trial_difference(const Reference *reference, const Trial *trial, Results results,
-                             double *largest_error) {
+Difference trial_difference(const Reference *reference, const Trial *trial, Results results) {
     Arena *arena = reference->job->arena;
     const char *failure = trial->job.diag->text;
-    if (!results.at)
-        return arena_printf(arena, "it fails: %.*s", (int)strcspn(failure, "\n"), failure);
     int count = trial->is_probed ? reference->expected.count : reference->output_count;
-    int probes = count - reference->output_count;
-    if (results.count != count)
-        return arena_printf(arena, "expected %d outputs, found %d", reference->output_count,
-                            results.count - probes);
+    Difference found = {.index = -1};
+    if (!results.at)
+        found.text = arena_printf(arena, "it fails: %.*s", (int)strcspn(failure, "\n"), failure);
+    else if (results.count != count)
+        found.text = arena_printf(arena, "expected %d outputs, found %d", reference->output_count,
+                                  results.count - (count - reference->output_count));
     /* In the order of the program: probes, then outputs. */
-    for (int n = 0; n < count; n++) {
+    for (int n = 0; n < count && !found.text; n++) {
         int i = (n + reference->output_count) % count;
         Comparison c = compare_tensors(arena, &results.at[i], &reference->expected.at[i],
                                        reference->tolerance);
-        if (largest_error) *largest_error = fmax(*largest_error, c.error);
-        if (c.difference) return arena_printf(arena, "%s: %s", reference->names[i], c.difference);
+        found.error = fmax(found.error, c.error);
+        if (!c.difference) continue;
+        found.text = arena_printf(arena, "%s: %s", reference->names[i], c.difference);
+        found.index = i;
     }
-    return NULL;
+    return found;
 }

@@ -2,7 +2,7 @@
 # A C compiler that first turns the float 1234.5 into 4938 in the objects that it is given.
 for word; do
     case $word in
-    */pgc-*/*.o) [ ! -f "$word" ] || LC_ALL=C sed -i 's/\x00\x50\x9a\x44/\x00\x50\x9a\x45/g' "$word" ;;
+    */code[0-9].o) LC_ALL=C sed -i 's/\x00\x50\x9a\x44/\x00\x50\x9a\x45/g' "$word" ;;
     esac
 done
 exec cc "$@"
