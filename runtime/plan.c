@@ -7,6 +7,7 @@
 #include "runtime/error.h"
 
 #define MAX_TENSOR_ELEMENTS ((int64_t)1 << 40)
+#define MAX_OPEN_SIZE INT32_MAX /* the compiler's proofs count on it */
 #define MAX_PLAN_VALUE ((int64_t)1 << 46)
 
 pgc_status pgc_plan_init(Plan *plan, const Description *description, pgc_error *error) {
@@ -97,6 +98,11 @@ static pgc_status bind_sizes(const Description *description, const pgc_tensor *i
     for (size_t i = 0; i < info->input_count; i++) {
         for (int32_t axis = 0; axis < inputs[i].rank; axis++) {
             if (info->inputs[i].shape[axis] >= 0) continue;
+            if (inputs[i].shape[axis] > MAX_OPEN_SIZE) {
+                blame_input(info, inputs, i, error);
+                pgc_error_add(error, ": axis %" PRId32 " must be below 2^31", axis);
+                return PGC_BAD_INPUT;
+            }
             int size = description->input_axes[i].size[axis];
             if (sizes[size] < 0) sizes[size] = inputs[i].shape[axis];
             if (sizes[size] == inputs[i].shape[axis]) continue;

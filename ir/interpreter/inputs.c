@@ -14,6 +14,7 @@ static bool fits(Type declared, const Tensor *input) {
     for (int axis = 0; axis < declared.shape.count; axis++) {
         Dim size = declared.shape.at[axis];
         if (dim_is_constant(size) && !dim_is(size, input->shape.at[axis])) return false;
+        if (!dim_is_constant(size) && input->shape.at[axis] > MAX_OPEN_SIZE) return false;
     }
     return tensor_count(input) >= 0;
 }

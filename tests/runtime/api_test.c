@@ -136,6 +136,8 @@ static void checks_types_and_shapes(void **state) {
     assert_fails(PGC_BAD_INPUT, "found i64[7]: axis 0 must be n, which is already 1000");
     set_rows(-1);
     assert_fails(PGC_BAD_INPUT, "must not be negative");
+    set_rows((int64_t)1 << 31);
+    assert_fails(PGC_BAD_INPUT, "axis 0 must be below 2^31");
     set_rows(INT64_MAX);
     assert_fails(PGC_BAD_INPUT, "more than 2^40 elements");
     assert_int_equal(pgc_run(t.context, t.inputs, 1, &t.y, 1, &t.error), PGC_BAD_ARGUMENT);

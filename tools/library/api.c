@@ -1,8 +1,10 @@
 #include "tools/library/api.h"
 
+#include <string.h>
+
 #include "ir/formats/text/text.h"
-#include "tools/pgc/cache.h"
-#include "tools/pgc/steps.h"
+#include "tools/pgc/views.h"
+#include "tools/pgc/watch/watch.h"
 
 struct Compiler {
     Job job;
@@ -71,26 +73,32 @@ static bool is_sound(const Compiler *compiler, Program *program) {
     return program_verify(program, compiler->job.diag);
 }
 
+/* Each call is a job of its own, as each command is, with its own dumps and report. */
+static bool begin_job(const Compiler *compiler, Program *program, Job *job) {
+    *job = compiler->job;
+    if (!is_sound(compiler, program) || !watch_begin(job)) return false;
+    job->writes_reproducer = false; /* it would read the program's file again */
+    return begin_report(job);
+}
+
 bool compiler_run_passes(Compiler *compiler, Program *program, const char *passes) {
-    Job *job = &compiler->job;
-    if (!is_sound(compiler, program)) return false;
-    const char *usual = job->options.passes;
-    job->options.passes = passes;
+    Job job;
+    if (!begin_job(compiler, program, &job)) return false;
+    job.options.passes = passes;
     Passes parsed;
-    bool ok = parse_passes(job, "", "", &parsed) && run_passes(job, parsed, program);
-    job->options.passes = usual;
-    return ok;
+    return parse_passes(&job, "", "", &parsed) && run_passes(&job, parsed, program) &&
+           save_report(&job);
 }
 
 bool compiler_compile(Compiler *compiler, Program *program, const char *path) {
-    Job *job = &compiler->job;
+    Job job;
     Passes passes;
-    if (!is_sound(compiler, program) ||
-        !parse_passes(job, "default", pipeline_for_codegen, &passes))
+    if (!begin_job(compiler, program, &job) ||
+        !parse_passes(&job, "default", pipeline_for_codegen, &passes))
         return false;
-    bind_external_params(job, program);
-    Cache cache = job->options.no_cache ? (Cache){0} : cache_open(job->arena);
-    return compile_program(job, passes, program, path, cache.runtime);
+    job.options.output = strcmp(path, "-") == 0 ? "./-" : path;
+    bind_external_params(&job, program);
+    return compile_to_output(&job, passes, program) && save_report(&job);
 }
 
 const char *compiler_print(Compiler *compiler, Program *program) {

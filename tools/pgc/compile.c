@@ -24,27 +24,37 @@ static bool compile_to_stdout(Job *job, Passes passes, Program *program) {
     return ok;
 }
 
-static bool compile(Job *job) {
+static bool is_binary(const Options *options) {
+    return options->emit == EMIT_SO || options->emit == EMIT_OBJ;
+}
+
+static bool goes_to_stdout(const Options *options) {
+    return !options->output || strcmp(options->output, "-") == 0;
+}
+
+bool compile_to_output(Job *job, Passes passes, Program *program) {
     const Options *options = &job->options;
     const char *path = options->output;
-    bool is_binary = options->emit == EMIT_SO || options->emit == EMIT_OBJ;
-    bool to_stdout = !path || strcmp(path, "-") == 0;
-    if (is_binary && to_stdout)
+    if (options->view) return run_passes(job, passes, program) && emit_view(job, program);
+    if (goes_to_stdout(options)) return compile_to_stdout(job, passes, program);
+
+    if (!check_not_a_source(job, path)) return false;
+    if (is_binary(options) && has_bound_params(program) &&
+        !check_not_a_source(job, path_with_extension(job->arena, path, ".safetensors")))
+        return false;
+    Cache cache = is_binary(options) && !options->no_cache ? cache_open(job->arena) : (Cache){0};
+    return compile_program(job, passes, program, path, cache.runtime);
+}
+
+static bool compile(Job *job) {
+    const Options *options = &job->options;
+    if (is_binary(options) && goes_to_stdout(options))
         return check_usage(job, diag_error(job->diag, "expected -o and a file, as in -o model.%s",
                                            options->emit == EMIT_SO ? "so" : "o"));
     Passes passes;
     if (!parse_passes(job, "default", pipeline_for_codegen, &passes)) return false;
     Program *program = load_source(job);
-    if (!program) return false;
-    if (options->view) return run_passes(job, passes, program) && emit_view(job, program);
-    if (to_stdout) return compile_to_stdout(job, passes, program);
-
-    if (!check_not_a_source(job, path)) return false;
-    if (is_binary && has_bound_params(program) &&
-        !check_not_a_source(job, path_with_extension(job->arena, path, ".safetensors")))
-        return false;
-    Cache cache = is_binary && !options->no_cache ? cache_open(job->arena) : (Cache){0};
-    return compile_program(job, passes, program, path, cache.runtime);
+    return program && compile_to_output(job, passes, program);
 }
 
 const Command command_compile = {

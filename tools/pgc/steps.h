@@ -27,6 +27,9 @@ void bind_external_params(const Job *job, const Program *program);
 MUST_USE bool compile_program(Job *job, Passes passes, Program *program, const char *path,
                               const char *runtime_cache);
 
+/* The same for `pgc compile`: to -o or to the job's output, and as a view if --emit names one. */
+MUST_USE bool compile_to_output(Job *job, Passes passes, Program *program);
+
 /* Refuses to write `path` if it is one of the files that were named for reading. */
 MUST_USE bool check_not_a_source(Job *job, const char *path);
 
