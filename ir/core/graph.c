@@ -82,8 +82,12 @@ static void refresh_facts(Op *op) {
 }
 
 void op_set_operand(Op *op, int index, Value *value) {
+    const Value *old = op->operands[index].value;
     point_use_at(&op->operands[index], value);
-    if (op->parent) refresh_facts(op);
+    /* A refresh reads every operand, and a concat may have thousands replaced one by one. */
+    bool same_facts =
+        old && value && !old->known && !value->known && old->invariant == value->invariant;
+    if (op->parent && !same_facts) refresh_facts(op);
 }
 
 void op_erase(Op *op) {

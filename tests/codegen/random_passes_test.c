@@ -54,7 +54,7 @@ static bool compare_after(const Sample *sample, const char *stage, const char *p
 }
 
 static int pass_total(void) {
-    int count = 0;
+    int count = 1;
     while (registry_pass(NULL, count)) count++;
     return count;
 }

@@ -66,7 +66,19 @@ def params(graph: Graph, count: int) -> None:
         graph.add("add", len(graph), graph.add("tanh", graph.add("weight")))
 
 
-GRAPHS: list[Callable[[Graph, int], None]] = [chain, residual, fan_in, readers, params]
+def joined_params(graph: Graph, count: int) -> None:
+    parts = [graph.add("tanh", graph.add("weight")) for _ in range(count // 2)]
+    graph.add("concat", *parts, 0)
+
+
+GRAPHS: list[Callable[[Graph, int], None]] = [
+    chain,
+    residual,
+    fan_in,
+    readers,
+    params,
+    joined_params,
+]
 WEIGHTS = {"weight": SHAPE, "filter": FILTER}
 # In the legacy format and in PIR.
 PADDLE_NAMES = {
@@ -134,7 +146,9 @@ def as_pir(graph: Graph) -> bytes:
             ops[-1]["O"][0]["TT"]["D"][0] = {"#": "0.t_i32"}
             operands = [value + 1, value + 2]
         window = {key: ints(items) for key, items in WINDOW.items() if op.kind == "conv"}
-        ops.append(programs.pir_op("1." + PADDLE_NAMES[op.kind][1], operands, value, SHAPE, **window))
+        ops.append(
+            programs.pir_op("1." + PADDLE_NAMES[op.kind][1], operands, value, SHAPE, **window)
+        )
     return bytes(programs.pir(*ops, input_shape=SHAPE))
 
 
@@ -144,19 +158,24 @@ WRITERS = {"pgir": as_pgir, "pdmodel": as_legacy, "json": as_pir}
 def write_files(graph: Graph, prefix: Path) -> None:
     for extension, writer in WRITERS.items():
         prefix.with_suffix("." + extension).write_bytes(writer(graph))
-    weights = (np.full(WEIGHTS[op.kind], i, "f4") for i, op in enumerate(graph) if op.kind in WEIGHTS)
+    weights = (
+        np.full(WEIGHTS[op.kind], i, "f4") for i, op in enumerate(graph) if op.kind in WEIGHTS
+    )
     prefix.with_suffix(".pdiparams").write_bytes(b"".join(map(programs.record, weights)))
 
 
 def seconds(phases: str, prefix: Path, repeats: int) -> list[float]:
     """Reading each format, then the pipeline and planning: the least time of any run."""
 
-    def run(extension: str) -> list[float]:
-        printed = subprocess.check_output([phases, prefix.with_suffix("." + extension)])
-        return [float(word) for word in printed.split()]
+    def run(extension: str, *flags: str) -> list[float]:
+        command = [phases, str(prefix.with_suffix(extension)), *flags]
+        return [float(word) for word in subprocess.check_output(command).split()]
 
-    times = np.array([[run(extension) for extension in WRITERS] for _ in range(repeats)])
-    return [*times[:, :, 0].min(axis=0), *times[:, :, 1:].min(axis=(0, 1))]
+    def run_all() -> list[float]:
+        reading, *passes = run(".pgir")
+        return [reading, *run(".pdmodel", "--read-only"), *run(".json", "--read-only"), *passes]
+
+    return [min(times) for times in zip(*(run_all() for _ in range(repeats)), strict=True)]
 
 
 def main() -> int:

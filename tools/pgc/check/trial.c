@@ -38,8 +38,10 @@ bool reference_compute(Job *job, Reference *r) {
 
     Job unwatched = unwatched_job(job);
     r->expected = interpret_program(&unwatched, program, r->inputs);
-    return r->expected.at || diag_context(job->diag, "%s: cannot be interpreted on these inputs",
-                                          job->options.program);
+    return r->expected.at ||
+           diag_context(job->diag,
+                        "%s: cannot be interpreted on these inputs (see --shape and --input)",
+                        job->options.program);
 }
 
 static Trial lower(Job job, Passes passes, bool is_probed) {

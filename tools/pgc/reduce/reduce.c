@@ -9,7 +9,9 @@
 #include "tools/pgc/reduce/reductions.h"
 #include "tools/pgc/reduce/shell.h"
 
-enum { DEFAULT_TIMEOUT = 60, SHOWN_LOG_BYTES = 2000 };
+enum { SHOWN_LOG_BYTES = 2000 };
+
+static const double default_timeout = 60;
 
 typedef struct Reducer {
     Job *job;
@@ -43,7 +45,7 @@ static bool keep(Reducer *r, const Program *program) {
 static Outcome run_test(Reducer *r) {
     double seconds = r->job->options.timeout;
     r->tests++;
-    return shell_run(r->command, r->log, seconds > 0 ? seconds : DEFAULT_TIMEOUT, r->job->diag);
+    return shell_run(r->command, r->log, seconds > 0 ? seconds : default_timeout, r->job->diag);
 }
 
 /* Whether the candidate can be read and run as `pgc check` would. A test such as `! pgc check`
