@@ -8,9 +8,10 @@ typedef struct Node {
 } Node;
 
 struct Occupancy {
+    Arena *arena;
     int length; /* a power of two; time t is node length + t */
     Node *nodes;
-    Buffer **starting; /* by time */
+    Buffers *starting; /* by time */
 };
 
 /* A node, and its times [first, end). */
@@ -35,11 +36,12 @@ static int64_t higher(int64_t a, int64_t b) { return a > b ? a : b; }
 
 Occupancy *occupancy_create(Arena *arena, Buffers buffers) {
     Occupancy *o = NEW(arena, Occupancy);
+    o->arena = arena;
     o->length = 1;
     for (int i = 0; i < buffers.count; i++)
         while (o->length <= buffers.items[i]->last) o->length *= 2;
     o->nodes = NEW_ARRAY(arena, Node, 2 * o->length);
-    o->starting = NEW_ARRAY(arena, Buffer *, o->length);
+    o->starting = NEW_ARRAY(arena, Buffers, o->length);
     return o;
 }
 
@@ -55,7 +57,7 @@ static void raise_tops(Occupancy *o, Span span, const Buffer *buffer) {
 }
 
 void occupancy_add(Occupancy *o, Buffer *buffer) {
-    o->starting[buffer->first] = buffer;
+    VEC_PUSH(o->arena, &o->starting[buffer->first], buffer);
     for (int node = o->length + buffer->first; node; node /= 2)
         if (o->nodes[node].next_free <= buffer->last) o->nodes[node].next_free = buffer->last + 1;
     raise_tops(o, whole(o), buffer);
@@ -65,8 +67,11 @@ static int list_in(const Occupancy *o, Span span, const Buffer *buffer, Buffer *
     if (!most || span.first > buffer->last || o->nodes[span.node].next_free <= buffer->first)
         return 0;
     if (span.node >= o->length) {
-        *list = o->starting[span.first];
-        return 1;
+        Buffers starting = o->starting[span.first];
+        int listed = 0;
+        for (int i = 0; i < starting.count && listed < most; i++)
+            if (starting.items[i]->last >= buffer->first) list[listed++] = starting.items[i];
+        return listed;
     }
     int count = list_in(o, half(span, 0), buffer, list, most);
     return count + list_in(o, half(span, 1), buffer, list + count, most - count);

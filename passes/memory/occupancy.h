@@ -6,7 +6,7 @@
 
 typedef struct Occupancy Occupancy;
 
-/* Empty, with room for these buffers. No two of them may start at the same op. */
+/* Empty, with room for these buffers. */
 Occupancy *occupancy_create(Arena *arena, Buffers buffers);
 void occupancy_add(Occupancy *occupancy, Buffer *buffer);
 

@@ -62,13 +62,13 @@ static void blame_rewrite(const Reference *reference, const Trial *wrong, const 
 
 /* ---- Kernels ---- */
 
-static const char *name_kernel(Arena *arena, Probes probes, int index) {
-    const Op *op = value_op(probes.items[index]);
+static const char *name_kernel(Arena *arena, const Op *op) {
     if (op_is(op, "param"))
         return arena_printf(arena, "a kernel of prepare, which computes '%s'",
                             op_string(op, "name"));
     int site = 0;
-    for (int i = 0; i < index; i++) site += value_op_if(probes.items[i], "fused") != NULL;
+    for (const Op *earlier = op_previous(op); earlier; earlier = op_previous(earlier))
+        site += op_is_launched(earlier);
     return arena_printf(arena, "kernel %d: %s", site, describe_launch(arena, op));
 }
 
@@ -91,7 +91,7 @@ static void blame_kernel(const Reference *reference, Trial *wrong) {
                                        reference->tolerance);
         if (!c.difference) continue;
         diag_error(report, "the fault is in the generated code of %s",
-                   name_kernel(job->arena, probes, i));
+                   name_kernel(job->arena, value_op(probes.items[i])));
         diag_error(report, "its result: %s", c.difference);
         return;
     }

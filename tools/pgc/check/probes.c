@@ -17,7 +17,7 @@ static bool is_telling(const Value *value) {
 
 static bool is_kernel_result(const Value *value) {
     const Param *param = op_param(value_op(value));
-    return value_op_if(value, "fused") || (param && param_kind(param) == PARAM_PREPARED);
+    return op_is_launched(value_op(value)) || (param && param_kind(param) == PARAM_PREPARED);
 }
 
 static Probes collect(Arena *arena, const Program *program, bool (*is_wanted)(const Value *)) {
