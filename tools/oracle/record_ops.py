@@ -1,11 +1,17 @@
-"""Records what real Paddle computes for each line of op_cases.txt.
+"""Records what real Paddle computes for each line of the files in op_cases/.
 
-usage: PYTHONPATH=tools $(tools/venv paddle2)/bin/python -m oracle.record_ops [GROUP...]
+usage: PYTHONPATH=tools $(tools/venv paddle2)/bin/python -m oracle.record_ops [FAMILY...]
        and the same with paddle3
 
-Paddle 2 writes tests/ir/formats/paddle/legacy.npz and Paddle 3 writes pir.npz. Each group of
-cases becomes one exported program, stored with its weights, its inputs and Paddle's results.
-With GROUP, the other groups keep their recordings.
+From op_cases/FAMILY.txt, Paddle 2 writes tests/ir/formats/paddle/recordings/FAMILY.legacy.npz and
+Paddle 3 writes FAMILY.pir.npz. Each group of cases becomes one exported program, stored with its
+weights, its inputs and Paddle's results. The lines of a file are:
+
+    group NAME
+    input|weight NAME DTYPE[SIZES] [FORMULA]   a size after ? is declared open; the default is noise
+    both|legacy|pir EXPRESSION                 one output or a list, in these formats
+
+P is paddle, F is paddle.nn.functional, C is paddle._C_ops, and op() appends a raw legacy op.
 """
 
 import re
@@ -24,7 +30,8 @@ Array = NDArray[Any]
 
 HERE = Path(__file__).resolve().parent
 FORMAT = "legacy" if paddle.__version__.startswith("2.") else "pir"
-RECORDING = HERE.parents[1] / "tests/ir/formats/paddle" / f"{FORMAT}.npz"
+CASES = HERE / "op_cases"
+RECORDINGS = HERE.parents[1] / "tests/ir/formats/paddle/recordings"
 
 
 @dataclass
@@ -34,9 +41,9 @@ class Group:
     cases: list[str] = field(default_factory=list)
 
 
-def read_groups() -> list[Group]:
+def read_groups(family: str) -> list[Group]:
     groups: list[Group] = []
-    for line in (HERE / "op_cases.txt").read_text().replace("\\\n", " ").splitlines():
+    for line in (CASES / f"{family}.txt").read_text().replace("\\\n", " ").splitlines():
         kind, _, rest = line.partition(" ")
         if kind == "group":
             groups.append(Group(rest))
@@ -140,20 +147,27 @@ def explain_failure(group: Group) -> None:
             print(f"{group.name}: Paddle fails on {case}: {reason}", file=sys.stderr)
 
 
-def main(chosen: list[str]) -> int:
-    paddle.enable_static()
-    entries: dict[str, Any] = dict(np.load(RECORDING)) if chosen else {}
-    entries = {key: value for key, value in entries.items() if key.split("/")[0] not in chosen}
-    status = 0
-    for group in read_groups():
+def record_family(family: str) -> bool:
+    """Writes the groups that Paddle can run, and says whether that was all of them."""
+    entries: dict[str, Any] = {}
+    complete = True
+    for group in read_groups(family):
         try:
-            entries |= record(group) if not chosen or group.name in chosen else {}
+            entries |= record(group)
         except Exception as error:
             print(f"{group.name}: not recorded: {str(error)[-300:]}", file=sys.stderr)
             explain_failure(group)
-            status = 1
-    np.savez_compressed(RECORDING, **entries)
-    return status
+            complete = False
+    if entries:
+        np.savez_compressed(RECORDINGS / f"{family}.{FORMAT}.npz", **entries)
+    return complete
+
+
+def main(chosen: list[str]) -> int:
+    paddle.enable_static()
+    families = chosen or sorted(path.stem for path in CASES.glob("*.txt"))
+    incomplete = [family for family in families if not record_family(family)]
+    return 1 if incomplete else 0
 
 
 if __name__ == "__main__":

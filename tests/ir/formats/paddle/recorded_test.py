@@ -3,6 +3,7 @@
 usage: recorded_test.py PGC legacy|pir open|fixed [FLAGS FOR pgc run]
 
 `open` keeps the open sizes that the programs declare, and `fixed` gives each input's shape.
+PGC_FAMILY=NAME in the environment runs only the recordings of that family.
 """
 
 import os
@@ -38,7 +39,13 @@ def groups_in(recording):
 
 
 def load_recording(name):
-    return np.load(Path(__file__).with_name(f"{name}.npz"))
+    """The entries of every family in one format. Their groups are named FAMILY.GROUP."""
+    pattern = f"{os.environ.get('PGC_FAMILY', '*')}.{name}.npz"
+    return {
+        f"{path.name.split('.')[0]}.{key}": value
+        for path in sorted(Path(__file__).with_name("recordings").glob(pattern))
+        for key, value in np.load(path).items()
+    }
 
 
 def agrees(got, want):
