@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "codegen/c_call.h"
+#include "codegen/host_builder.h"
 #include "codegen/kernels/kernel.h"
-#include "codegen/plan.h"
 #include "ir/ops/kernel_summary.h"
 
 typedef struct Lowering {
@@ -13,15 +13,9 @@ typedef struct Lowering {
     Manifest *manifest;
     LoopFunctions *functions;
     Map *kernels; /* by their text, so that equal ones are emitted once */
+    Diag *diag;
     int kernel_count;
 } Lowering;
-
-typedef struct Host {
-    LoopFunction *f;
-    Plan plan;
-    Inst *context, *sizes, *slots, *params, *inputs, *outputs, *workspace;
-    Inst *buffers; /* of the next launch */
-} Host;
 
 int manifest_add_check(Arena *arena, Manifest *manifest, const char *message) {
     for (int i = 0; i < manifest->checks.count; i++)
@@ -47,17 +41,6 @@ static const char *kernel_name(Lowering *l, const Op *fused, Dim *tasks) {
     return ((const LoopFunction *)*slot)->name;
 }
 
-static Inst *buffer_of(const Host *h, const Value *value) {
-    const Op *op = value_op(value);
-    if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
-    if (op_is(op, "param"))
-        return loop_load_item(h->f, h->params, POINTER, param_index(op_param(op)));
-    if (value_output_index(value) >= 0)
-        return loop_load_item(h->f, h->outputs, POINTER, value_output_index(value));
-    Inst *offset = loop_load_item(h->f, h->slots, I64, h->plan.offset_slots[value_id(value)]);
-    return loop_address(h->f, h->workspace, U8, loop_name(h->f, offset, dim_of(INT64_MAX)));
-}
-
 static const char *c_kernel_name(Lowering *l, const OpDef *def) {
     Manifest *manifest = l->manifest;
     bool is_new = true;
@@ -81,7 +64,8 @@ static void emit_launch(Lowering *l, const Host *h, const Op *op, int site) {
     Dim tasks = dim_of(1);
     for (int i = 0; i < count; i++) {
         const Value *value = i < operands ? op_operand(op, i) : op_result(op, i - operands);
-        buffers[i] = buffer_of(h, value);
+        if (i >= operands) host_reserve(h, value, value);
+        buffers[i] = host_buffer(h, value);
     }
     Inst *arguments[] = {h->context, h->sizes, NULL, h->buffers, NULL, NULL, NULL, NULL};
     if (op_class(op) == CLASS_C_KERNEL) {
@@ -108,7 +92,12 @@ const char *describe_launch(Arena *arena, const Op *op) {
 
 static Host begin_host(Lowering *l, const Function *function, const char *role) {
     const Program *program = function_program(function);
-    Host h = {.plan = emit_plan(l->arena, function, arena_printf(l->arena, "pgc_plan_%s", role))};
+    Host h = {l,
+              l->manifest,
+              builder_create(function_program(function), l->diag),
+              !strcmp(role, "run"),
+              .regions = NEW_ARRAY(l->arena, int, program_value_limit(program)),
+              .plan = emit_plan(l->arena, function, arena_printf(l->arena, "pgc_plan_%s", role))};
     h.f = loop_function_create(l->arena, program_dims(program),
                                arena_printf(l->arena, "pgc_host_%s", role));
     h.f->runs_once = true;
@@ -116,44 +105,56 @@ static Host begin_host(Lowering *l, const Function *function, const char *role) 
                            &h.inputs,  &h.outputs, &h.workspace};
     for (int i = 0; i < COUNT_OF(parameters); i++) *parameters[i] = loop_parameter(h.f, POINTER);
     loop_bind_sizes(h.f, program, h.sizes);
-    int most = 0;
-    FOR_EACH_OP (op, function_body(function)) {
+    int most = 1;
+    FOR_EACH_NESTED_OP (op, function) {
         int words = op_class(op) == CLASS_C_KERNEL ? c_call_words(op) : op_operand_count(op) + 1;
         if (words > most) most = words;
     }
     h.buffers = loop_local(h.f, most * (int64_t)sizeof(int64_t));
+    h.places = loop_local(h.f, 0);
     VEC_PUSH(l->arena, l->functions, h.plan.function);
     VEC_PUSH(l->arena, l->functions, h.f);
     return h;
 }
 
+void host_emit_block(Host *h, const Block *block) {
+    Lowering *l = h->lowering;
+    FOR_EACH_OP (op, block) {
+        host_check_sizes(h, op);
+        if (!op_is_launched(op)) {
+            host_emit_control(h, op);
+            continue;
+        }
+        emit_launch(l, h, op, h->launches++);
+        if (h->is_entry) VEC_PUSH(l->arena, &l->manifest->sites, describe_launch(l->arena, op));
+    }
+}
+
 /* Returns the length of the function's plan. */
 static int lower_function(Lowering *l, const Function *function, const char *role) {
     Host h = begin_host(l, function, role);
-    int site = 0;
-    FOR_EACH_OP (op, function_body(function)) {
-        if (!op_is_launched(op)) continue;
-        emit_launch(l, &h, op, site++);
-        if (!strcmp(role, "run"))
-            VEC_PUSH(l->arena, &l->manifest->sites, describe_launch(l->arena, op));
-    }
+    host_emit_block(&h, function_body(function));
+    h.places->integer = l->manifest->region_count * (int64_t)sizeof(int64_t);
     return h.plan.length;
 }
 
+static bool is_ready(const Op *op) {
+    for (int i = 0; op_is(op, "return") && i < op_operand_count(op); i++) {
+        const Value *result = op_operand(op, i);
+        if (!value_op(result) || value_op_if(result, "param") || value_output_index(result) != i)
+            return false;
+    }
+    if (op_is(op, "fused") && !op_find_attr(op, "tile")) return false;
+    if (op_is_planned(op)) return op_find_attr(op, "offsets") != NULL;
+    return op_is(op, "param") || op_class(op) == CLASS_STRUCTURE;
+}
+
 static bool check_ready(const Function *function, Diag *diag) {
-    FOR_EACH_OP (op, function_body(function)) {
-        bool ready = op_is_launched(op) ? op_find_attr(op, "offsets") != NULL
-                                        : op_is(op, "param") || op_is(op, "return");
-        ready = ready && (!op_is(op, "fused") || op_find_attr(op, "tile"));
-        for (int i = 0; op_is(op, "return") && i < op_operand_count(op); i++)
-            ready = ready && value_op(op_operand(op, i)) &&
-                    op_is_launched(value_op(op_operand(op, i))) &&
-                    value_output_index(op_operand(op, i)) == i;
-        if (!ready)
+    FOR_EACH_NESTED_OP (op, function)
+        if (!is_ready(op))
             return diag_error(
                 diag, "%s: code generation needs fusion_group, schedule and buffer_sharing first",
                 op_name(op));
-    }
     return true;
 }
 
@@ -163,7 +164,8 @@ bool lower_program(Arena *arena, const Program *program, const Target *target, M
                    *prepare = program_find_function(program, "prepare");
     if (!run) return diag_error(diag, "the program has no function to run");
     if (!check_ready(run, diag) || (prepare && !check_ready(prepare, diag))) return false;
-    Lowering l = {arena, target, manifest, functions, map_create(arena)};
+    Lowering l = {arena, target, manifest, functions, map_create(arena), diag};
+    manifest->region_count = op_operand_count(block_last(function_body(run)));
     manifest->run_plan_length = lower_function(&l, run, "run");
     if (prepare) manifest->prepare_plan_length = lower_function(&l, prepare, "prepare");
     for (int i = 0; i < functions->count; i++)

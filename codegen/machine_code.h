@@ -8,6 +8,7 @@
 /* What the runtime's tables must say about the generated code. */
 typedef struct Manifest {
     int run_plan_length, prepare_plan_length;
+    int region_count;
     VEC(const char *) sites;      /* a description of each launch in the entry function */
     VEC(const char *) checks;     /* the message of each `check`, with its origin */
     VEC(const OpDef *) c_kernels; /* the ops whose C kernels it launches */

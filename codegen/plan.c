@@ -21,6 +21,7 @@ static Inst *place_buffers(Plan *plan, const Function *function, Inst *slots) {
         plan->offset_slots[id] = plan->length;
         loop_store_item(f, slots, plan->length++, offset);
         Inst *size = loop_index(f, type_bytes(value_type(buffer->value)));
+        size = larger(f, size, zero); /* sizes may not suit a block that does not run */
         size = loop_with(f, SCALAR_AND, loop_with(f, SCALAR_ADD, size, BUFFER_ALIGNMENT - 1),
                          -BUFFER_ALIGNMENT);
         ends[id] = loop_binary(f, SCALAR_ADD, offset, size);

@@ -10,6 +10,7 @@
 #include "ir/core/target.h"
 #include "ir/interpreter/interpreter.h"
 #include "ir/ops/composites.h"
+#include "ir/ops/control.h"
 #include "ir/ops/primitives.h"
 #include "ir/support/map.h"
 

@@ -71,7 +71,15 @@ static bool wants_loan(const pgc_tensor *output) {
     return !output->capacity && (!output->data || output->borrowed);
 }
 
+static bool has_open_size(const pgc_tensor *tensor) {
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] < 0) return true;
+    return false;
+}
+
+/* An output whose size the run has still to find may fill its capacity. */
 static Region region_of(const pgc_tensor *tensor) {
+    if (has_open_size(tensor)) return (Region){tensor->data, tensor->capacity};
     return (Region){tensor->data, pgc_tensor_bytes(tensor)};
 }
 
@@ -87,7 +95,11 @@ static const char *buffer_fault(const pgc_context *context, const pgc_tensor *te
     if (!region.data) return "expected data, found NULL";
     if ((uintptr_t)region.data & (pgc_dtype_size(tensor->dtype) - 1))
         return "the data is not aligned to the size of its elements";
-    if (overlap(region, context->lent))
+    bool is_lent = overlap(region, context->lent);
+    const Description *description = context->model->description;
+    for (size_t i = 0; i < description->region_count && i < description->info.output_count; i++)
+        is_lent |= overlap(region, context->launcher.regions[i]);
+    if (is_lent)
         return "the data is borrowed from this context, which would overwrite it: copy it first";
     if (overlap(region, context->callers_workspace)) return "the data overlaps the workspace";
     return NULL;
@@ -104,6 +116,16 @@ static const char *output_fault(const pgc_context *context, const pgc_tensor *in
     return buffer_fault(context, &outputs[index]);
 }
 
+static pgc_status check_capacity(const pgc_info *info, const pgc_tensor *outputs, size_t index,
+                                 pgc_error *error) {
+    size_t bytes = region_of(&outputs[index]).size;
+    if (bytes <= outputs[index].capacity) return PGC_OK;
+    pgc_error_about(error, "output", info->outputs, index);
+    pgc_error_add(error, "expected a capacity of at least %zu bytes, found %zu", bytes,
+                  outputs[index].capacity);
+    return PGC_BAD_ARGUMENT;
+}
+
 static pgc_status check_buffers(const pgc_context *context, const pgc_tensor *inputs,
                                 const pgc_tensor *outputs, pgc_error *error) {
     const pgc_info *info = &context->model->description->info;
@@ -116,15 +138,11 @@ static pgc_status check_buffers(const pgc_context *context, const pgc_tensor *in
     }
     for (size_t i = 0; i < info->output_count; i++) {
         if (wants_loan(&outputs[i])) continue;
-        size_t bytes = pgc_tensor_bytes(&outputs[i]);
+        TRY(check_capacity(info, outputs, i, error));
         const char *fault = output_fault(context, inputs, outputs, i);
-        if (!fault && bytes <= outputs[i].capacity) continue;
+        if (!fault) continue;
         pgc_error_about(error, "output", info->outputs, i);
-        if (bytes > outputs[i].capacity)
-            pgc_error_add(error, "expected a capacity of at least %zu bytes, found %zu", bytes,
-                          outputs[i].capacity);
-        else
-            pgc_error_add(error, "%s", fault);
+        pgc_error_add(error, "%s", fault);
         return PGC_BAD_ARGUMENT;
     }
     return PGC_OK;
@@ -134,14 +152,14 @@ static pgc_status lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t
                                pgc_error *error) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
-        if (wants_loan(&outputs[i])) size += pgc_align(pgc_tensor_bytes(&outputs[i]), CACHE_LINE);
+        if (wants_loan(&outputs[i])) size += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
     TRY(pgc_region_reserve(&context->lent, size, "the outputs", error));
     char *next = context->lent.data;
     for (size_t i = 0; i < count; i++) {
         outputs[i].borrowed = wants_loan(&outputs[i]);
         if (!outputs[i].borrowed) continue;
         outputs[i].data = next;
-        next += pgc_align(pgc_tensor_bytes(&outputs[i]), CACHE_LINE);
+        next += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
     }
     return PGC_OK;
 }
@@ -160,19 +178,39 @@ static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_err
                 region->size);
 }
 
+/* Outputs of a found size are lent from where they were made, or copied to the caller's memory. */
+static pgc_status deliver_found_outputs(pgc_context *context, pgc_tensor *outputs,
+                                        pgc_error *error) {
+    const Description *description = context->model->description;
+    for (size_t i = 0; i < description->info.output_count; i++) {
+        if (!pgc_found_axes(description, i)) continue;
+        if (has_open_size(&outputs[i])) pgc_plan_complete(&context->plan, outputs);
+        void *made = context->launcher.regions[i].data;
+        if (outputs[i].borrowed) {
+            outputs[i].data = made;
+            continue;
+        }
+        TRY(check_capacity(&description->info, outputs, i, error));
+        pgc_copy(&context->launcher, outputs[i].data, made, (int64_t)pgc_tensor_bytes(&outputs[i]));
+    }
+    return PGC_OK;
+}
+
 pgc_status pgc_run(pgc_context *context, const pgc_tensor *inputs, size_t input_count,
                    pgc_tensor *outputs, size_t output_count, pgc_error *error) {
     if (!context) return FAIL(error, PGC_BAD_ARGUMENT, "expected a context, found NULL");
-    HostArguments arguments = {context->plan.sizes, context->plan.values, context->model->params,
-                               context->buffers, context->buffers + input_count};
+    HostArguments arguments = {context->plan.trial_sizes, context->plan.values,
+                               context->model->params, context->buffers,
+                               context->buffers + input_count};
     TRY(pgc_plan_update(&context->plan, inputs, input_count, outputs, output_count, error));
     TRY(check_buffers(context, inputs, outputs, error));
     TRY(find_workspace(context, &arguments.workspace, error));
     TRY(lend_outputs(context, outputs, output_count, error));
     for (size_t i = 0; i < input_count; i++) context->buffers[i] = inputs[i].data;
     for (size_t i = 0; i < output_count; i++) context->buffers[input_count + i] = outputs[i].data;
-    return pgc_launcher_call(&context->launcher, context->model->description->run.host, &arguments,
-                             error);
+    TRY(pgc_launcher_call(&context->launcher, context->model->description->run.host, &arguments,
+                          error));
+    return deliver_found_outputs(context, outputs, error);
 }
 
 const pgc_profile_entry *pgc_profile(const pgc_context *context, size_t launch) {

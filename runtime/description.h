@@ -34,6 +34,10 @@ typedef struct GeneratedFunction {
 typedef struct Description {
     pgc_info info;
     const InputAxes *input_axes;
+    /* For each output, a bit for each axis whose size only a run finds. Such an output is made in
+     * the region of its own number. May be NULL. */
+    const unsigned *found_axes;
+    size_t region_count;
     size_t size_count, rule_count;
     const char *const *size_names;
     const SizeRule *rules;

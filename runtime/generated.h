@@ -16,12 +16,12 @@ typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, i
  *   then      what only the host function reads. */
 typedef void PlanFunction(const int64_t *sizes, int64_t *plan);
 
-/* Launches the kernels in order. `params` has a pointer for each of the program's params. The
- * outputs of `prepare` are the prepared params of the same names. The workspace is aligned to 64
- * bytes; the other buffers need only the alignment of their elements, but are faster with 64. */
-typedef void HostFunction(void *context, const int64_t *sizes, const int64_t *plan,
-                          void *const *params, void *const *inputs, void *const *outputs,
-                          void *workspace);
+/* Launches the kernels in order, and writes the sizes that it finds. `params` has a pointer for
+ * each of the program's params. The outputs of `prepare` are the prepared params of the same names.
+ * The workspace is aligned to 64 bytes; the other buffers need only the alignment of their
+ * elements, but are faster with 64. */
+typedef void HostFunction(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+                          void *const *inputs, void *const *outputs, void *workspace);
 
 /* Generated. The second pair exists only if the program has a `prepare`. */
 PlanFunction pgc_plan_run;
@@ -38,5 +38,14 @@ void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const
 void pgc_check_failed(void *context, int64_t check, int64_t found);
 /* The same when a C kernel fails: the check names its op, and `message` is a string literal. */
 void pgc_kernel_failed(void *context, int64_t check, const char *message);
+
+/* For the host's control flow. Once the run has failed these touch no tensor, and read 0. */
+/* Makes a region of the context hold `bytes`, perhaps losing its contents, and sets places[region].
+ */
+void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places);
+void pgc_copy(void *context, void *to, const void *from, int64_t bytes);
+void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value);
+/* Fails `check` if the count cannot be a size. */
+void pgc_read_size(void *context, int64_t check, const int64_t *count, int64_t *size);
 
 #endif

@@ -9,6 +9,7 @@
 #include "runtime/error.h"
 
 enum {
+    NO_MEMORY = -1, /* in place of a check's number */
     MAX_THREADS = 1024,
     /* What a fast core does in about a microsecond: the least that is worth handing over. */
     FLOPS_PER_PIECE = 64 << 10,
@@ -31,6 +32,8 @@ pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
     launcher->threads = options->threads ? options->threads : pgc_available_cpus();
     launcher->parallel_for = options->parallel_for;
     launcher->callers_pool = options->pool;
+    launcher->regions = calloc(description->region_count + 1, sizeof(Region));
+    if (!launcher->regions) return OUT_OF_MEMORY(error);
     if (options->profile) {
         launcher->profile = calloc(description->info.launch_count + 1, sizeof(pgc_profile_entry));
         if (!launcher->profile) return OUT_OF_MEMORY(error);
@@ -47,6 +50,9 @@ pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
 void pgc_launcher_release(Launcher *launcher) {
     pgc_pool_destroy(launcher->pool);
     free(launcher->profile);
+    for (size_t i = 0; launcher->regions && i < launcher->description->region_count; i++)
+        pgc_region_release(&launcher->regions[i]);
+    free(launcher->regions);
 }
 
 pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
@@ -62,6 +68,11 @@ pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostA
     pgc_float_mode_restore(mode);
 
     if (!atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return PGC_OK;
+    if (launcher->failed_check == NO_MEMORY)
+        return FAIL(error, PGC_NO_RESOURCES,
+                    "out of memory: cannot allocate %" PRId64
+                    " bytes for a value whose size depends on the data",
+                    launcher->failed_element);
     const char *check = description->checks[launcher->failed_check];
     if (launcher->failed_message)
         return FAIL(error, PGC_BAD_INPUT, "%s: %s", check, launcher->failed_message);
@@ -81,6 +92,35 @@ void pgc_check_failed(void *context, int64_t check, int64_t found) {
 
 void pgc_kernel_failed(void *context, int64_t check, const char *message) {
     record_failure(context, check, 0, message);
+}
+
+static bool has_failed(const Launcher *launcher) {
+    return atomic_load_explicit(&launcher->failed, memory_order_relaxed);
+}
+
+void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places) {
+    Region *memory = &((Launcher *)context)->regions[region];
+    bool fits = memory->data && bytes >= 0 && (size_t)bytes <= memory->size;
+    /* Half as much again, so that a value that grows with each round seldom moves. */
+    if (!fits && !has_failed(context) &&
+        (bytes < 0 ||
+         pgc_region_reserve(memory, (size_t)bytes + (size_t)bytes / 2, "", NULL) != PGC_OK))
+        record_failure(context, NO_MEMORY, bytes, NULL);
+    places[region] = memory->data;
+}
+
+void pgc_copy(void *context, void *to, const void *from, int64_t bytes) {
+    if (bytes > 0 && !has_failed(context)) memcpy(to, from, (size_t)bytes);
+}
+
+void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value) {
+    *value = !has_failed(context) && *condition;
+}
+
+void pgc_read_size(void *context, int64_t check, const int64_t *count, int64_t *size) {
+    if (!has_failed(context) && (*count < 0 || *count > INT32_MAX))
+        pgc_check_failed(context, check, *count);
+    *size = has_failed(context) ? 0 : *count;
 }
 
 typedef struct DividedJob {
@@ -116,7 +156,7 @@ static void dispatch(const Launcher *launcher, const Job *job, int64_t flops, in
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
                 int64_t site, int64_t tasks, int64_t flops, int64_t bytes) {
     Launcher *launcher = context;
-    if (tasks <= 0 || atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return;
+    if (tasks <= 0 || has_failed(launcher)) return;
     int64_t start = launcher->profile ? pgc_nanoseconds() : 0;
     dispatch(launcher, &(Job){kernel, context, sizes, buffers, tasks}, flops, bytes);
     if (!launcher->profile) return;

@@ -6,6 +6,7 @@
 
 #include "runtime/description.h"
 #include "runtime/pool.h"
+#include "runtime/region.h"
 
 typedef struct Launcher {
     const Description *description;
@@ -14,6 +15,7 @@ typedef struct Launcher {
     pgc_parallel_for *parallel_for;
     void *callers_pool;
     pgc_profile_entry *profile; /* one for each site; NULL unless profiling */
+    Region *regions;            /* for values that the workspace does not hold */
 
     atomic_bool failed;
     int64_t failed_check, failed_element;
@@ -21,7 +23,8 @@ typedef struct Launcher {
 } Launcher;
 
 typedef struct HostArguments {
-    const int64_t *sizes, *plan;
+    int64_t *sizes;
+    const int64_t *plan;
     void *const *params, *const *inputs, *const *outputs;
     void *workspace;
 } HostArguments;

@@ -71,7 +71,7 @@ static pgc_status prepare_weights(pgc_model *model, Loading *loading, int32_t th
     for (size_t i = 0; i < description->prepared_count; i++)
         loading->outputs[i] = model->params[description->prepared[i].index];
 
-    const int64_t *sizes = loading->plan + prepare->plan_length;
+    int64_t *sizes = loading->plan + prepare->plan_length;
     prepare->plan(sizes, loading->plan);
     TRY(pgc_region_reserve(&loading->workspace, (size_t)loading->plan[0], "preparing the weights",
                            error));

@@ -12,11 +12,12 @@
 
 pgc_status pgc_plan_init(Plan *plan, const Description *description, pgc_error *error) {
     size_t sizes = description->size_count;
-    int64_t *memory = calloc(2 * sizes + description->run.plan_length, sizeof(int64_t));
+    int64_t *memory = calloc(2 * (sizes + description->run.plan_length), sizeof(int64_t));
     *plan = (Plan){description, memory};
     if (!memory) return OUT_OF_MEMORY(error);
     plan->trial_sizes = memory + sizes;
     plan->values = memory + 2 * sizes;
+    plan->final_values = plan->values + description->run.plan_length;
     return PGC_OK;
 }
 
@@ -163,7 +164,8 @@ static bool has_valid_outputs(const Plan *plan, pgc_error *error) {
     const pgc_info *info = &plan->description->info;
     const int64_t *shape = plan->values + 1;
     for (size_t i = 0; i < info->output_count; shape += info->outputs[i++].rank) {
-        if (is_valid_shape(info->outputs[i].rank, shape)) continue;
+        if (pgc_found_axes(plan->description, i) || is_valid_shape(info->outputs[i].rank, shape))
+            continue;
         pgc_error_about(error, "output", info->outputs, i);
         pgc_error_add(error, "expected no negative size and at most 2^40 elements, found ");
         pgc_error_add_type(error, info->outputs[i].dtype, info->outputs[i].rank, shape);
@@ -203,7 +205,15 @@ pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_co
     for (size_t i = 0; i < output_count; i++) {
         outputs[i].dtype = info->outputs[i].dtype;
         outputs[i].rank = info->outputs[i].rank;
-        for (int32_t axis = 0; axis < outputs[i].rank; axis++) outputs[i].shape[axis] = *size++;
+        for (int32_t axis = 0; axis < outputs[i].rank; axis++, size++)
+            outputs[i].shape[axis] = pgc_found_axes(plan->description, i) >> axis & 1 ? -1 : *size;
     }
     return PGC_OK;
+}
+
+void pgc_plan_complete(Plan *plan, pgc_tensor *outputs) {
+    plan->description->run.plan(plan->trial_sizes, plan->final_values);
+    const int64_t *size = plan->final_values + 1;
+    for (size_t i = 0; i < plan->description->info.output_count; i++)
+        for (int32_t axis = 0; axis < outputs[i].rank; axis++) outputs[i].shape[axis] = *size++;
 }

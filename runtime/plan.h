@@ -6,9 +6,10 @@
 
 typedef struct Plan {
     const Description *description;
-    int64_t *sizes;  /* the open sizes */
-    int64_t *values; /* what the plan function made of them */
-    int64_t *trial_sizes;
+    int64_t *sizes;       /* the open sizes */
+    int64_t *values;      /* what the plan function made of them */
+    int64_t *trial_sizes; /* after an update, a copy of `sizes` for the run to complete */
+    int64_t *final_values;
     bool is_valid;
 } Plan;
 
@@ -20,6 +21,13 @@ void pgc_plan_release(Plan *plan);
  * shapes. Computes nothing if the shapes are those of the last call. */
 pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_count,
                            pgc_tensor *outputs, size_t output_count, pgc_error *error);
+
+/* The bits of the output's axes that only a run finds. An update gives them as -1. */
+static inline unsigned pgc_found_axes(const Description *description, size_t output) {
+    return description->found_axes ? description->found_axes[output] : 0;
+}
+/* Sets those, after a run. */
+void pgc_plan_complete(Plan *plan, pgc_tensor *outputs);
 
 static inline size_t pgc_plan_workspace_bytes(const Plan *plan) { return (size_t)plan->values[0]; }
 

@@ -45,6 +45,19 @@ static void lower_when(Lowering *l, const Inst *when) {
     continue_in(l, after);
 }
 
+static void lower_while(Lowering *l, const Inst *loop) {
+    LLVMBasicBlockRef test = new_block(l, "test"), body = new_block(l, "round"),
+                      after = new_block(l, "done");
+    LLVMBuildBr(l->b, test);
+    continue_in(l, test);
+    LLVMBuildCondBr(l->b, LLVMBuildLoad2(l->b, llvm_type(l, BOOL, 1), llvm_operand(l, loop, 0), ""),
+                    body, after);
+    continue_in(l, body);
+    lower_list(l, loop->body);
+    LLVMBuildBr(l->b, test);
+    continue_in(l, after);
+}
+
 static LLVMValueRef lane_numbers(const Lowering *l, int lanes) {
     LLVMValueRef *numbers = NEW_ARRAY(l->arena, LLVMValueRef, lanes);
     for (int i = 0; i < lanes; i++) numbers[i] = llvm_int(l, I64, 1, i);
@@ -91,6 +104,7 @@ static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
     case INST_PART: return lower_arithmetic(l, inst);
     case INST_CALL: return lower_call(l, inst);
     case INST_LOOP: lower_loop(l, inst); return NULL;
+    case INST_WHILE: lower_while(l, inst); return NULL;
     case INST_WHEN: lower_when(l, inst); return NULL;
     default: return lower_memory(l, inst);
     }
@@ -98,11 +112,13 @@ static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
 
 static void lower_list(Lowering *l, InstList list) {
     Scope *outer = l->scope;
+    int rebound = l->rebound.count;
     l->scope = NEW(l->arena, Scope);
     for (const Inst *inst = list.first; inst; inst = inst->next)
         l->values[inst->id] = lower_inst(l, inst);
     l->scope->ended = true;
     l->scope = outer;
+    restore_symbols(l, rebound);
 }
 
 static void add_flag(const Lowering *l, const char *name) {

@@ -13,6 +13,12 @@ typedef struct Scope {
     bool ended;
 } Scope;
 
+/* What a symbol was before the host loaded it anew. */
+typedef struct Rebound {
+    int id;
+    LLVMValueRef before;
+} Rebound;
+
 typedef struct Lowering {
     Arena *arena;
     const LoopFunction *source;
@@ -25,6 +31,7 @@ typedef struct Lowering {
     Map *symbols;         /* by symbol id */
     Map *computed;        /* sums and atoms of Dims */
     Scope *scope;
+    VEC(Rebound) rebound;
 } Lowering;
 
 LLVMTypeRef llvm_type(const Lowering *l, DType dtype, int lanes);
@@ -41,6 +48,8 @@ LLVMValueRef llvm_call(const Lowering *l, const char *name, LLVMTypeRef result,
                        LLVMValueRef *arguments, int count);
 
 void bind_symbol(Lowering *l, Dim symbol, LLVMValueRef value);
+/* Undoes all but the first `kept` of `rebound`. */
+void restore_symbols(Lowering *l, int kept);
 LLVMValueRef lower_dim(Lowering *l, Dim d);
 /* `base` plus `offset` elements: a pointer, or a vector of them. */
 LLVMValueRef lower_address(Lowering *l, LLVMValueRef base, DType element, Dim offset);

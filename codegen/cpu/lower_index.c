@@ -11,7 +11,19 @@ typedef struct Parts {
 
 void bind_symbol(Lowering *l, Dim symbol, LLVMValueRef value) {
     int id = dim_symbol_id(symbol);
-    *map_slot(l->symbols, &id, sizeof id) = value;
+    void **slot = map_slot(l->symbols, &id, sizeof id);
+    if (*slot) {
+        VEC_PUSH(l->arena, &l->rebound, (Rebound){id, *slot});
+        l->computed = map_create(l->arena);
+    }
+    *slot = value;
+}
+
+void restore_symbols(Lowering *l, int kept) {
+    while (l->rebound.count > kept) {
+        Rebound last = l->rebound.items[--l->rebound.count];
+        *map_slot(l->symbols, &last.id, sizeof last.id) = last.before;
+    }
 }
 
 static Parts *recall(Lowering *l, const void *key) {

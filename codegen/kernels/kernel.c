@@ -21,7 +21,9 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
                        (int)tile.at[1],
                        .span = SCALAR_SPAN};
     k.context = loop_parameter(f, POINTER);
-    loop_bind_sizes(f, program, loop_parameter(f, POINTER));
+    Inst *sizes = loop_parameter(f, POINTER);
+    sizes->read_only = true;
+    loop_bind_sizes(f, program, sizes);
     Inst *buffers = loop_parameter(f, POINTER);
     k.begin = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
     k.end = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));

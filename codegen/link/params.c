@@ -8,7 +8,8 @@ enum { ALIGNMENT = 64 };
 static void mark_params(const Block *block, bool *is_read) {
     FOR_EACH_OP (op, block) {
         if (op_is(op, "param")) is_read[param_index(op_param(op))] = true;
-        if (op_body(op)) mark_params(op_body(op), is_read);
+        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
+            mark_params(inner, is_read);
     }
 }
 

@@ -96,6 +96,16 @@ static void print_outputs(Text *text, const Function *entry) {
                     tensor_info(text->arena, function_output_name(entry, i),
                                 value_type(op_operand(returned(entry), i))));
     end_array(text);
+    begin_array(text, "found_axes", "unsigned");
+    for (int i = 0; i < op_operand_count(returned(entry)); i++) {
+        Dims shape = value_shape(op_operand(returned(entry), i));
+        unsigned found = 0;
+        for (int axis = 0; axis < shape.count; axis++)
+            found |= (unsigned)dims_are_found(function_program(entry), DIMS(shape.at[axis]))
+                     << axis;
+        text_printf(text, "    %u,\n", found);
+    }
+    text_puts(text, "    0},\n");
 }
 
 static void print_sizes(Text *text, const Program *program) {
@@ -180,6 +190,7 @@ void print_tables(Text *text, const Program *program, const Manifest *manifest,
     print_sizes(text, program);
     print_rules(text, entry);
     text_printf(text, ".info.launch_count = %d,\n", manifest->sites.count);
+    text_printf(text, ".region_count = %d,\n", manifest->region_count);
     print_strings(text, "sites", manifest->sites.items, manifest->sites.count);
     print_strings(text, "checks", manifest->checks.items, manifest->checks.count);
     print_constants(text, program);

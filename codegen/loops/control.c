@@ -85,7 +85,6 @@ Dim loop_lane(LoopFunction *f, int lanes, Dim active) {
 }
 
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes) {
-    sizes->read_only = true;
     for (int i = 0; i < program_size_count(program); i++)
         bind(f, program_size_at(program, i), loop_load_item(f, sizes, I64, i));
 }
@@ -114,6 +113,10 @@ bool when_begin(LoopFunction *f, Inst *condition) {
     else if (condition->integer)
         open_body(f, NULL);
     return condition->kind != INST_CONSTANT || condition->integer;
+}
+
+void while_begin(LoopFunction *f, Inst *variable) {
+    open_body(f, LOOP_APPEND(f, ((Inst){INST_WHILE, NO_VALUE}), variable));
 }
 
 Dim loop_end(LoopFunction *f) {

@@ -35,9 +35,10 @@ typedef enum InstKind {
     INST_STORE,
     INST_SCATTER,
     INST_PREFETCH,
-    INST_CALL, /* of `name`, which returns nothing */
-    INST_LOOP, /* `body`, for `symbol` from `dim` up to `end` */
-    INST_WHEN, /* `body`, if the operand is true */
+    INST_CALL,  /* of `name`, which returns nothing */
+    INST_LOOP,  /* `body`, for `symbol` from `dim` up to `end` */
+    INST_WHEN,  /* `body`, if the operand is true */
+    INST_WHILE, /* `body`, for as long as the variable that is the operand is true */
 } InstKind;
 
 typedef struct Inst Inst;
@@ -124,7 +125,7 @@ Dim loop_lane(LoopFunction *f, int lanes, Dim active);
 int loop_dim_lanes(const LoopFunction *f, Dim d);
 /* How many times `d`, written out, mentions an index. */
 int loop_dim_weight(Dim d);
-/* Gives each of the program's open sizes its value from the array `sizes`. */
+/* Gives each of the program's open sizes its value from the array `sizes`, anew. */
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes);
 
 /* ---- Memory ---- */
@@ -167,7 +168,8 @@ void loop_store_item(LoopFunction *f, Inst *array, int64_t index, Inst *value);
 
 Dim loop_begin(LoopFunction *f, Dim first, Dim end, Dim extent);
 bool when_begin(LoopFunction *f, Inst *condition);
-/* Closes either, and returns an invalid Dim. */
+void while_begin(LoopFunction *f, Inst *variable);
+/* Closes any of these, and returns an invalid Dim. */
 Dim loop_end(LoopFunction *f);
 
 /* The body alone: two functions that print the same do the same. */

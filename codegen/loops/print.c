@@ -27,6 +27,7 @@ static const char *const kind_names[] = {
     [INST_CALL] = "call",
     [INST_LOOP] = "for",
     [INST_WHEN] = "when",
+    [INST_WHILE] = "while",
 };
 
 static const char *inst_name(const Inst *inst) {
@@ -79,7 +80,7 @@ static void print_list(Text *text, InstList list, int indent) {
         print_details(text, inst);
         if (inst->dtype != NO_VALUE) text_printf(text, " : %s", type_name(inst->dtype));
         if (inst->lanes > 1) text_printf(text, " x%d", inst->lanes);
-        if (inst->kind == INST_LOOP || inst->kind == INST_WHEN) {
+        if (inst->kind >= INST_LOOP) {
             text_puts(text, " {\n");
             print_list(text, inst->body, indent + 2);
             text_printf(text, "%*s}", indent, "");

@@ -46,39 +46,6 @@ const char *ir_type_name(Builder *b, const Value *value) {
     return type_string(builder_arena(b), value->type);
 }
 
-static void add_requirement(Function *function, Requirement requirement) {
-    Dim excess = dim_sub(requirement.left, requirement.right);
-    Dim key[] = {dim_of(requirement.relation), excess};
-    Dim mirror[] = {dim_of(RELATION_EQUAL), dim_times(excess, -1)};
-    if (requirement.relation == RELATION_EQUAL &&
-        map_find(function->required, mirror, sizeof mirror))
-        return;
-    void **slot = map_slot(function->required, key, sizeof key);
-    if (!*slot) VEC_PUSH(function->program->arena, &function->requirements, requirement);
-    *slot = function;
-}
-
-bool ir_require(Builder *b, Dim left, Relation relation, Dim right, const char *reason, ...) {
-    bool exact = relation == RELATION_EQUAL;
-    if (exact && dim_equal(left, right) && dim_is_valid(left)) return true;
-    if (dim_proves_le(right, left) && (!exact || dim_proves_le(left, right))) return true;
-
-    Arena *arena = builder_arena(b);
-    va_list args;
-    va_start(args, reason);
-    Requirement requirement = {left, relation, right, arena_vprintf(arena, reason, args),
-                               b->origin};
-    va_end(args);
-    if (!dim_is_valid(dim_sub(left, right)) || dim_proves_lt(left, right) ||
-        (exact && dim_proves_lt(right, left))) {
-        ir_error(b, "%s: expected %s%s, found %s", requirement.reason, exact ? "" : "at least ",
-                 dim_string(arena, right), dim_string(arena, left));
-        return false;
-    }
-    add_requirement(b->block->function, requirement);
-    return true;
-}
-
 static Attr default_attr(const AttrDef *def) {
     Attr attr = {def->name, def->kind, .dims = {0}};
     if (def->kind == ATTR_FLOAT) attr.real = def->fallback;
@@ -140,8 +107,9 @@ static bool check_form(Builder *b, const Op *op) {
                  op->operand_count > most ? most : def->operands, op->operand_count);
     if ((def->extra_results == ANY_NUMBER) != (op->body != NULL))
         ir_error(b, "%s %s", def->name, op->body ? "takes no block" : "needs a block");
-    else if (op->body && !op_is(op->body->last, "return"))
-        ir_error(b, "%s: the block must end in return", def->name);
+    for (const Block *block = op->body; block; block = block->next)
+        if (!op_is(block->last, "return"))
+            ir_error(b, "%s: the block must end in return", def->name);
     return b->diag->count == errors;
 }
 
@@ -156,6 +124,7 @@ static bool infer_by_decomposing(Builder *b, const Op *op, Type *types) {
     Builder scratch = *b;
     scratch.depth++;
     builder_append_to(&scratch, block_create(b->block->function));
+    scratch.block->stands_for = b->block->stands_for ? b->block->stands_for : b->block;
     Value **results = NEW_ARRAY(builder_arena(b), Value *, op->result_count);
     op->def->decompose(&scratch, op, results);
     bool ok = true;
@@ -182,7 +151,7 @@ static void check_result_type(Builder *b, const Op *op, Type type) {
                  type_string(builder_arena(b), type), MAX_RANK);
 }
 
-bool op_infer_types(Builder *b, const Op *op, Type *results) {
+static bool infer_types(Builder *b, const Op *op, Type *results) {
     int errors = b->diag->count;
     if (op->def->infer)
         op->def->infer(b, op, results);
@@ -193,13 +162,24 @@ bool op_infer_types(Builder *b, const Op *op, Type *results) {
     return b->diag->count == errors;
 }
 
+bool op_infer_types(Builder *b, const Op *op, Type *results) {
+    bool was_inferring = b->inferring;
+    b->inferring = true;
+    bool ok = infer_types(b, op, results);
+    b->inferring = was_inferring;
+    return ok;
+}
+
 static void insert(Builder *b, Op *op, const Type *types) {
     op->id = b->program->op_limit++;
     op->results = NEW_ARRAY(builder_arena(b), Value, op->result_count);
     for (int i = 0; i < op->result_count; i++)
         op->results[i] = (Value){types[i], b->program->value_limit++, i, .op = op};
     for (int i = 0; i < op->operand_count; i++) op_set_operand(op, i, op->operands[i].value);
-    if (op->body) op->body->owner = op;
+    for (Block *block = op->body; block; block = block->next) block->owner = op;
+    Dims binds = op->def->op_class == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
+    for (int i = 0; i < binds.count; i++)
+        b->program->size_kinds.items[dim_symbol_id(binds.at[i])] = SIZE_BOUND;
     if (op_is(op, "param")) op->param = program_find_param(b->program, op_string(op, "name"));
     op_link(op, b->block, b->before);
     op_derive_facts(op);
@@ -218,7 +198,7 @@ Op *ir_create(Builder *b, const char *name, Values operands, Attrs attrs, Block 
         return NULL;
 
     op->result_count = body ? body->last->operand_count : 1 + op->def->extra_results;
-    if (op_is(op, "return")) op->result_count = 0;
+    if (op->def->extra_results == NO_RESULTS) op->result_count = 0;
     Type *types = NEW_ARRAY(builder_arena(b), Type, op->result_count);
     if (!op_infer_types(b, op, types)) return NULL;
     insert(b, op, types);

@@ -28,6 +28,31 @@ Op *block_last(const Block *block) { return block->last; }
 Op *block_owner(const Block *block) { return block->owner; }
 Function *block_function(const Block *block) { return block->function; }
 
+Block *block_next(const Block *block) { return block->next; }
+void block_set_next(Block *block, Block *next) { block->next = next; }
+
+bool op_is_control(const Op *op) { return op->body && !op_is(op, "fused"); }
+
+Block *block_following(const Block *block) {
+    for (const Op *op = block->first;;) {
+        while (op && !op_is_control(op)) op = op->next;
+        if (op) return op->body;
+        if (block->next || !block->owner) return block->next;
+        op = block->owner->next;
+        block = block->owner->parent;
+    }
+}
+
+Op *op_following(const Op *op) {
+    if (!op) return NULL;
+    if (op_is_control(op)) return op->body->first;
+    while (!op->next && op->parent->owner) {
+        if (op->parent->next) return op->parent->next->first;
+        op = op->parent->owner;
+    }
+    return op->next;
+}
+
 const OpDef *op_def(const Op *op) { return op->def; }
 const char *op_name(const Op *op) { return op->def->name; }
 bool op_is(const Op *op, const char *name) { return op && !strcmp(op->def->name, name); }
@@ -100,7 +125,8 @@ void op_erase(Op *op) {
 bool op_is_used(const Op *op) {
     for (int i = 0; i < op->result_count; i++)
         if (op->results[i].uses) return true;
-    return false;
+    return op_is(op, "expect") ||
+           (op->def->op_class == CLASS_STRUCTURE && op_dims(op, "binds").count);
 }
 
 Type value_type(const Value *value) { return value->type; }

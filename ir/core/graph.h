@@ -36,6 +36,15 @@ Dim program_size(Program *program, const char *name, int axis);
 /* Open sizes in order of creation. They are the pool's first symbols: size i has id i. */
 int program_size_count(const Program *program);
 Dim program_size_at(const Program *program, int index);
+/* A size that no input gives: the op that lists it in its attribute `binds` finds it at run time.
+ * Requirements on it are checked then, and values of such a size lie outside the workspace. */
+Dim program_found_size(Program *program);
+/* The same under a name; invalid if an input's size has that name. */
+Dim program_named_found_size(Program *program, const char *name);
+/* True for a found size that no op binds yet. */
+bool program_size_is_unbound(const Program *program, int index);
+/* Whether any of them depends on a found size. */
+bool dims_are_found(const Program *program, Dims dims);
 /* Ids of ops and of values lie below these, so side tables can be arrays. */
 int program_op_limit(const Program *program);
 int program_value_limit(const Program *program);
@@ -108,6 +117,21 @@ Op *block_first(const Block *block);
 Op *block_last(const Block *block);  /* the `return`, once the block is complete */
 Op *block_owner(const Block *block); /* NULL for a function's body */
 Function *block_function(const Block *block);
+/* The next block of the same op, or NULL. Set it before the op is made. */
+Block *block_next(const Block *block);
+void block_set_next(Block *block, Block *next);
+
+/* A function's body and the blocks of its control flow, outer ones first, but not kernels' bodies.
+ */
+Block *block_following(const Block *block);
+#define FOR_EACH_BLOCK(block, function) \
+    for (Block *block = function_body(function); block; block = block_following(block))
+/* The ops of all those blocks, in the order in which they are written. As with FOR_EACH_OP, the
+ * loop's body may insert before `op`, and erase it unless it is control flow. */
+Op *op_following(const Op *op); /* NULL after the last, and after NULL */
+#define FOR_EACH_NESTED_OP(op, function)                                                    \
+    for (Op *op = block_first(function_body(function)), *op##_after = op_following(op); op; \
+         op = op##_after, op##_after = op_following(op))
 
 /* The loop's body may erase or move `op`, and insert before it. */
 #define FOR_EACH_OP(op, block)                                       \
@@ -151,7 +175,9 @@ void op_remove_annotation(Op *op, const char *name);
 void op_set_operand(Op *op, int index, Value *value);
 /* No result may still be used. */
 void op_erase(Op *op);
+/* An op that binds or checks sizes always counts as used. */
 bool op_is_used(const Op *op);
+bool op_is_control(const Op *op); /* `if` or `while` */
 
 /* ---- Values ---- */
 

@@ -3,13 +3,17 @@
 #define PGC_IR_CORE_INTERNAL_H
 
 #include "ir/core/op_set.h"
+#include "ir/core/requirements.h"
 #include "ir/support/map.h"
+
+typedef enum SizeKind { SIZE_GIVEN, SIZE_UNBOUND, SIZE_BOUND } SizeKind;
 
 struct Program {
     Arena *arena;
     const OpSet *ops;
     DimPool *dims;
     VEC(Dim) sizes;
+    VEC(SizeKind) size_kinds;
     Map *sizes_by_name;
     VEC(Param *) params;
     Map *params_by_name;
@@ -38,6 +42,8 @@ struct Block {
     Function *function;
     Op *owner, *first, *last;
     VEC(Value *) arguments;
+    Block *next;
+    const Block *stands_for; /* of a block for trying a decomposition: where its op will be */
 };
 
 struct Use {
@@ -77,7 +83,9 @@ struct Builder {
     Op *before; /* NULL for the block's end */
     Origin origin;
     Value poison;
-    int depth; /* of decompositions that are being tried for their types */
+    bool inferring;     /* a type rule is running */
+    Requirements *late; /* if set, it collects what is not checked on entry */
+    int depth;          /* of decompositions that are being tried for their types */
 };
 
 /* Sets or replaces an attribute, keeping the definition's order. */

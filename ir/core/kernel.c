@@ -2,6 +2,20 @@
 
 bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
 
+bool op_is_planned(const Op *op) {
+    return op_is_launched(op) || (op_is_control(op) && op_result_count(op) <= MAX_RANK);
+}
+
+bool value_has_found_size(const Value *value) {
+    return dims_are_found(function_program(block_function(value_block(value))), value_shape(value));
+}
+
+bool value_is_in_workspace(const Value *value) {
+    if (!value_op(value) || !op_is_planned(value_op(value)) || value_has_found_size(value))
+        return false;
+    return block_owner(value_block(value)) || value_output_index(value) < 0;
+}
+
 bool op_can_anchor(const Op *op) {
     OpClass class = op_class(op);
     return class == CLASS_CONTRACTION || class == CLASS_WINDOW || class == CLASS_REDUCE ||
@@ -14,7 +28,7 @@ bool op_can_be_in_kernel(const Op *op) {
 }
 
 Op *kernel_anchor(const Op *fused) {
-    if (!op_body(fused)) return NULL;
+    if (!op_is(fused, "fused")) return NULL;
     FOR_EACH_OP (op, op_body(fused))
         if (op_can_anchor(op)) return op;
     return NULL;
@@ -75,6 +89,6 @@ Product2D contraction_sizes(const Op *op) {
 
 void drop_memory_plan(const Program *program) {
     for (int i = 0; i < program_function_count(program); i++)
-        FOR_EACH_OP (op, function_body(program_function(program, i)))
-            if (op_is_launched(op)) op_remove_annotation(op, "offsets");
+        FOR_EACH_NESTED_OP (op, program_function(program, i))
+            if (op_is_planned(op)) op_remove_annotation(op, "offsets");
 }

@@ -6,8 +6,8 @@
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
  *   offsets = [bytes...]     The memory plan: where each result lies in the workspace when the
- *                            open sizes are typical, or -1 if it is written straight to an
- *                            output. For other sizes, values keep this order in memory. */
+ *                            open sizes are typical, or -1 if it lies outside
+ *                            it. For other sizes, values keep this order in memory. */
 #ifndef PGC_IR_CORE_KERNEL_H
 #define PGC_IR_CORE_KERNEL_H
 
@@ -18,6 +18,12 @@ enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
 /* Whether the host launches it, and the memory plan places its results: `fused`, or an op with a
  * C kernel. */
 bool op_is_launched(const Op *op);
+
+/* Whether it takes `offsets`: those ops, and control flow with up to MAX_RANK results. */
+bool op_is_planned(const Op *op);
+bool value_has_found_size(const Value *value);
+/* The other results are outputs, or lie in regions that the context grows as a run needs. */
+bool value_is_in_workspace(const Value *value);
 
 /* The op whose loops shape a kernel: the contraction, window, reduce or concat in its body. NULL
  * for a kernel that only maps, or is written in C. */
@@ -58,7 +64,8 @@ typedef struct Buffer {
 
 typedef VEC(Buffer *) Buffers;
 
-/* The results of the function's kernels that are not outputs, in order. */
+/* The values in the function's workspace, in order. A time is an op's position in
+ * FOR_EACH_NESTED_OP. */
 Buffers function_buffers(Arena *arena, const Function *function);
 /* Sorts the buffers by offset, and finds what lies beneath each. The lists are short: their total
  * length is linear, however many values are alive together. */

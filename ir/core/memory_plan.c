@@ -30,24 +30,42 @@ static Buffer *new_buffer(Arena *arena, Value *value, int position) {
     return buffer;
 }
 
-Buffers function_buffers(Arena *arena, const Function *function) {
-    Buffer **by_value = NEW_ARRAY(arena, Buffer *, program_value_limit(function_program(function)));
-    Buffers buffers = {0};
-    int position = 0;
-    FOR_EACH_OP (op, function_body(function)) {
-        for (int i = 0; i < op_operand_count(op); i++) {
-            Buffer *read = by_value[value_id(op_operand(op, i))];
-            if (read) read->last = position;
-        }
-        for (int i = 0; op_is_launched(op) && i < op_result_count(op); i++) {
+typedef struct Lifetimes {
+    Arena *arena;
+    Buffer **by_value;
+    Buffers buffers;
+    int position;
+} Lifetimes;
+
+static void touch(const Lifetimes *l, const Value *value) {
+    if (l->by_value[value_id(value)]) l->by_value[value_id(value)]->last = l->position;
+}
+
+/* A block sees only its arguments, so what it defines is dead when it ends, each time round; its
+ * op's operands and results live all through it. */
+static void trace_block(Lifetimes *l, const Block *block) {
+    FOR_EACH_OP (op, block) {
+        l->position++;
+        for (int i = 0; i < op_result_count(op); i++) {
             Value *value = op_result(op, i);
-            if (value_output_index(value) >= 0) continue;
-            by_value[value_id(value)] = new_buffer(arena, value, position);
-            VEC_PUSH(arena, &buffers, by_value[value_id(value)]);
+            if (!value_is_in_workspace(value)) continue;
+            l->by_value[value_id(value)] = new_buffer(l->arena, value, l->position);
+            VEC_PUSH(l->arena, &l->buffers, l->by_value[value_id(value)]);
         }
-        position++;
+        for (const Block *inner = op_is_control(op) ? op_body(op) : NULL; inner;
+             inner = block_next(inner))
+            trace_block(l, inner);
+        for (int i = 0; i < op_operand_count(op); i++) touch(l, op_operand(op, i));
+        for (int i = 0; i < op_result_count(op); i++) touch(l, op_result(op, i));
     }
-    return buffers;
+}
+
+Buffers function_buffers(Arena *arena, const Function *function) {
+    Lifetimes l = {arena,
+                   NEW_ARRAY(arena, Buffer *, program_value_limit(function_program(function)))};
+    l.position = -1;
+    trace_block(&l, function_body(function));
+    return l.buffers;
 }
 
 /* The topmost buffer at each time, as a binary tree: node n has the children 2n and 2n + 1. */
@@ -92,8 +110,8 @@ void stack_buffers(Arena *arena, Buffers buffers) {
 }
 
 bool function_is_planned(const Function *function) {
-    FOR_EACH_OP (op, function_body(function))
-        if (op_is_launched(op) && !op_find_attr(op, "offsets")) return false;
+    FOR_EACH_NESTED_OP (op, function)
+        if (op_is_planned(op) && !op_find_attr(op, "offsets")) return false;
     return true;
 }
 
@@ -120,8 +138,8 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
 
 void verify_memory_plan(const Function *function, Diag *diag) {
     if (!function_is_planned(function)) return;
-    FOR_EACH_OP (op, function_body(function)) {
-        if (!op_is_launched(op) || op_ints(op, "offsets").count == op_result_count(op)) continue;
+    FOR_EACH_NESTED_OP (op, function) {
+        if (!op_is_planned(op) || op_ints(op, "offsets").count == op_result_count(op)) continue;
         diag_error(diag, "memory plan: %s: expected %d offsets, found %d", op_name(op),
                    op_result_count(op), op_ints(op, "offsets").count);
         return;

@@ -15,6 +15,7 @@ ir_sources += files(
   'op_attrs.c',
   'op_set.c',
   'program.c',
+  'requirements.c',
   'tensor.c',
   'type.c',
   'verify.c',

@@ -15,7 +15,7 @@ typedef enum OpClass {
     CLASS_REDUCE,
     CLASS_WINDOW,
     CLASS_CONTRACTION, /* matmul, conv */
-    CLASS_STRUCTURE,   /* fused, return */
+    CLASS_STRUCTURE,   /* fused, return, and the ops of ir/ops/control.h */
     CLASS_C_KERNEL,    /* computed by a C function; it is launched alone, and never fused */
 } OpClass;
 
@@ -73,7 +73,7 @@ typedef struct AttrDef {
 
 #define ATTR_DEFS(...) ((const AttrDef[]){__VA_ARGS__, {0}})
 
-enum { ANY_NUMBER = -1 };
+enum { ANY_NUMBER = -1, NO_RESULTS = -2 };
 
 typedef struct CKernel {
     KernelFunction *function;

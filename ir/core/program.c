@@ -33,8 +33,36 @@ Dim program_size(Program *program, const char *name, int axis) {
     if (known) return *known;
     Dim size = dim_new_size(program->dims, name, axis == 0 ? TYPICAL_BATCH : TYPICAL_SIZE);
     VEC_PUSH(program->arena, &program->sizes, size);
+    VEC_PUSH(program->arena, &program->size_kinds, SIZE_GIVEN);
     map_put(program->sizes_by_name, name, arena_copy(program->arena, &size, sizeof size));
     return size;
+}
+
+Dim program_named_found_size(Program *program, const char *name) {
+    int before = program->sizes.count;
+    Dim size = program_size(program, name, 1);
+    SizeKind *kind = &program->size_kinds.items[dim_symbol_id(size)];
+    if (program->sizes.count > before) *kind = SIZE_UNBOUND;
+    return *kind == SIZE_GIVEN ? dim_of(INT64_MIN) : size;
+}
+
+Dim program_found_size(Program *program) {
+    for (int number = program->sizes.count;; number++) {
+        const char *name = arena_printf(program->arena, "found%d", number);
+        if (!map_get(program->sizes_by_name, name)) return program_named_found_size(program, name);
+    }
+}
+
+bool program_size_is_unbound(const Program *program, int index) {
+    return index >= 0 && index < program->sizes.count &&
+           program->size_kinds.items[index] == SIZE_UNBOUND;
+}
+
+bool dims_are_found(const Program *program, Dims dims) {
+    for (int i = 0; i < program->sizes.count; i++)
+        for (int k = 0; program->size_kinds.items[i] != SIZE_GIVEN && k < dims.count; k++)
+            if (dim_depends_on(dims.at[k], program->sizes.items[i])) return true;
+    return false;
 }
 
 static const char *free_param_name(Program *program, const char *name) {
@@ -65,7 +93,8 @@ Param *program_param(const Program *program, int index) { return program->params
 static void mark_read_params(const Block *block, bool *read) {
     FOR_EACH_OP (op, block) {
         if (op->param) read[op->param->index] = true;
-        if (op->body) mark_read_params(op->body, read);
+        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
+            mark_read_params(inner, read);
     }
 }
 

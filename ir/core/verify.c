@@ -2,8 +2,8 @@
  *   - a block ends in its only `return`;
  *   - an operand is defined earlier in the same block;
  *   - each op passes the builder's checks and has the types that they give;
- *   - each dimension of an input is a constant or one open size, and an input of the function
- *     gives every open size that it uses;
+ *   - each dimension of an input is a constant or one open size, and every size that is used
+ *     is an input's, or is bound once, earlier in this block or one around it;
  *   - `prepare` has no inputs, and returns exactly the prepared params;
  *   - a memory plan keeps values that are alive together apart (ir/core/memory_plan.c). */
 #include <string.h>
@@ -38,8 +38,32 @@ static bool operands_are_defined(Verifier *v, const Op *op) {
     return true;
 }
 
+static void bind_sizes(Verifier *v, Op *op) {
+    Dims binds = op_class(op) == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
+    builder_insert_before(v->b, op);
+    for (int i = 0; i < binds.count; i++) {
+        bool *is_given = &v->size_is_given[dim_symbol_id(binds.at[i])];
+        if (*is_given)
+            ir_error(v->b, "the size '%s' is bound twice", dim_string(v->scratch, binds.at[i]));
+        *is_given = true;
+    }
+}
+
+/* What a block binds does not outlast it. A loop's own sizes are those of its arguments. */
+static void verify_blocks(Verifier *v, Op *op) {
+    if (op_is(op, "while")) bind_sizes(v, op);
+    bool *outer = v->size_is_given;
+    for (const Block *block = op->body; block; block = block->next) {
+        if (op_is_control(op))
+            v->size_is_given = arena_copy(v->scratch, outer, (size_t)v->b->program->sizes.count);
+        verify_block(v, block);
+    }
+    v->size_is_given = outer;
+    if (!op_is(op, "while")) bind_sizes(v, op);
+}
+
 static void verify_op(Verifier *v, Op *op) {
-    if (op->body) verify_block(v, op->body);
+    verify_blocks(v, op);
     builder_insert_before(v->b, op);
     Type *types = NEW_ARRAY(v->scratch, Type, op->result_count);
     if (!diag_ok(v->b->diag) || !operands_are_defined(v, op) || !op_infer_types(v->b, op, types))
@@ -51,6 +75,8 @@ static void verify_op(Verifier *v, Op *op) {
         if (!type_equal(types[i], op->results[i].type))
             ir_error(v->b, "%s: its operands give %s, but its result is %s", op->def->name,
                      type_string(v->scratch, types[i]), ir_type_name(v->b, &op->results[i]));
+        for (int axis = 0; op->body && axis < types[i].shape.count; axis++)
+            check_sizes_are_given(v, types[i].shape.at[axis]);
         v->defined_in[op->results[i].id] = op->parent;
     }
     if (op_is(op, "return") && op->next) ir_error(v->b, "return must be the last op of its block");
@@ -67,7 +93,7 @@ static void verify_inputs(Verifier *v, const Block *body) {
     v->size_is_given = NEW_ARRAY(v->scratch, bool, v->b->program->sizes.count);
     for (int i = 0; i < body->arguments.count; i++) {
         Type type = body->arguments.items[i]->type;
-        bool ok = dim_is_valid(type_bytes(type));
+        bool ok = dim_is_valid(type_bytes(type)) && !dims_are_found(v->b->program, type.shape);
         for (int axis = 0; axis < type.shape.count; axis++) {
             Dim size = type.shape.at[axis];
             if (dim_symbol_id(size) >= 0)
@@ -94,8 +120,8 @@ static void verify_function(Verifier *v, const Function *function) {
     if (!diag_ok(v->b->diag)) diag_context(v->b->diag, "function '%s'", function->name);
 }
 
-static bool reads_prepared_state(const Block *block) {
-    FOR_EACH_OP (op, block)
+static bool reads_prepared_state(const Function *function) {
+    FOR_EACH_NESTED_OP (op, function)
         if (op->param && op->param->kind == PARAM_PREPARED) return true;
     return false;
 }
@@ -104,7 +130,7 @@ static void verify_prepared_state(Verifier *v, const Program *program) {
     Diag *diag = v->b->diag;
     const Function *prepare = program_find_function(program, "prepare");
     bool *written = NEW_ARRAY(v->scratch, bool, program->params.count);
-    if (prepare && (prepare->body->arguments.count || reads_prepared_state(prepare->body)))
+    if (prepare && (prepare->body->arguments.count || reads_prepared_state(prepare)))
         diag_error(diag, "prepare may neither take inputs nor read prepared params");
     for (int i = 0; prepare && i < prepare->body->last->operand_count; i++) {
         const char *name = function_output_name(prepare, i);

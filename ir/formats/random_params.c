@@ -195,7 +195,7 @@ bool fill_random_params(Program *program, uint64_t seed, Diag *diag) {
                  NEW_ARRAY(scratch, Param *, values)};
     for (int i = 0; i < values; i++) walk.estimate[i] = unit;
     for (int i = 0; i < program_function_count(program); i++)
-        FOR_EACH_OP (op, function_body(program_function(program, i))) visit(&walk, op);
+        FOR_EACH_NESTED_OP (op, program_function(program, i)) visit(&walk, op);
     for (int i = 0; i < program_param_count(program); i++)
         if (is_absent(program_param(program, i))) draw(&walk, program_param(program, i), offset);
     arena_destroy(scratch);

@@ -65,26 +65,23 @@ static const char *inputs_behind(Arena *arena, const Block *body, const Tensor *
     return text.data;
 }
 
-static bool check_requirement(const Binding *binding, const Block *body, const Tensor *inputs,
-                              const Requirement *requirement) {
-    int64_t left = dim_evaluate(requirement->left, binding->sizes);
-    int64_t right = dim_evaluate(requirement->right, binding->sizes);
+bool check_requirement(Arena *arena, const Requirement *requirement, const int64_t *sizes,
+                       const char *note, Diag *diag) {
+    int64_t left = dim_evaluate(requirement->left, sizes);
+    int64_t right = dim_evaluate(requirement->right, sizes);
     bool exact = requirement->relation == RELATION_EQUAL;
     bool overflows = left == INT64_MIN || right == INT64_MIN;
     if (!overflows && (exact ? left == right : left >= right)) return true;
 
-    Arena *arena = binding->arena;
     const char *origin = origin_string(arena, requirement->origin);
     const char *mismatch = overflows ? "a size overflows"
                                      : arena_printf(arena, "expected %s%" PRId64 ", found %" PRId64,
                                                     exact ? "" : "at least ", right, left);
-    return diag_error(binding->diag, "%s%s%s: %s%s", origin, *origin ? ": " : "",
-                      requirement->reason, mismatch,
-                      inputs_behind(arena, body, inputs, requirement));
+    return diag_error(diag, "%s%s%s: %s%s", origin, *origin ? ": " : "", requirement->reason,
+                      mismatch, note);
 }
 
-const int64_t *check_inputs(Arena *arena, const Function *function, const Tensor *inputs,
-                            Diag *diag) {
+int64_t *check_inputs(Arena *arena, const Function *function, const Tensor *inputs, Diag *diag) {
     int symbols = dim_pool_symbol_count(program_dims(function_program(function)));
     Binding binding = {arena, diag, NEW_ARRAY(arena, int64_t, symbols),
                        NEW_ARRAY(arena, const char *, symbols)};
@@ -93,7 +90,10 @@ const int64_t *check_inputs(Arena *arena, const Function *function, const Tensor
     for (int i = 0; i < block_argument_count(body); i++)
         ok &= bind_input(&binding, block_argument(body, i), &inputs[i]);
     /* Only the first unmet requirement is reported: the later ones tend to follow from it. */
-    for (int i = 0; ok && i < function_requirement_count(function); i++)
-        ok = check_requirement(&binding, body, inputs, function_requirement(function, i));
+    for (int i = 0; ok && i < function_requirement_count(function); i++) {
+        const Requirement *requirement = function_requirement(function, i);
+        ok = check_requirement(arena, requirement, binding.sizes,
+                               inputs_behind(arena, body, inputs, requirement), diag);
+    }
     return ok ? binding.sizes : NULL;
 }

@@ -1,8 +1,10 @@
 /* Runs the ops of a function in order, and keeps each value's data until its last use. */
 #include "ir/interpreter/interpreter.h"
 
+#include "ir/core/requirements.h"
 #include "ir/interpreter/evaluate.h"
 #include "ir/interpreter/inputs.h"
+#include "ir/ops/control.h"
 #include "ir/support/map.h"
 
 /* Data that the interpreter made. A value shares it with its reshapes. */
@@ -20,9 +22,11 @@ typedef struct Run {
     Arena *arena; /* freed when the run ends */
     Diag *diag;
     const Function *function;
-    const int64_t *sizes;
-    Slot **slots;  /* by value id */
-    Map *prepared; /* the outputs of `prepare` by name, once it has run */
+    int64_t *sizes;
+    Builder *builder;    /* only for asking type rules */
+    Requirements **late; /* by op id, once it has run */
+    Slot **slots;        /* by value id */
+    Map *prepared;       /* the outputs of `prepare` by name, once it has run */
 } Run;
 
 /* ---- Values ---- */
@@ -42,7 +46,9 @@ static Storage *new_storage(Run *run) {
 }
 
 static void define(Run *run, const Value *value, Slot slot) {
-    run->slots[value_id(value)] = arena_copy(run->arena, &slot, sizeof slot);
+    Slot **place = &run->slots[value_id(value)];
+    if (!*place) *place = NEW(run->arena, Slot);
+    **place = slot;
     if (!slot.storage) return;
     FOR_EACH_USE (use, value) slot.storage->readers++;
     if (slot.storage->readers == 0) free_storage(slot.storage, 0);
@@ -122,21 +128,97 @@ static bool run_primitive(Run *run, const Op *op) {
 
 static bool run_block(Run *run, const Block *block);
 
-static bool run_fused(Run *run, const Op *op) {
-    const Block *body = op_body(op);
+static void bind_sizes(Run *run, const Op *op, bool first) {
+    SizeFlows flows = op_is_control(op) ? op_size_flows(op) : (SizeFlows){0};
+    int64_t values[MAX_RANK];
+    for (int i = 0; i < flows.count; i++)
+        values[i] = dim_evaluate(first ? flows.at[i].first : flows.at[i].second, run->sizes);
+    for (int i = 0; i < flows.count; i++) run->sizes[dim_symbol_id(flows.at[i].size)] = values[i];
+}
+
+/* The op's operands, each held for one more reader, which the caller releases. */
+static void hold_operands(const Run *run, const Op *op, int count, Slot *held) {
+    for (int i = 0; i < count; i++) {
+        held[i] = operand_slot(run, op, i);
+        if (held[i].storage) held[i].storage->readers++;
+    }
+}
+
+/* Runs a block of `op` on `held`, of which the first become its results. */
+static bool enter_block(Run *run, const Op *op, const Block *block, int carried, Slot *held) {
     for (int i = 0; i < op_operand_count(op); i++)
-        define(run, block_argument(body, i), operand_slot(run, op, i));
-    if (!run_block(run, body)) return false;
-    for (int i = 0; i < op_result_count(op); i++)
-        define(run, op_result(op, i), operand_slot(run, block_last(body), i));
-    release_operands(run, block_last(body));
+        define(run, block_argument(block, i), i < carried ? held[i] : operand_slot(run, op, i));
+    for (int i = 0; i < carried; i++) release(held[i].storage);
+    if (!run_block(run, block)) return false;
+    hold_operands(run, block_last(block), op_result_count(op), held);
+    release_operands(run, block_last(block));
     return true;
+}
+
+static bool is_true(Slot condition) { return tensor_get_int(&condition.tensor, 0) != 0; }
+
+static bool run_loop(Run *run, const Op *op, Slot *held) {
+    hold_operands(run, op, op_result_count(op), held);
+    for (bind_sizes(run, op, true); is_true(held[0]); bind_sizes(run, op, false))
+        if (!enter_block(run, op, op_body(op), op_result_count(op), held)) return false;
+    return true;
+}
+
+/* A kernel's block, or one of a branch's. */
+static bool run_once(Run *run, const Op *op, Slot *held) {
+    bool first = !op_is(op, "if") || is_true(operand_slot(run, op, 0));
+    if (!enter_block(run, op, first ? op_body(op) : block_next(op_body(op)), 0, held)) return false;
+    bind_sizes(run, op, first);
+    return true;
+}
+
+static bool run_blocks(Run *run, const Op *op) {
+    Arena *scratch = arena_create();
+    Slot *held = NEW_ARRAY(scratch, Slot, op_result_count(op));
+    bool ok = op_is(op, "while") ? run_loop(run, op, held) : run_once(run, op, held);
+    for (int i = 0; ok && i < op_result_count(op); i++) {
+        define(run, op_result(op, i), held[i]);
+        release(held[i].storage);
+    }
+    arena_destroy(scratch);
+    return ok;
+}
+
+static bool bind_size(Run *run, const Op *op) {
+    Slot count = operand_slot(run, op, 0);
+    int64_t size = tensor_get_int(&count.tensor, 0);
+    run->sizes[dim_symbol_id(op_dims(op, "binds").at[0])] = size;
+    if (size >= 0 && size <= MAX_OPEN_SIZE) return true;
+    const char *origin = origin_string(run->arena, op_origin(op));
+    return diag_error(run->diag, "%s%sexpected a size from 0 to 2^31 - 1, found %lld", origin,
+                      *origin ? ": " : "", (long long)size);
+}
+
+/* A kernel's are checked before its first op. */
+static bool check_late_requirements(Run *run, const Op *op) {
+    if (op_is(block_owner(op_parent(op)), "fused")) return true;
+    Requirements **late = &run->late[op_id(op)];
+    if (!*late) {
+        *late = NEW(run->arena, Requirements);
+        **late = op_late_requirements(run->builder, op);
+    }
+    for (int i = 0; i < (*late)->count; i++)
+        if (!check_requirement(run->arena, &(*late)->items[i], run->sizes, "", run->diag))
+            return false;
+    return true;
+}
+
+static bool run_op(Run *run, const Op *op) {
+    if (op_class(op) != CLASS_COMPOSITE && !check_late_requirements(run, op)) return false;
+    if (op_body(op)) return run_blocks(run, op);
+    if (op_is(op, "bind_size")) return bind_size(run, op);
+    return op_is(op, "expect") || run_primitive(run, op);
 }
 
 /* Runs all but the `return`. */
 static bool run_block(Run *run, const Block *block) {
     for (const Op *op = block_first(block); op != block_last(block); op = op_next(op)) {
-        if (!(op_is(op, "fused") ? run_fused(run, op) : run_primitive(run, op))) return false;
+        if (!run_op(run, op)) return false;
         release_operands(run, op);
     }
     return true;
@@ -181,6 +263,8 @@ bool interpret_function(Arena *arena, const Function *function, const Tensor *in
                         Tensor *outputs, Diag *diag) {
     Run run = {.arena = arena_create(), .diag = diag, .function = function};
     run.slots = NEW_ARRAY(run.arena, Slot *, program_value_limit(function_program(function)));
+    run.builder = builder_create(function_program(function), diag);
+    run.late = NEW_ARRAY(run.arena, Requirements *, program_op_limit(function_program(function)));
     bool ok = run_function(&run, inputs, arena, outputs);
     arena_destroy(run.arena);
     return ok;

@@ -9,10 +9,6 @@
 
 #include "ir/core/opdef.h"
 
-/* A size that no input gives: the op that lists it in its attribute `binds` finds it at run time.
- * Requirements on it are checked then, and values of such a size lie outside the workspace. */
-Dim program_found_size(Program *program);
-
 /* bind_size {binds}: the value of `count`, an integer tensor of one element, as a size. A result
  * of data-dependent size is a tensor with room for the most, sliced to this. */
 Dim ir_bind_size(Builder *b, Value *count);
@@ -27,5 +23,18 @@ Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false);
  * are the last. An argument's size is either a new `program_found_size`, which may change with
  * each round, or is required to stay that of its first value. NULL on an error. */
 Op *ir_while(Builder *b, Values carried, Block *body);
+
+/* A size that an `if` or a `while` binds, and its two values: in the first block and in the second,
+ * or at the start and for the next round. */
+typedef struct SizeFlow {
+    Dim size, first, second;
+} SizeFlow;
+
+typedef struct SizeFlows {
+    int count;
+    SizeFlow at[MAX_RANK];
+} SizeFlows;
+
+SizeFlows op_size_flows(const Op *op);
 
 #endif

@@ -2,10 +2,11 @@
 #ifndef PGC_IR_OPS_FAMILIES_H
 #define PGC_IR_OPS_FAMILIES_H
 
+#include "ir/ops/control.h"
 #include "ir/ops/primitives.h"
 
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
-    window_ops[], matmul_ops[], structure_ops[];
+    window_ops[], matmul_ops[], structure_ops[], control_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
     conv_transpose_ops[];
 
@@ -42,5 +43,10 @@ Value *sliding_op(Builder *b, const char *name, Values operands, Window w, Attrs
 static inline Value *at_least_f32(Builder *b, Value *x) {
     return value_dtype(x) == F64 ? x : ir_cast(b, x, F32);
 }
+
+/* The pairs of sizes in which the two blocks' results differ. */
+SizeFlows branch_size_flows(const Block *if_true, const Block *if_false);
+/* `type` with the first, or the second, value in place of each size. */
+Type type_after_flows(Type type, const SizeFlows *flows, bool first);
 
 #endif

@@ -1,6 +1,8 @@
 ir_sources += files(
   'activation.c',
   'checks.c',
+  'control.c',
+  'control_build.c',
   'conv_transpose.c',
   'elementwise.c',
   'flops.c',

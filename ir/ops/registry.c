@@ -12,6 +12,7 @@ static const OpDef *const families[] = {
     window_ops,
     matmul_ops,
     structure_ops,
+    control_ops,
     /* Composites. */
     activation_ops,
     normalize_ops,

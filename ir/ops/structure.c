@@ -21,13 +21,14 @@ static void check_arguments(Builder *b, const Op *op) {
 static void infer_fused(Builder *b, const Op *op, Type *results) {
     check_arguments(b, op);
     check_kernel(b, op);
+    if (block_next(op_body(op))) ir_error(b, "fused: expected one block, found more");
     const Op *end = block_last(op_body(op));
     for (int i = 0; i < op_operand_count(end); i++) results[i] = value_type(op_operand(end, i));
 }
 
 const OpDef structure_ops[] = {
     {"return", "ends a block with its results", CLASS_STRUCTURE, .operands = ANY_NUMBER,
-     .infer = infer_return},
+     .extra_results = NO_RESULTS, .infer = infer_return},
     {"fused", "a block of primitives that is one kernel", CLASS_STRUCTURE, .operands = ANY_NUMBER,
      .extra_results = ANY_NUMBER,
      .attrs = ATTR_DEFS({"tile", ATTR_INTS, ATTR_ANNOTATION}, {"block", ATTR_INT, ATTR_ANNOTATION},

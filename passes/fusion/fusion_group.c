@@ -34,7 +34,7 @@ static Value *bring_inside(Outline *o, Value *value) {
     Value *inside = map_find(o->inside, &id, sizeof id);
     if (inside) return inside;
     const Op *op = value_op(value);
-    bool copied = op && !op_is(op, "fused") && o->inlined[op_id(op)];
+    bool copied = op && op_can_be_in_kernel(op) && o->inlined[op_id(op)];
     inside = copied ? copy_op(o, op) : add_argument(o, value);
     *map_slot(o->inside, &id, sizeof id) = inside;
     return inside;
@@ -71,14 +71,14 @@ static void copy_unwritten_outputs(PassContext *context, const bool *inlined, Op
 
 static void make_kernels(PassContext *context, Function *function) {
     const bool *inlined = choose_inlined_ops(context, function, pass_option(context, "fuse"));
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (!op_can_be_in_kernel(op) || inlined[op_id(op)]) continue;
         Value *kernel = outline(context, inlined, op, op_result(op, 0));
         if (value_is_poison(kernel)) return;
         pass_replace(context, op, &kernel);
         pass_count(context, "kernels", 1);
     }
-    copy_unwritten_outputs(context, inlined, block_last(function_body(function)));
+    FOR_EACH_BLOCK (block, function) copy_unwritten_outputs(context, inlined, block_last(block));
 }
 
 const Pass pass_fusion_group = {

@@ -178,21 +178,25 @@ static bool joins(PassContext *context, const Grouping *g, const Op *op, Offer o
     return accepted;
 }
 
+static void group_block(PassContext *context, Grouping *g, const Block *block) {
+    find_epilogues(g, block);
+    for (const Op *op = block_last(block); op; op = op_previous(op)) {
+        if (op_class(op) == CLASS_COMPOSITE)
+            pass_missed(context, op, "not fused: it is a composite; run prim_decompose first");
+        if (!op_can_be_in_kernel(op)) continue;
+        Offer offer = joint_offer(g, op_result(op, 0));
+        g->inlined[op_id(op)] = joins(context, g, op, offer);
+        if (!g->inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, op};
+        g->accepted[op_id(op)] = offer;
+        if (op_can_anchor(op)) g->has_anchor[op_id(offer.kernel)] = true;
+    }
+}
+
 const bool *choose_inlined_ops(PassContext *context, const Function *function, bool fuse) {
     Arena *arena = pass_scratch(context);
     int count = program_op_limit(function_program(function));
     Grouping g = {fuse, NEW_ARRAY(arena, Offer, count), NEW_ARRAY(arena, bool, count),
                   NEW_ARRAY(arena, bool, count), NEW_ARRAY(arena, bool, count)};
-    find_epilogues(&g, function_body(function));
-    for (const Op *op = block_last(function_body(function)); op; op = op_previous(op)) {
-        if (op_class(op) == CLASS_COMPOSITE)
-            pass_missed(context, op, "not fused: it is a composite; run prim_decompose first");
-        if (!op_can_be_in_kernel(op)) continue;
-        Offer offer = joint_offer(&g, op_result(op, 0));
-        g.inlined[op_id(op)] = joins(context, &g, op, offer);
-        if (!g.inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, op};
-        g.accepted[op_id(op)] = offer;
-        if (op_can_anchor(op)) g.has_anchor[op_id(offer.kernel)] = true;
-    }
+    FOR_EACH_BLOCK (block, function) group_block(context, &g, block);
     return g.inlined;
 }

@@ -129,7 +129,7 @@ static Value *convert(PassContext *context, const Op *op) {
 
 static void choose_layout(PassContext *context, Function *function) {
     Builder *b = pass_builder(context);
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (op_class(op) == CLASS_STRUCTURE) continue;
         builder_insert_before(b, op);
         Value *result = convert(context, op);

@@ -18,6 +18,14 @@ static void visit_later(PassContext *context, Op *op) {
     VEC_PUSH(context->scratch, &context->worklist, op);
 }
 
+static void visit_with_blocks_later(PassContext *context, Op *op) {
+    visit_later(context, op);
+    for (const Block *block = op_is_control(op) ? op_body(op) : NULL; block;
+         block = block_next(block))
+        for (Op *inner = block_last(block); inner; inner = op_previous(inner))
+            visit_with_blocks_later(context, inner);
+}
+
 static void visit_users_later(PassContext *context, const Value *value) {
     FOR_EACH_USE (use, value) visit_later(context, use_op(use));
 }
@@ -92,7 +100,7 @@ static void settle_new_ops(PassContext *context, const Op *op, int first_id, Val
          built = previous) {
         previous = op_previous(built);
         if (op_is_used(built) || makes_any(built, replacement))
-            visit_later(context, built);
+            visit_with_blocks_later(context, built);
         else
             op_erase(built);
     }
@@ -140,7 +148,7 @@ void apply_rules(PassContext *context, Function *function) {
     Diag *diag = builder_diag(context->builder);
     context->rewriting = true;
     for (Op *op = block_last(function_body(function)); op; op = op_previous(op))
-        visit_later(context, op);
+        visit_with_blocks_later(context, op);
 
     int64_t budget = (int64_t)REWRITES_PER_OP * context->worklist.count;
     for (Op *op = next_to_visit(context); op && diag_ok(diag); op = next_to_visit(context)) {

@@ -47,8 +47,8 @@ static void record_offset(const Buffer *buffer) {
 static void plan_workspace(PassContext *context, Function *function) {
     bool share = pass_option(context, "share");
     if (!share && function_is_planned(function)) return;
-    FOR_EACH_OP (op, function_body(function)) {
-        if (op_is_launched(op))
+    FOR_EACH_NESTED_OP (op, function) {
+        if (op_is_planned(op))
             op_annotate(op, attr_ints("offsets", ints_repeat(op_result_count(op), IN_OUTPUT)));
         else if (op_class(op) != CLASS_STRUCTURE && op_class(op) != CLASS_SOURCE)
             pass_missed(context, op, "not planned: it is in no kernel; run fusion_group first");

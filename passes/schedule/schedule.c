@@ -13,7 +13,7 @@ static void schedule_kernel(const Target *target, Op *kernel) {
 
 /* A schedule that is already there stays, so that one can be tried by editing the IR. */
 static void schedule_kernels(PassContext *context, Function *function) {
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (op_can_anchor(op))
             pass_missed(context, op, "not scheduled: it is in no kernel; run fusion_group first");
         if (op_is(op, "fused") && !op_find_attr(op, "tile") &&

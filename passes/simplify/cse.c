@@ -3,7 +3,9 @@
 
 /* Bytes that are the same exactly when two ops compute the same. */
 static void describe(Text *key, const Op *op) {
-    text_printf(key, "%s(", op_name(op));
+    const Op *end =
+        block_last(op_parent(op)); /* stands for the block, outside which nothing is seen */
+    text_printf(key, "%d %s(", op_id(end), op_name(op));
     for (int i = 0; i < op_operand_count(op); i++)
         text_printf(key, "%d,", value_id(op_operand(op, i)));
     for (int i = 0; i < op_attr_count(op); i++) {
@@ -18,7 +20,7 @@ static void merge_equal_ops(PassContext *context, Function *function) {
     Arena *scratch = pass_scratch(context);
     Map *seen = map_create(scratch);
     Text key = text_create(scratch);
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (op_class(op) == CLASS_STRUCTURE) continue;
         key.length = 0;
         describe(&key, op);

@@ -61,7 +61,7 @@ static Param *add_prepared_param(PassContext *context, const Value *value, const
 }
 
 /* Returns the copies by value id. A param that `prepare` already makes is taken from there. */
-static Value **copy_needed_ops(PassContext *context, const Block *body, const Facts *facts,
+static Value **copy_needed_ops(PassContext *context, const Function *entry, const Facts *facts,
                                Function *prepare, PreparedList outputs) {
     Program *program = pass_program(context);
     Value **copies = NEW_ARRAY(pass_scratch(context), Value *, program_value_limit(program));
@@ -74,7 +74,7 @@ static Value **copy_needed_ops(PassContext *context, const Block *body, const Fa
         builder_insert_before(pass_builder(context), end);
     else
         builder_append_to(pass_builder(context), function_body(prepare));
-    FOR_EACH_OP (op, body) {
+    FOR_EACH_NESTED_OP (op, entry) {
         if (!is_needed(op, facts)) continue;
         Value *existing = op_is(op, "param") ? made[param_index(op_param(op))] : NULL;
         if (existing)
@@ -88,18 +88,21 @@ static Value **copy_needed_ops(PassContext *context, const Block *body, const Fa
 static void hoist(PassContext *context, Program *program) {
     const Function *entry = program_entry(program);
     if (!entry) return;
-    const Block *body = function_body(entry);
     Facts *facts = NEW_ARRAY(pass_scratch(context), Facts, program_value_limit(program));
-    trace_sources(body, facts);
-    if (!choose_values(context, body, facts)) return;
+    bool any = false;
+    FOR_EACH_BLOCK (block, entry) {
+        trace_sources(block, facts);
+        any |= choose_values(context, block, facts);
+    }
+    if (!any) return;
 
     Function *prepare = program_find_function(program, "prepare");
     PreparedList outputs = prepared_outputs(context, prepare);
     if (!prepare) prepare = program_add_function(program, "prepare");
-    Value **copies = copy_needed_ops(context, body, facts, prepare, outputs);
+    Value **copies = copy_needed_ops(context, entry, facts, prepare, outputs);
 
     Builder *b = pass_builder(context);
-    FOR_EACH_OP (op, body) {
+    FOR_EACH_NESTED_OP (op, entry) {
         for (int i = 0; i < op_result_count(op); i++) {
             Value *value = op_result(op, i);
             if (!facts[value_id(value)].exported) continue;

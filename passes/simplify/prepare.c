@@ -30,7 +30,8 @@ void set_prepared_outputs(PassContext *context, Function *prepare, PreparedList 
 static void mark_read_params(const Block *block, bool *read) {
     FOR_EACH_OP (op, block) {
         if (op_is(op, "param")) read[param_index(op_param(op))] = true;
-        if (op_body(op)) mark_read_params(op_body(op), read);
+        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
+            mark_read_params(inner, read);
     }
 }
 
@@ -58,12 +59,13 @@ void trim_prepare(PassContext *context) {
 }
 
 void erase_unused_ops(PassContext *context, const Function *function, const char *rule) {
-    const Op *end = block_last(function_body(function));
-    for (Op *op = op_previous(end), *previous; op; op = previous) {
-        previous = op_previous(op);
-        if (op_is_used(op) || (rule && !pass_may_rewrite(context, op, rule))) continue;
-        op_erase(op);
-        pass_changed(context);
+    FOR_EACH_BLOCK (block, function) {
+        for (Op *op = op_previous(block_last(block)), *previous; op; op = previous) {
+            previous = op_previous(op);
+            if (op_is_used(op) || (rule && !pass_may_rewrite(context, op, rule))) continue;
+            op_erase(op);
+            pass_changed(context);
+        }
     }
 }
 

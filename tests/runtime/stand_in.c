@@ -35,7 +35,7 @@ void pgc_plan_run(const int64_t *sizes, int64_t *plan) {
 }
 
 /* The flops are overstated, so that a few tasks are worth sharing out. */
-void pgc_host_run(void *context, const int64_t *sizes, const int64_t *plan, void *const *params,
+void pgc_host_run(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
                   void *const *inputs, void *const *outputs, void *workspace) {
     void *first[] = {inputs[0], inputs[1], params[FACTOR], workspace};
     void *second[] = {workspace, params[BIAS], outputs[0]};
@@ -48,7 +48,7 @@ void pgc_plan_prepare(const int64_t *sizes, int64_t *plan) {
     plan[0] = 0;
 }
 
-void pgc_host_prepare(void *context, const int64_t *sizes, const int64_t *plan, void *const *params,
+void pgc_host_prepare(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
                       void *const *inputs, void *const *outputs, void *workspace) {
     (void)context, (void)sizes, (void)plan, (void)inputs, (void)workspace;
     const float *scale = params[SCALE];

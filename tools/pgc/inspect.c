@@ -60,7 +60,7 @@ static void print_ops(Job *job, const Function *entry) {
     Map *by_name = map_create(job->arena);
     int kinds = 0, total = 0;
     Origin previous = {0};
-    FOR_EACH_OP (op, function_body(entry)) {
+    FOR_EACH_NESTED_OP (op, entry) {
         if (op_is(op, "param") || op_is(op, "return")) continue;
         Origin origin = op_origin(op);
         if (origin.op && is_same_text(origin.op, previous.op) &&

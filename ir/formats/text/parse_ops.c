@@ -105,7 +105,7 @@ static void parse_operands(Parser *p, const Scope *scope, Statement *st) {
 /* ---- Bodies ---- */
 
 /* An argument's type, if left out, is that of the operand it stands for. */
-static void parse_arguments(Parser *p, const Scope *scope, const Statement *st) {
+static void parse_arguments(Parser *p, const Scope *scope, const Statement *st, Block *block) {
     scan_expect(p->s, "(");
     for (int i = 0; scan_list_goes_on(p->s, i, ")"); i++) {
         const char *place = p->s->at, *name = scan_name(p->s, '%', "an argument such as %x");
@@ -116,19 +116,20 @@ static void parse_arguments(Parser *p, const Scope *scope, const Statement *st) 
         Value *operand = st->operands.items[i];
         Type type = scan_accept(p->s, ":") ? parse_type(p) : value_type(operand);
         define(p, scope, place, name,
-               value_is_poison(operand) ? operand : block_add_argument(st->body, type, name));
+               value_is_poison(operand) ? operand : block_add_argument(block, type, name));
     }
 }
 
-static void parse_body(Parser *p, Statement *st) {
+static Block *parse_body(Parser *p, const Statement *st) {
     Block *outer = builder_block(p->b);
     Scope scope = {map_create(p->scratch)};
-    st->body = block_create(block_function(outer));
-    parse_arguments(p, &scope, st);
-    builder_append_to(p->b, st->body);
+    Block *block = block_create(block_function(outer));
+    parse_arguments(p, &scope, st, block);
+    builder_append_to(p->b, block);
     if (enter_nesting(p)) parse_statements(p, &scope);
     p->nesting--;
     builder_append_to(p->b, outer);
+    return block;
 }
 
 /* ---- Outputs ---- */
@@ -200,7 +201,8 @@ static Statement parse_statement(Parser *p, const Scope *scope) {
     st.origin = parse_origin(p);
     if (st.def->extra_results == ANY_NUMBER) {
         scan_expect(p->s, "body");
-        parse_body(p, &st);
+        st.body = parse_body(p, &st);
+        if (scan_accept(p->s, "else")) block_set_next(st.body, parse_body(p, &st));
     }
     return st;
 }
@@ -225,7 +227,8 @@ static bool check_results(Parser *p, const Statement *st, const Op *op) {
 /* NULL if the op, or anything it needs, is faulty. */
 static Op *build(Parser *p, const Statement *st) {
     if (!st->def || p->s->failed) return NULL;
-    if (st->body && !op_is(block_last(st->body), "return")) return NULL;
+    for (const Block *block = st->body; block; block = block_next(block))
+        if (!op_is(block_last(block), "return")) return NULL;
     Values operands = {st->operands.items, st->operands.count};
     builder_set_origin(p->b, st->origin);
     Op *op = ir_create(p->b, st->def->name, operands, st->attrs, st->body);

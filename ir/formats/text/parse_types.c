@@ -155,6 +155,21 @@ static const char *list_attrs(Arena *arena, const OpDef *def) {
     return text.length ? text.data : "no attribute";
 }
 
+/* The list declares its names. */
+static Attr parse_new_sizes(Parser *p, const AttrDef *def) {
+    Dims sizes = {0};
+    while (axis_list_goes_on(p, sizes.count)) {
+        const char *place = p->s->at, *name = scan_word(p->s, "a name for a new size");
+        Dim size = program_named_found_size(p->program, name);
+        if (!dim_is_valid(size) || map_get(p->sizes, name))
+            scan_error(p->s, place, "expected a name for a new size, found '%s', which is taken",
+                       name);
+        map_put(p->sizes, name, arena_copy(p->scratch, &size, sizeof size));
+        sizes.at[sizes.count++] = size;
+    }
+    return attr_dims(def->name, sizes);
+}
+
 Attrs parse_attrs(Parser *p, const OpDef *def) {
     if (!scan_accept(p->s, "{")) return NO_ATTRS;
     VEC(Attr) attrs = {0};
@@ -170,7 +185,8 @@ Attrs parse_attrs(Parser *p, const OpDef *def) {
             if (attrs.items[i].name == attr->name)
                 scan_error(p->s, place, "%s: '%s' is given twice", def->name, name);
         scan_expect(p->s, "=");
-        VEC_PUSH(p->scratch, &attrs, parse_attr_value(p, attr));
+        bool binds = def->op_class == CLASS_STRUCTURE && !strcmp(name, "binds");
+        VEC_PUSH(p->scratch, &attrs, binds ? parse_new_sizes(p, attr) : parse_attr_value(p, attr));
     }
     return (Attrs){attrs.items, attrs.count};
 }

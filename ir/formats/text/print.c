@@ -157,9 +157,9 @@ static void print_op(Printer *p, const Op *op, int indent) {
         type_print(p->out, value_type(op_result(op, i)));
     }
     if (!op_is(op, "return")) print_origin(p->out, op_origin(op));
-    if (op_body(op)) {
-        text_puts(p->out, " body");
-        print_block(p, op_body(op), indent);
+    for (const Block *block = op_body(op); block; block = block_next(block)) {
+        text_puts(p->out, block == op_body(op) ? " body" : " else");
+        print_block(p, block, indent);
     }
     text_puts(p->out, "\n");
 }

@@ -107,7 +107,8 @@ static void weigh_block(Bulk *bulk, const Block *block) {
     FOR_EACH_OP (op, block) {
         bulk->ops += !op_is(op, "return");
         for (int i = 0; i < op_result_count(op); i++) weigh_value(bulk, op_result(op, i));
-        if (op_body(op)) weigh_block(bulk, op_body(op));
+        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
+            weigh_block(bulk, inner);
     }
 }
 

@@ -32,7 +32,11 @@ struct History {
 /* With those inside kernels, but not the kernels themselves. */
 static int count_block(const Block *block) {
     int count = 0;
-    FOR_EACH_OP (op, block) count += op_body(op) ? count_block(op_body(op)) : !op_is(op, "return");
+    FOR_EACH_OP (op, block) {
+        count += !op_is(op, "fused") && !op_is(op, "return");
+        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
+            count += count_block(inner);
+    }
     return count;
 }
 

@@ -60,7 +60,7 @@ static void print_table(Text *out, Arena *arena, const Function *function, Work 
                    "<span class=number>FLOPs</span><span class=number>Bytes</span></div>\n");
     Printer *printer = pgir_printer(arena, function);
     int number = 0;
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (!op_is_launched(op)) continue;
         text_printf(out, "<details id=kernel%d>", number);
         print_row(out, arena, op, number++, most);
@@ -73,7 +73,7 @@ static void print_table(Text *out, Arena *arena, const Function *function, Work 
 void kernels_section(Text *out, const Function *function) {
     Work total = {0}, most = {0};
     int count = 0;
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (!op_is_launched(op)) continue;
         Work work = work_of(op);
         total = (Work){total.flops + work.flops, total.bytes + work.bytes};

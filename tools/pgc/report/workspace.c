@@ -24,7 +24,7 @@ typedef struct Picture {
 static void count_in_kernels(Picture *p, const Function *function) {
     int *numbers = NEW_ARRAY(p->arena, int, program_op_limit(function_program(function)));
     int position = 0;
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         p->kernel_count += op_is_launched(op);
         numbers[position++] = p->kernel_count - 1;
     }

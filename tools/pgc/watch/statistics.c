@@ -28,7 +28,7 @@ struct Statistics {
 static int count_ops(const Program *program) {
     int count = 0;
     for (int i = 0; i < program_function_count(program); i++)
-        FOR_EACH_OP (op, function_body(program_function(program, i))) count += !op_is(op, "return");
+        FOR_EACH_NESTED_OP (op, program_function(program, i)) count += !op_is(op, "return");
     return count;
 }
 

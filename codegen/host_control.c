@@ -1,0 +1,150 @@
+/* The host's part in control flow: where values lie, and what runs between the kernels.
+ *
+ * A block's arguments are its op's operands, in place. A loop carries its values in its results,
+ * and whatever a block returns is copied there. */
+#include "codegen/host_builder.h"
+#include "ir/core/requirements.h"
+
+/* ---- Where values lie ---- */
+
+/* The value whose memory `value` is. */
+static const Value *holder_of(const Value *value) {
+    while (!value_op(value) && block_owner(value_block(value))) {
+        const Op *owner = block_owner(value_block(value));
+        int index = value_index(value);
+        bool is_carried = op_is(owner, "while") && index < op_result_count(owner);
+        value = is_carried ? op_result(owner, index) : op_operand(owner, index);
+    }
+    return value;
+}
+
+static int output_index(const Value *value) {
+    return block_owner(value_block(value)) ? -1 : value_output_index(value);
+}
+
+/* The context's region that holds `value`, or -1. The first are for outputs of a found size. */
+static int region_of(const Host *h, const Value *value) {
+    if (value_is_in_workspace(value)) return -1;
+    if (output_index(value) >= 0) return value_has_found_size(value) ? output_index(value) : -1;
+    int *number = &h->regions[value_id(value)];
+    if (!*number) *number = ++h->manifest->region_count;
+    return *number - 1;
+}
+
+Inst *host_buffer(const Host *h, const Value *value) {
+    value = holder_of(value);
+    const Op *op = value_op(value);
+    if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
+    if (op_is(op, "param"))
+        return loop_load_item(h->f, h->params, POINTER, param_index(op_param(op)));
+    if (region_of(h, value) >= 0)
+        return loop_load_item(h->f, h->places, POINTER, region_of(h, value));
+    if (output_index(value) >= 0)
+        return loop_load_item(h->f, h->outputs, POINTER, output_index(value));
+    Inst *offset = loop_load_item(h->f, h->slots, I64, h->plan.offset_slots[value_id(value)]);
+    return loop_address(h->f, h->workspace, U8, loop_name(h->f, offset, dim_of(INT64_MAX)));
+}
+
+static Inst *bytes_of(const Host *h, const Value *value) {
+    return loop_index(h->f, type_bytes(value_type(value)));
+}
+
+void host_reserve(const Host *h, const Value *value, const Value *like) {
+    if (region_of(h, value) < 0) return;
+    Inst *region = loop_int(h->f, I64, region_of(h, value));
+    loop_call(h->f, "pgc_reserve", (Inst *[]){h->context, region, bytes_of(h, like), h->places}, 4);
+}
+
+/* ---- Checks ---- */
+
+static Inst *new_check(const Host *h, Origin origin, const char *message) {
+    Arena *arena = h->f->arena;
+    const char *from = origin_string(arena, origin);
+    message = arena_printf(arena, "%s%s%s", from, *from ? ": " : "", message);
+    return loop_int(h->f, I64, manifest_add_check(arena, h->manifest, message));
+}
+
+void host_check_sizes(const Host *h, const Op *op) {
+    LoopFunction *f = h->f;
+    Requirements late = op_late_requirements(h->builder, op);
+    for (int i = 0; i < late.count; i++) {
+        const Requirement *rule = &late.items[i];
+        bool exact = rule->relation == RELATION_EQUAL;
+        Inst *left = loop_index(f, rule->left), *right = loop_index(f, rule->right);
+        WHEN (f, loop_binary(f, exact ? SCALAR_NE : SCALAR_LT, left, right)) {
+            Inst *check = new_check(h, rule->origin,
+                                    arena_printf(f->arena, "%s: expected %s%s", rule->reason,
+                                                 exact ? "" : "at least ",
+                                                 dim_string(f->arena, rule->right)));
+            loop_call(f, "pgc_check_failed", (Inst *[]){h->context, check, left}, 3);
+        }
+    }
+}
+
+/* ---- Control ---- */
+
+/* False once the run has failed, which ends every loop. */
+static Inst *read_condition(const Host *h, const Value *condition) {
+    loop_call(h->f, "pgc_read_condition",
+              (Inst *[]){h->context, host_buffer(h, condition), h->buffers}, 3);
+    return loop_with(h->f, SCALAR_NE, loop_load_item(h->f, h->buffers, I64, 0), 0);
+}
+
+static void reload_sizes(const Host *h, const Op *op) {
+    if (op_dims(op, "binds").count) loop_bind_sizes(h->f, builder_program(h->builder), h->sizes);
+}
+
+/* Copies the operands of `source` to the results of `op`, and gives the sizes that `op` binds their
+ * first or their second values. All of it goes by the sizes as they were. */
+static void hand_over(const Host *h, const Op *source, const Op *op, bool first) {
+    for (int i = 0; i < op_result_count(op); i++) {
+        const Value *from = op_operand(source, i), *to = op_result(op, i);
+        host_reserve(h, to, from);
+        Inst *arguments[] = {h->context, NULL, NULL, bytes_of(h, from)};
+        arguments[1] = host_buffer(h, to);
+        arguments[2] = host_buffer(h, from);
+        loop_call(h->f, "pgc_copy", arguments, COUNT_OF(arguments));
+    }
+    SizeFlows flows = op_size_flows(op);
+    for (int i = 0; i < flows.count; i++)
+        loop_store_item(h->f, h->sizes, dim_symbol_id(flows.at[i].size),
+                        loop_index(h->f, first ? flows.at[i].first : flows.at[i].second));
+}
+
+static void emit_if(Host *h, const Op *op) {
+    Inst *condition = read_condition(h, op_operand(op, 0));
+    for (const Block *block = op_body(op); block; block = block_next(block)) {
+        bool first = block == op_body(op);
+        WHEN (h->f, first ? condition : loop_not(h->f, condition)) {
+            host_emit_block(h, block);
+            hand_over(h, block_last(block), op, first);
+        }
+    }
+}
+
+static void emit_while(Host *h, const Op *op) {
+    hand_over(h, op, op, true);
+    Inst *goes_on = loop_variable(h->f, read_condition(h, op_result(op, 0)), 1);
+    while_begin(h->f, goes_on);
+    reload_sizes(h, op);
+    host_emit_block(h, op_body(op));
+    hand_over(h, block_last(op_body(op)), op, false);
+    loop_set(h->f, goes_on, read_condition(h, op_result(op, 0)));
+    loop_end(h->f);
+}
+
+static void emit_bind_size(const Host *h, const Op *op) {
+    Inst *arguments[] = {
+        h->context, new_check(h, op_origin(op), "expected a size from 0 to 2^31 - 1"), NULL, NULL};
+    arguments[2] = host_buffer(h, op_operand(op, 0));
+    arguments[3] =
+        loop_address(h->f, h->sizes, I64, dim_of(dim_symbol_id(op_dims(op, "binds").at[0])));
+    loop_call(h->f, "pgc_read_size", arguments, COUNT_OF(arguments));
+}
+
+void host_emit_control(Host *h, const Op *op) {
+    if (op_is(op, "if")) emit_if(h, op);
+    if (op_is(op, "while")) emit_while(h, op);
+    if (op_is(op, "bind_size")) emit_bind_size(h, op);
+    reload_sizes(h, op);
+}
