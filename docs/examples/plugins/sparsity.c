@@ -7,7 +7,7 @@
 
 static void measure(PassContext *context, Function *function) {
     double below = pass_option_float(context, "below");
-    FOR_EACH_OP (op, function_body(function)) {
+    FOR_EACH_NESTED_OP (op, function) {
         if (op_class(op) != CLASS_CONTRACTION) continue;
         const Tensor *weights = value_constant(op_operand(op, 1));
         if (!weights) continue;

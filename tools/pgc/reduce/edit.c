@@ -67,7 +67,9 @@ static ValueList choose_outputs(Editor *e) {
 static bool is_needed(const Editor *e, const Op *op) {
     for (int i = 0; i < op_result_count(op); i++)
         if (e->needed[value_id(op_result(op, i))]) return true;
-    return false;
+    /* Nothing shows who uses a size, so what binds one stays until it is dropped. */
+    return op_class(op) == CLASS_STRUCTURE && op_dims(op, "binds").count &&
+           fate_of(e, op) == FATE_KEPT && !e->dropped[value_id(op_operand(op, 0))];
 }
 
 static void mark_needed_values(Editor *e) {
@@ -146,12 +148,16 @@ static void copy_op(Editor *e, const Op *op);
 
 static Block *copy_body(Editor *e, const Block *body, Values operands) {
     Block *copy = block_create(e->new), *outer = builder_block(e->b);
-    for (int i = 0; i < operands.count; i++)
-        e->copies[value_id(block_argument(body, i))] =
-            block_add_argument(copy, value_type(operands.at[i]), NULL);
+    for (int i = 0; i < operands.count; i++) {
+        const Value *argument = block_argument(body, i);
+        bool keeps_type = !operands.at[i] || value_has_found_size(argument);
+        e->copies[value_id(argument)] =
+            block_add_argument(copy, value_type(keeps_type ? argument : operands.at[i]), NULL);
+    }
     builder_append_to(e->b, copy);
     FOR_EACH_OP (op, body) copy_op(e, op);
     builder_append_to(e->b, outer);
+    if (block_next(body)) block_set_next(copy, copy_body(e, block_next(body), operands));
     return copy;
 }
 
