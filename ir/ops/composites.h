@@ -48,11 +48,11 @@ typedef struct Resize {
     Dim size;
     double scale; /* 0 if there is none */
     Coordinates coordinates;
-    bool first_if_single; /* a size of 1 reads element 0, whatever the coordinates */
+    bool first_if_single; /* for a size of 1 the ratio is 0 */
     bool round;           /* for resize_nearest: add 0.5 before rounding down */
 } Resize;
 
-/* resize_nearest, resize_linear: one axis at a time; positions are clamped into the input. */
+/* resize_nearest, resize_linear, resize_cubic: one axis at a time; the edges are repeated. */
 Value *ir_resize(Builder *b, const char *name, Value *x, Resize resize);
 
 #endif

@@ -55,17 +55,25 @@ static Value *ratio(Builder *b, Resize resize, Dim in) {
     return ir_div(b, numerator, ir_dim(b, F32, out));
 }
 
-/* Where each output lies in the input, not below 0. `gather` clamps the other end. */
-static Value *positions(Builder *b, Resize resize, Dim in) {
+/* Where each output lies in the input, or a little outside it. */
+static Value *free_positions(Builder *b, Resize resize, Dim in) {
     Value *step = ratio(b, resize, in);
     Value *index = ir_cast(b, ir_iota(b, DIMS(resize.size), 0), F32);
     if (resize.coordinates != COORDINATES_HALF_PIXEL) return ir_mul(b, index, step);
 
+    if (resize.first_if_single && !dim_proves_lt(dim_of(1), resize.size)) {
+        Value *several = ir_binary_number(b, "ne", ir_dim(b, I64, resize.size), 1);
+        step = ir_select(b, several, step, ir_scalar(b, F32, 0));
+    }
     Value *centres = ir_mul(b, ir_binary_number(b, "add", index, 0.5), step);
-    Value *position = ir_binary_number(b, "max", ir_binary_number(b, "sub", centres, 0.5), 0);
-    if (!resize.first_if_single || dim_proves_lt(dim_of(1), resize.size)) return position;
-    Value *several = ir_binary_number(b, "ne", ir_dim(b, I64, resize.size), 1);
-    return ir_select(b, several, position, ir_scalar(b, F32, 0));
+    return ir_binary_number(b, "sub", centres, 0.5);
+}
+
+/* Not below 0. `gather` clamps the other end. */
+static Value *positions(Builder *b, Resize resize, Dim in) {
+    Value *position = free_positions(b, resize, in);
+    if (resize.coordinates != COORDINATES_HALF_PIXEL) return position;
+    return ir_binary_number(b, "max", position, 0);
 }
 
 static void resize_nearest(Builder *b, const Op *op, Value **results) {
@@ -96,6 +104,33 @@ static void resize_linear(Builder *b, const Op *op, Value **results) {
     Value *after = ir_gather(b, x, ir_binary_number(b, "add", index, 1), resize.axis);
     before = ir_mul(b, before, rest);
     Value *y = ir_add(b, before, ir_mul(b, after, fraction));
+    results[0] = ir_cast(b, y, value_dtype(op_operand(op, 0)));
+}
+
+/* Keys' cubic with a = -0.75, for the element `tap` places after the one below the position. */
+static Value *cubic_weight(Builder *b, Value *fraction, int tap) {
+    static const double near[] = {1.25, -2.25, 0, 1}, far[] = {-0.75, 3.75, -6, 3};
+    const double *coefficients = tap == 0 || tap == 1 ? near : far;
+    Value *distance = ir_unary(b, "abs", ir_binary_number(b, "sub", fraction, tap));
+    Value *weight = ir_scalar(b, value_dtype(fraction), coefficients[0]);
+    for (int i = 1; i < COUNT_OF(near); i++)
+        weight = ir_binary_number(b, "add", ir_mul(b, weight, distance), coefficients[i]);
+    return weight;
+}
+
+static void resize_cubic(Builder *b, const Op *op, Value **results) {
+    Resize resize;
+    if (!expect_float(b, op, op_operand(op, 0)) || !read_resize(b, op, &resize)) return;
+    Value *x = at_least_f32(b, op_operand(op, 0)), *y = NULL;
+    Value *position = free_positions(b, resize, value_dim(x, resize.axis));
+    Value *below = ir_unary(b, "floor", position), *index = ir_cast(b, below, I64);
+    Value *fraction = ir_cast(b, ir_sub(b, position, below), value_dtype(x));
+    for (int tap = -1; tap <= 2; tap++) {
+        Value *weight = ir_align(b, cubic_weight(b, fraction, tap), resize.axis, value_rank(x));
+        Value *term = ir_gather(b, x, ir_binary_number(b, "add", index, tap), resize.axis);
+        term = ir_mul(b, term, weight);
+        y = y ? ir_add(b, y, term) : term;
+    }
     results[0] = ir_cast(b, y, value_dtype(op_operand(op, 0)));
 }
 
@@ -138,6 +173,8 @@ const OpDef lookup_ops[] = {
      .attrs = resize_attrs, .decompose = resize_nearest},
     {"resize_linear", "one axis resized by interpolating between neighbours", .operands = 1,
      .attrs = resize_attrs, .decompose = resize_linear},
+    {"resize_cubic", "one axis resized by a cubic through four neighbours", .operands = 1,
+     .attrs = resize_attrs, .decompose = resize_cubic},
     {"embedding", "the table's row for each id, and zeros for the padding index", .operands = 2,
      .attrs = ATTR_DEFS({"padding_index", ATTR_INT, ATTR_DEFAULTED, -1}), .decompose = embedding},
     {0},

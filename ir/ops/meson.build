@@ -1,4 +1,5 @@
 ir_sources += files(
+  'accumulate.c',
   'activation.c',
   'checks.c',
   'control.c',
@@ -13,6 +14,7 @@ ir_sources += files(
   'pool.c',
   'reduce.c',
   'registry.c',
+  'sampling.c',
   'selection.c',
   'source.c',
   'structure.c',

@@ -19,6 +19,8 @@ static const OpDef *const families[] = {
     pool_ops,
     lookup_ops,
     conv_transpose_ops,
+    sampling_ops,
+    accumulate_ops,
 };
 
 const OpDef *opdef_at(int index) {

@@ -10,6 +10,10 @@ static const char harmless[] =
     " use_onednn mkldnn_data_type onednn_data_type use_quantizer with_quant_attr workspace_size_MB"
     " exhaustive_search fuse_alpha fuse_beta fuse_brelu_threshold x_data_format y_data_format ";
 
+/* What a quantisation tool measured, for back ends that compute in integers. */
+static const char calibration[] =
+    " activation_bits out_threshold quantization_type skip_quant weight_bits ";
+
 /* These switch on a fusion or a quantisation, unless they are empty or hold their neutral value. */
 static const char neutral_at_0[] =
     " force_fp32_output fuse_activation fuse_brelu fuse_relu fuse_relu_before_depthwise_conv"
@@ -112,6 +116,12 @@ static bool holds_only(const SourceAttr *attr, double value) {
     return true;
 }
 
+/* As in Out0_threshold: the range of one tensor in a slot. */
+static bool is_slot_threshold(const char *name) {
+    const char *number = name + strcspn(name, "0123456789");
+    return *number && strcmp(number + strspn(number, "0123456789"), "_threshold") == 0;
+}
+
 static bool changes_nothing(Arena *arena, const Argument *argument) {
     const SourceAttr *attr = argument->attr;
     if (!attr) return is_empty(argument);
@@ -119,7 +129,7 @@ static bool changes_nothing(Arena *arena, const Argument *argument) {
     const char *word = arena_printf(arena, " %s ", attr->name);
     if (strstr(neutral_at_0, word)) return is_empty(argument) || holds_only(attr, 0);
     if (strstr(neutral_at_1, word)) return is_empty(argument) || holds_only(attr, 1);
-    return strstr(harmless, word) != NULL;
+    return strstr(harmless, word) || strstr(calibration, word) || is_slot_threshold(attr->name);
 }
 
 static const char *attr_text(Arena *arena, const SourceAttr *attr) {

@@ -7,9 +7,10 @@
 #include "ir/formats/paddle/paddle.h"
 
 static const Importer *const families[] = {
-    activation_importers, arithmetic_importers, creation_importers,
-    index_importers,      layer_importers,      reduction_importers,
-    resize_importers,     shape_importers,      window_importers,
+    activation_importers, arithmetic_importers, creation_importers, index_importers,
+    layer_importers,      reduction_importers,  resize_importers,   shape_importers,
+    window_importers,     einsum_importers,     quantize_importers, sampling_importers,
+    scatter_importers,
 };
 
 /* One line of the report, for all ops of a type that fail in the same way. */

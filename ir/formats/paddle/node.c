@@ -241,6 +241,14 @@ DType arg_dtype(Node *n, const char *name, DType fallback) {
 
 /* ---- Strings ---- */
 
+const char *arg_string(Node *n, const char *name, const char *fallback) {
+    const Argument *argument = find(n, name);
+    if (!argument) return fallback;
+    if (argument->attr && argument->attr->kind == SOURCE_TEXT) return argument->attr->text;
+    node_refuse(n, "expected a string as its %s", argument->source_name);
+    return fallback;
+}
+
 int arg_choice(Node *n, const char *name, const char *choices) {
     const Argument *argument = find(n, name);
     if (!argument) return 0;

@@ -29,6 +29,8 @@ typedef struct Importer {
 extern const Importer activation_importers[], arithmetic_importers[], creation_importers[],
     index_importers[], layer_importers[], reduction_importers[], resize_importers[],
     shape_importers[], window_importers[];
+extern const Importer einsum_importers[], quantize_importers[], sampling_importers[],
+    scatter_importers[];
 
 typedef struct Argument {
     const char *name, *source_name;
@@ -89,6 +91,7 @@ int64_t arg_int(Node *n, const char *name, int64_t fallback);
 double arg_float(Node *n, const char *name, double fallback);
 bool arg_bool(Node *n, const char *name, bool fallback);
 DType arg_dtype(Node *n, const char *name, DType fallback);
+const char *arg_string(Node *n, const char *name, const char *fallback);
 /* The position of a string among `choices`, as in "max|avg". The first is the default. */
 int arg_choice(Node *n, const char *name, const char *choices);
 /* From `data_format`. */

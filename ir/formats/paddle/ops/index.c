@@ -1,4 +1,6 @@
 /* Slices, and ops that pick elements by their index. */
+#include "ir/formats/paddle/ops/index.h"
+
 #include "ir/formats/paddle/ops/axes.h"
 
 /* ---- Slices ---- */
@@ -92,8 +94,7 @@ static bool is_known_in_range(const Value *indices, Dim size) {
     return true;
 }
 
-/* Fails the run unless each index is in [0, size), or in [-size, size) if it `wraps`. */
-static Value *checked(Node *n, Value *indices, Dim size, bool wraps) {
+Value *checked_indices(Node *n, Value *indices, Dim size, bool wraps) {
     Builder *b = n->b;
     if (!dtype_is_integer(value_dtype(indices)))
         return node_error(n, "expected integers as indices, found %s", ir_type_name(b, indices));
@@ -116,27 +117,38 @@ static Value *gather(Node *n) {
     int axis = arg_axis(n, "axis", 0, value_rank(x));
     if (value_rank(indices) == 2) indices = drop_axes(n->b, indices, INTS(1));
     node_check_rank(n, indices, 0, 1);
-    return ir_gather(n->b, x, checked(n, indices, value_shape(x).at[axis], true), axis);
+    return ir_gather(n->b, x, checked_indices(n, indices, value_shape(x).at[axis], true), axis);
 }
 
-/* The last axis of the indices holds coordinates on x's first axes. */
-static Value *gather_nd(Node *n) {
-    Builder *b = n->b;
-    Value *x = arg_value(n, "x"), *indices = arg_value(n, "index");
-    if (!node_check_rank(n, indices, 1, MAX_RANK)) return ir_poison(b);
-    int last = value_rank(indices) - 1;
-    Dim depth = value_dim(indices, last);
-    if (!dim_is_constant(depth) || depth.constant > value_rank(x))
-        return node_error(n, "expected at most %d coordinates, found %s", value_rank(x),
-                          dim_string(n->arena, depth));
+Value *extend_rows(Node *n, Value *rows, Value *indices, Dim size) {
+    indices = checked_indices(n, indices, size, true);
+    return ir_add(n->b, ir_mul(n->b, rows, ir_dim(n->b, I64, size)), indices);
+}
 
-    Value *flat = ir_broadcast(b, ir_integer(b, I64, 0), dims_slice(value_shape(indices), 0, last));
-    for (int axis = 0; axis < depth.constant; axis++) {
-        Value *column = ir_slice_axis(b, indices, last, dim_of(axis), 1, dim_of(1));
-        column = checked(n, drop_axes(b, column, INTS(last)), value_dim(x, axis), true);
-        flat = ir_add(b, ir_mul(b, flat, ir_dim(b, I64, value_dim(x, axis))), column);
+Value *coordinate_rows(Node *n, const Value *x, Value *coordinates, int *depth) {
+    Builder *b = n->b;
+    if (!node_check_rank(n, coordinates, 1, MAX_RANK)) return ir_poison(b);
+    int last = value_rank(coordinates) - 1;
+    Dim count = value_dim(coordinates, last);
+    if (!dim_is_constant(count) || count.constant > value_rank(x))
+        return node_error(n, "expected at most %d coordinates, found %s", value_rank(x),
+                          dim_string(n->arena, count));
+
+    *depth = (int)count.constant;
+    Dims points = dims_slice(value_shape(coordinates), 0, last);
+    Value *rows = ir_broadcast(b, ir_integer(b, I64, 0), points);
+    for (int axis = 0; axis < *depth; axis++) {
+        Value *column = ir_slice_axis(b, coordinates, last, dim_of(axis), 1, dim_of(1));
+        rows = extend_rows(n, rows, drop_axes(b, column, INTS(last)), value_dim(x, axis));
     }
-    return ir_gather(b, merge_axes(b, x, 0, (int)depth.constant), flat, 0);
+    return rows;
+}
+
+static Value *gather_nd(Node *n) {
+    Value *x = arg_value(n, "x");
+    int depth = 0;
+    Value *rows = coordinate_rows(n, x, arg_value(n, "index"), &depth);
+    return ir_gather(n->b, merge_axes(n->b, x, 0, depth), rows, 0);
 }
 
 static Value *one_hot(Node *n) {
@@ -146,7 +158,7 @@ static Value *one_hot(Node *n) {
     DType dtype = arg_dtype(n, "dtype", F32);
     bool is_checked = !arg_bool(n, "allow_out_of_range", false);
     if (depth.count != 1) return node_error(n, "expected one depth, found %d", depth.count);
-    x = is_checked ? checked(n, x, depth.at[0], false) : ir_cast(b, x, I64);
+    x = is_checked ? checked_indices(n, x, depth.at[0], false) : ir_cast(b, x, I64);
     x = insert_axis(b, x, value_rank(x));
     return ir_cast(b, ir_binary(b, "eq", x, ir_iota(b, depth, 0)), dtype);
 }

@@ -5,6 +5,7 @@
 
 /* ---- Interpolation ---- */
 
+enum { NEAREST = 3, CUBIC };
 enum { LARGEST_DENOMINATOR = 1 << 12, LARGEST_CHECKED_SIZE = 1 << 16 };
 
 /* Paddle multiplies in the scale's precision, f64 only in recent PIR files, and truncates. */
@@ -85,8 +86,10 @@ static bool is_copied(Builder *b, const Value *x, const Resize *axes, int count)
 static Value *resize(Node *n, bool scales_set_coordinates) {
     Builder *b = n->b;
     bool channels_last = arg_channels_last(n), corners = arg_bool(n, "align_corners", true);
-    bool nearest = arg_choice(n, "interp_method", "bilinear|linear|trilinear|nearest") == 3;
-    bool half_pixel = arg_int(n, "align_mode", 1) == 0 && !nearest;
+    int method = arg_choice(n, "interp_method", "bilinear|linear|trilinear|nearest|bicubic");
+    bool nearest = method == NEAREST;
+    bool half_pixel = (arg_int(n, "align_mode", 1) == 0 && !nearest) || method == CUBIC;
+    const char *op = method == CUBIC ? "resize_cubic" : "resize_linear";
     Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
     if (!node_check_rank(n, x, 3, 5)) x = ir_poison(b);
 
@@ -102,7 +105,7 @@ static Value *resize(Node *n, bool scales_set_coordinates) {
     }
     if (is_copied(b, x, axes, count)) count = 0;
     for (int i = count - 1; i >= 0; i--)
-        x = ir_resize(b, nearest ? "resize_nearest" : "resize_linear", x, axes[i]);
+        x = ir_resize(b, nearest ? "resize_nearest" : op, x, axes[i]);
     return from_channels_first(b, x, channels_last);
 }
 
@@ -175,11 +178,12 @@ static Value *pad3d(Node *n) {
 
 const Importer resize_importers[] = {
     {interpolate, NULL,
-     "nearest_interp_v2|linear_interp_v2|bilinear_interp_v2|trilinear_interp_v2" INTERPOLATION,
-     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp(x, out_size, size_tensor, "
-     "scale_tensor, scale: scale_tensor|scale)"},
+     "nearest_interp_v2|linear_interp_v2|bilinear_interp_v2|trilinear_interp_v2|"
+     "bicubic_interp_v2" INTERPOLATION,
+     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp|bicubic_interp"
+     "(x, out_size, size_tensor, scale_tensor, scale: scale_tensor|scale)"},
     {interpolate_v1, NULL,
-     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp" INTERPOLATION},
+     "nearest_interp|linear_interp|bilinear_interp|trilinear_interp|bicubic_interp" INTERPOLATION},
     {pad, NULL, "pad", "pad(x, pad_value)"},
     {pad2d, NULL, "pad2d(paddings: Paddings|paddings)"},
     {pad3d, NULL, "pad3d(paddings: Paddings|paddings, pad_value: value)", "pad3d(x, paddings)"},

@@ -1,0 +1,19 @@
+/* Builders for the ops that read an image between its elements. Channels come last, so that each
+ * position reads whole rows. */
+#ifndef PGC_IR_OPS_SAMPLING_H
+#define PGC_IR_OPS_SAMPLING_H
+
+#include "ir/ops/primitives.h"
+
+/* sample_linear, sample_nearest: x is [n, spatial..., c], and `positions` has a tensor [n, d...]
+ * for each of up to three spatial axes. The result is [n, d..., c]. Element i lies at position i,
+ * and everything outside x is zero. sample_nearest takes halves to the even neighbour. */
+Value *ir_sample(Builder *b, const char *name, Value *x, Values positions);
+
+/* roi_align {size, samples}: x is f32 [n, h, w, c]. `boxes` is f32 [r, 4], a row holding left, top,
+ * width and height, and `counts`, i64 [n], says how many belong to each image. A box is cut into
+ * `size` bins, and the result, [r, size..., c], has the mean of `samples` by `samples` points in
+ * each; 0 means as many as the bin is wide and high, rounded up. */
+Value *ir_roi_align(Builder *b, Value *x, Value *boxes, Value *counts, Ints size, int64_t samples);
+
+#endif
