@@ -87,7 +87,7 @@ def declare(line: str, inputs: dict[str, Array]) -> tuple[str, Any]:
 def without_call_stacks(program: bytes) -> bytes:
     """They are most of the file, and name the folders of the machine that made it."""
     message = paddle.base.proto.framework_pb2.ProgramDesc.FromString(program)
-    for op in message.blocks[0].ops:
+    for op in [op for block in message.blocks for op in block.ops]:
         for attr in [attr for attr in op.attrs if attr.name == "op_callstack"]:
             op.attrs.remove(attr)
     return bytes(message.SerializeToString())

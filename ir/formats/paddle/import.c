@@ -1,45 +1,19 @@
 /* From source ops to the IR. An op that fails gives poison and the import goes on, so that one
  * run lists every problem; what merely follows from poison is not listed. */
+#include "ir/formats/paddle/import.h"
+
 #include <string.h>
 
 #include "ir/formats/inputs.h"
-#include "ir/formats/paddle/node.h"
+#include "ir/formats/paddle/ops/array.h"
 #include "ir/formats/paddle/paddle.h"
 
 static const Importer *const families[] = {
-    activation_importers, arithmetic_importers, creation_importers, index_importers,
-    layer_importers,      reduction_importers,  resize_importers,   shape_importers,
-    window_importers,     einsum_importers,     quantize_importers, sampling_importers,
-    scatter_importers,
+    activation_importers, arithmetic_importers, creation_importers,  index_importers,
+    layer_importers,      reduction_importers,  resize_importers,    shape_importers,
+    window_importers,     einsum_importers,     quantize_importers,  sampling_importers,
+    scatter_importers,    array_importers,      recurrent_importers, set_value_importers,
 };
-
-/* One line of the report, for all ops of a type that fail in the same way. */
-typedef struct Problem {
-    Origin first;
-    const char *message;
-    int count;
-} Problem;
-
-/* What a variable holds at this point of the program. */
-typedef struct Binding {
-    Value *value;
-    const char *omitted_by; /* the op that writes it, if its importer gives no such result */
-    bool is_needed;
-    bool is_state; /* a weight whose stored value has been read */
-} Binding;
-
-typedef struct Import {
-    const Source *source;
-    const LoadOptions *options;
-    Arena *arena;
-    Builder *b;
-    Diag *diag, *builder_diag;
-    Map *importers, *problems_by_key;
-    VEC(Problem *) problems;
-    Binding *bindings; /* by variable id */
-    Ports outputs;
-    Origin origin;
-} Import;
 
 static const char *signature_of(const Importer *importer, Format format) {
     return format == FORMAT_PIR ? importer->pir : importer->legacy;
@@ -64,12 +38,13 @@ bool paddle_has_importer(const char *type) {
     bool found = map_get(index_by_type(arena, FORMAT_LEGACY), type) ||
                  map_get(index_by_type(arena, FORMAT_PIR), type);
     arena_destroy(arena);
+    found |= flow_importer(FORMAT_LEGACY, type) || flow_importer(FORMAT_PIR, type);
     return found || !strcmp(type, "feed") || !strcmp(type, "fetch") || !strcmp(type, "data");
 }
 
 /* ---- Problems ---- */
 
-static Value *report(Import *im, const char *message) {
+Value *import_report(Import *im, const char *message) {
     /* One attribute may have another value on each op; the first stands for them all. */
     int length = (int)strcspn(message, "=");
     const char *key = arena_printf(im->arena, "%s: %.*s", im->origin.op, length, message);
@@ -81,6 +56,7 @@ static Value *report(Import *im, const char *message) {
         VEC_PUSH(im->arena, &im->problems, problem);
     }
     problem->count++;
+    im->error_count++;
     return ir_poison(im->b);
 }
 
@@ -94,13 +70,13 @@ static void list_problems(Import *im) {
     }
 }
 
-/* Empties the builder's errors, passing them on if they are `wanted`. True if there were any. */
-static bool drain_builder_errors(Import *im, bool wanted) {
+bool import_drain_errors(Import *im, bool wanted) {
     const char *line = im->builder_diag->text;
     for (const char *end = strchr(line, '\n'); end && wanted;
          line = end + 1, end = strchr(line, '\n'))
         diag_error(im->diag, "%.*s", (int)(end - line), line);
     bool failed = !diag_ok(im->builder_diag);
+    im->error_count += failed && wanted;
     im->builder_diag->count = 0;
     im->builder_diag->text[0] = '\0';
     return failed;
@@ -112,12 +88,12 @@ static bool check_type(Import *im, const Variable *variable) {
     const Element *element = variable->element;
     if (element && element->dtype != DTYPE_COUNT) return true;
     if (element)
-        report(im, arena_printf(im->arena, "'%s' has the unsupported element type %s",
-                                variable->name, element->name));
+        import_report(im, arena_printf(im->arena, "'%s' has the unsupported element type %s",
+                                       variable->name, element->name));
     else
-        report(im,
-               arena_printf(im->arena, "'%s' is not declared as a dense tensor of at most %d axes",
-                            variable->name, MAX_RANK));
+        import_report(im, arena_printf(im->arena,
+                                       "'%s' is not declared as a dense tensor of at most %d axes",
+                                       variable->name, MAX_RANK));
     return false;
 }
 
@@ -125,25 +101,27 @@ static Value *read_weight(Import *im, const Variable *weight) {
     if (!check_type(im, weight)) return ir_poison(im->b);
     Tensor tensor = {weight->element->dtype, weight->shape, (void *)weight->data};
     if (tensor_count(&tensor) < 0)
-        return report(im,
-                      arena_printf(im->arena, "weight '%s' has the impossible shape %s",
-                                   weight->name, declared_shape_string(im->arena, weight->shape)));
+        return import_report(im, arena_printf(im->arena, "weight '%s' has the impossible shape %s",
+                                              weight->name,
+                                              declared_shape_string(im->arena, weight->shape)));
     ParamKind kind = weight->data ? PARAM_CONSTANT : PARAM_BOUND;
     return ir_param(im->b, program_add_param(builder_program(im->b), weight->name, kind, tensor));
 }
 
-static Value *read_variable(Import *im, const Variable *variable) {
+Value *import_read(Import *im, const Variable *variable) {
     Binding *binding = &im->bindings[variable->id];
     if (binding->value) return binding->value;
     if (binding->omitted_by) {
         binding->value =
-            report(im, arena_printf(im->arena, "reads '%s', an unsupported result of %s",
-                                    variable->name, binding->omitted_by));
+            import_report(im, arena_printf(im->arena, "reads '%s', an unsupported result of %s",
+                                           variable->name, binding->omitted_by));
+    } else if (variable->is_array) {
+        binding->value = empty_array(im->b);
     } else if (variable->is_weight) {
         binding->value = read_weight(im, variable);
         binding->is_state = true;
     } else {
-        binding->value = report(
+        binding->value = import_report(
             im,
             arena_printf(im->arena,
                          "reads '%s', which is no input or weight, and which no earlier op writes",
@@ -160,22 +138,16 @@ static Value *with_declared_rank(Import *im, const Variable *variable, Value *va
     return differs ? ir_reshape(im->b, value, declared) : value;
 }
 
-static void write_variable(Import *im, const Variable *variable, Value *value) {
+void import_write(Import *im, const Variable *variable, Value *value) {
     Binding *binding = &im->bindings[variable->id];
-    if (binding->is_state && value != binding->value && !value_is_poison(value))
-        report(im, "it updates a weight, and state that lasts between runs is not supported");
+    bool is_state = binding->is_state || (variable->is_weight && im->depth > 0);
+    if (is_state && value != binding->value && !value_is_poison(value))
+        import_report(im,
+                      "it updates a weight, and state that lasts between runs is not supported");
     binding->value = with_declared_rank(im, variable, value);
 }
 
 /* ---- Ops ---- */
-
-static Variables variables_in(Arena *arena, Slots slots) {
-    Variables all = {0};
-    for (int i = 0; i < slots.count; i++)
-        for (int k = 0; k < slots.items[i].variables.count; k++)
-            VEC_PUSH(arena, &all, slots.items[i].variables.items[k]);
-    return all;
-}
 
 static const Values *read_operands(Import *im, const SourceOp *op, bool *has_poison) {
     Values *operands = NEW_ARRAY(im->arena, Values, op->inputs.count);
@@ -183,7 +155,7 @@ static const Values *read_operands(Import *im, const SourceOp *op, bool *has_poi
         Variables variables = op->inputs.items[i].variables;
         Value **values = NEW_ARRAY(im->arena, Value *, variables.count);
         for (int k = 0; k < variables.count; k++) {
-            values[k] = read_variable(im, variables.items[k]);
+            values[k] = import_read(im, variables.items[k]);
             *has_poison |= value_is_poison(values[k]);
         }
         operands[i] = (Values){values, variables.count};
@@ -203,9 +175,9 @@ static bool run_importer(Import *im, const Importer *importer, const SourceOp *o
     if (n->results.count > n->outputs.count && diag_ok(im->builder_diag))
         node_error(n, "expected variables for %d results, found %d", n->results.count,
                    n->outputs.count);
-    bool failed = drain_builder_errors(im, !n->has_poison && n->errors.count == 0);
+    bool failed = import_drain_errors(im, !n->has_poison && n->errors.count == 0);
     node_report_unread(n);
-    for (int i = 0; i < n->errors.count; i++) report(im, n->errors.items[i]);
+    for (int i = 0; i < n->errors.count; i++) import_report(im, n->errors.items[i]);
     return !failed && !n->has_poison && n->errors.count == 0;
 }
 
@@ -220,23 +192,45 @@ static const char *main_result(const SourceOp *op) {
     return name;
 }
 
+static bool works_on_sequences(const char *type) {
+    static const char *const prefixes[] = {
+        "array_to_lod_tensor", "beam_search",      "crf_decoding", "ctc_align", "gru",
+        "im2sequence",         "linear_chain_crf", "lod_",         "lstm",      "merge_lod_tensor",
+        "sequence_",           "split_lod_tensor"};
+    for (int i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(type, prefixes[i], strlen(prefixes[i])) == 0) return true;
+    return false;
+}
+
 static const Importer *find_importer(Import *im, const SourceOp *op) {
     static const Importer custom = {import_custom, NULL, "()", "()"};
-    if (op->has_blocks) {
-        report(im, "unsupported control flow");
+    if (op->blocks.count) {
+        import_report(im, "unsupported control flow");
         return NULL;
     }
     if (custom_importer(im->options->ops, op)) return &custom;
     const Importer *importer = map_get(im->importers, op->type);
-    if (!importer) report(im, "unsupported op; a plugin can define it (--load-pass-plugin)");
-    return importer;
+    if (!importer && works_on_sequences(op->type))
+        import_report(im, "unsupported op on LoD sequences; export the model with padded tensors");
+    else if (!importer)
+        import_report(im, "unsupported op; a plugin can define it (--load-pass-plugin)");
+    else if (misuses_array(im->arena, op))
+        import_report(im, "unsupported on a tensor array");
+    else
+        return importer;
+    return NULL;
 }
 
-static void import_op(Import *im, const SourceOp *op) {
-    Variables written = variables_in(im->arena, op->outputs);
+void import_op(Import *im, const SourceOp *op) {
+    Variables written = slot_variables(im->arena, op->outputs);
     im->origin = (Origin){op->type, main_result(op)};
     builder_set_origin(im->b, im->origin);
 
+    FlowImporter *flow = flow_importer(im->source->format, op->type);
+    if (flow) {
+        flow(im, op);
+        return;
+    }
     const Importer *importer = find_importer(im, op);
     Node n = {im->b, im->arena, im->source->format, importer ? importer->op : NULL};
     bool ok = importer && run_importer(im, importer, op, &n);
@@ -248,7 +242,7 @@ static void import_op(Import *im, const SourceOp *op) {
         *binding = (Binding){ok ? NULL : ir_poison(im->b), op->type};
     }
     for (int i = 0; ok && i < n.results.count; i++)
-        write_variable(im, n.outputs.items[i], n.results.at[i]);
+        import_write(im, n.outputs.items[i], n.results.at[i]);
 }
 
 /* ---- The program ---- */
@@ -280,8 +274,8 @@ static const bool *needed_ops(Import *im) {
     for (int i = 0; i < im->outputs.count; i++)
         im->bindings[im->outputs.items[i].variable->id].is_needed = true;
     for (int i = source->ops.count - 1; i >= 0; i--) {
-        Variables written = variables_in(im->arena, source->ops.items[i].outputs);
-        Variables read = variables_in(im->arena, source->ops.items[i].inputs);
+        Variables written = source_writes(im->arena, &source->ops.items[i]);
+        Variables read = source_reads(im->arena, &source->ops.items[i]);
         needed[i] = im->options->fetches.count == 0;
         for (int k = 0; k < written.count; k++)
             needed[i] |= im->bindings[written.items[k]->id].is_needed;
@@ -302,11 +296,13 @@ static void declare_inputs(Import *im) {
                           !given_shape(im->options, input->name);
         if (binding->value || is_dropped) continue;
         im->origin = (Origin){"input", input->name};
+        if (input->is_sequence)
+            import_report(im, "it is a LoD sequence; export the model with padded tensors");
         binding->value = check_type(im, input) ? declare_input(im->b, im->options, input->name,
                                                                input->element->dtype, input->shape)
                                                : ir_poison(im->b);
     }
-    drain_builder_errors(im, true);
+    import_drain_errors(im, true);
     check_input_names(im->options, names, inputs->count, im->diag);
 }
 
@@ -321,7 +317,8 @@ static void import_body(Import *im, Function *function) {
             const Port *output = &im->outputs.items[i];
             if (output->position != position) continue;
             im->origin = (Origin){"fetch", output->name};
-            results[i] = read_variable(im, output->variable);
+            if (output->variable->is_array) import_report(im, "an output cannot be a tensor array");
+            results[i] = import_read(im, output->variable);
         }
         if (position < im->source->ops.count && needed[position])
             import_op(im, &im->source->ops.items[position]);
@@ -346,7 +343,7 @@ Program *import_source(Arena *arena, const Source *source, const LoadOptions *op
 
     builder_append_to(im.b, function_body(function));
     import_body(&im, function);
-    drain_builder_errors(&im, true);
+    import_drain_errors(&im, true);
     list_problems(&im);
     return diag->count == errors ? program : NULL;
 }

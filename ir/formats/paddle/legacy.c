@@ -4,7 +4,7 @@
 #include "ir/formats/paddle/program.pb-c.h"
 #include "ir/formats/paddle/source.h"
 
-enum { DENSE_TENSOR = 7, FEED_MINIBATCH = 9, FETCH_LIST = 10, READER = 15, RAW = 17 };
+enum { DENSE_TENSOR = 7, FEED_MINIBATCH = 9, FETCH_LIST = 10, ARRAY = 13, READER = 15, RAW = 17 };
 
 enum {
     KIND_INT,
@@ -29,6 +29,17 @@ enum {
 
 enum { SCALAR_KIND_BOOL = 1, SCALAR_KIND_LONG, SCALAR_KIND_DOUBLE };
 
+/* A block that is being read. Names resolve outward. */
+typedef struct Scope {
+    Source *source;
+    const Pd__Program *program;
+    bool *is_taken; /* by block: each belongs to one op */
+    Diag *diag;
+    const struct Scope *outer;
+    int depth;
+    Map *locals;
+} Scope;
+
 static void *allocate(void *arena, size_t size) { return arena_alloc(arena, size); }
 
 static void keep(void *arena, void *memory) {
@@ -51,10 +62,26 @@ bool parse_tensor_description(Arena *arena, Bytes message, Variable *variable) {
     return variable->element && tensor_count(&(Tensor){.shape = variable->shape}) >= 0;
 }
 
-static void parse_variable(Source *source, const Pd__Variable *from) {
-    Variable *variable = source_variable(source, from->name);
+static Variable *resolve(const Scope *scope, const char *name) {
+    for (; scope->outer; scope = scope->outer) {
+        Variable *local = map_get(scope->locals, name);
+        if (local) return local;
+    }
+    return source_variable(scope->source, name);
+}
+
+static void parse_variable(const Scope *scope, const Pd__Variable *from) {
+    bool is_local = scope->outer && !from->persistable;
+    Variable *variable = is_local ? source_new_variable(scope->source, from->name)
+                                  : source_variable(scope->source, from->name);
+    if (is_local) {
+        variable->depth = scope->depth;
+        map_put(scope->locals, from->name, variable);
+    }
     int kind = from->type->kind;
     if (kind == DENSE_TENSOR && from->type->dense) declare(variable, from->type->dense->tensor);
+    variable->is_array = kind == ARRAY;
+    variable->is_sequence = from->type->dense && from->type->dense->lod_levels > 0;
     variable->is_weight = from->persistable && kind != FEED_MINIBATCH && kind != FETCH_LIST &&
                           kind != READER && kind != RAW;
 }
@@ -112,35 +139,71 @@ static SourceAttr parse_attr(Arena *arena, Pd__Attr *from) {
     }
 }
 
-static void add_slot(Source *source, Slots *slots, const char *name, char **names, size_t count) {
+static void add_slot(const Scope *scope, Slots *slots, const char *name, char **names,
+                     size_t count) {
+    Source *source = scope->source;
     Slot slot = {name};
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(source->arena, &slot.variables, source_variable(source, names[i]));
+        VEC_PUSH(source->arena, &slot.variables, resolve(scope, names[i]));
     VEC_PUSH(source->arena, slots, slot);
 }
 
-static Slots parse_slots(Source *source, Pd__Slot **from, size_t count) {
+static Slots parse_slots(const Scope *scope, Pd__Slot **from, size_t count) {
     Slots slots = {0};
     for (size_t i = 0; i < count; i++)
-        add_slot(source, &slots, from[i]->name, from[i]->variables, from[i]->n_variables);
+        add_slot(scope, &slots, from[i]->name, from[i]->variables, from[i]->n_variables);
     return slots;
 }
 
-static SourceOp parse_op(Source *source, const Pd__Op *from) {
+static SourceOp parse_op(const Scope *scope, const Pd__Op *from);
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_BLOCK_DEPTH
+static const SourceBlock *parse_block(const Scope *outer, int index) {
+    Arena *arena = outer->source->arena;
+    SourceBlock *block = NEW(arena, SourceBlock);
+    if (index <= 0 || (size_t)index >= outer->program->n_blocks || outer->is_taken[index]) {
+        diag_error(outer->diag, "an op names block %d, which is missing or already in use", index);
+        return block;
+    }
+    if (outer->depth == MAX_BLOCK_DEPTH) {
+        diag_error(outer->diag, "blocks are nested more than %d deep", MAX_BLOCK_DEPTH);
+        return block;
+    }
+    outer->is_taken[index] = true;
+    Scope scope = *outer;
+    scope.outer = outer;
+    scope.depth++;
+    scope.locals = map_create(arena);
+    const Pd__Block *from = outer->program->blocks[index];
+    for (size_t i = 0; i < from->n_variables; i++) parse_variable(&scope, from->variables[i]);
+    for (size_t i = 0; i < from->n_ops; i++)
+        VEC_PUSH(arena, &block->ops, parse_op(&scope, from->ops[i]));
+    source_close_block(arena, block, scope.depth);
+    return block;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_BLOCK_DEPTH
+static SourceOp parse_op(const Scope *scope, const Pd__Op *from) {
+    Source *source = scope->source;
     SourceOp op = {from->type};
-    op.inputs = parse_slots(source, from->inputs, from->n_inputs);
-    op.outputs = parse_slots(source, from->outputs, from->n_outputs);
+    op.inputs = parse_slots(scope, from->inputs, from->n_inputs);
+    op.outputs = parse_slots(scope, from->outputs, from->n_outputs);
     for (size_t i = 0; i < from->n_attrs; i++) {
         Pd__Attr *attr = from->attrs[i];
-        op.has_blocks |= attr->kind == KIND_BLOCK || attr->kind == KIND_BLOCKS;
+        if (attr->kind == KIND_BLOCK)
+            VEC_PUSH(source->arena, &op.blocks, parse_block(scope, attr->block));
         /* An attribute that names variables is an operand in all but form. */
         if (attr->kind == KIND_VARIABLE && attr->variable)
-            add_slot(source, &op.inputs, attr->name, &attr->variable, 1);
+            add_slot(scope, &op.inputs, attr->name, &attr->variable, 1);
         else if (attr->kind == KIND_VARIABLES)
-            add_slot(source, &op.inputs, attr->name, attr->variables, attr->n_variables);
+            add_slot(scope, &op.inputs, attr->name, attr->variables, attr->n_variables);
         else
             VEC_PUSH(source->arena, &op.attrs, parse_attr(source->arena, attr));
     }
+    /* The array that it changes is listed only as a result. */
+    if (strcmp(op.type, "write_to_array") == 0)
+        VEC_PUSH(source->arena, &op.inputs,
+                 (Slot){"Array", slot_variables(source->arena, op.outputs)});
     return op;
 }
 
@@ -181,9 +244,11 @@ bool parse_legacy(Source *source, Bytes file, Diag *diag) {
 
     const Pd__Block *block = program->blocks[0];
     source->format = FORMAT_LEGACY;
-    for (size_t i = 0; i < block->n_variables; i++) parse_variable(source, block->variables[i]);
+    Scope scope = {source, program, NEW_ARRAY(source->arena, bool, program->n_blocks), diag};
+    int errors = diag->count;
+    for (size_t i = 0; i < block->n_variables; i++) parse_variable(&scope, block->variables[i]);
     for (size_t i = 0; i < block->n_ops; i++)
-        if (!add_op(source, parse_op(source, block->ops[i]), diag)) return false;
+        if (!add_op(source, parse_op(&scope, block->ops[i]), diag)) return false;
     if (source->inputs.count == 0) add_fed_variables(source, block);
-    return true;
+    return diag->count == errors;
 }

@@ -31,6 +31,7 @@ extern const Importer activation_importers[], arithmetic_importers[], creation_i
     shape_importers[], window_importers[];
 extern const Importer einsum_importers[], quantize_importers[], sampling_importers[],
     scatter_importers[];
+extern const Importer array_importers[], recurrent_importers[], set_value_importers[];
 
 typedef struct Argument {
     const char *name, *source_name;

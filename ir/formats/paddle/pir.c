@@ -13,7 +13,9 @@ typedef struct Parser {
     Source *source;
     Arena *arena;
     Diag *diag;
-    Map *values; /* from an id to its Variables */
+    Map *values;        /* from an id to its Variables */
+    SourceBlock *block; /* that is being read; NULL for the program's own */
+    int depth;
 } Parser;
 
 static void release(void *json, size_t size) {
@@ -101,6 +103,7 @@ static SourceAttr parse_attr(Arena *arena, const json_t *from) {
 
 static void declare(Variable *variable, const json_t *type) {
     const json_t *sizes = json_array_get(data(type), 1);
+    variable->is_array = has_tag(type, "1.t_dense_tensor_array");
     if (!has_tag(type, "0.t_dtensor") || json_array_size(sizes) > MAX_RANK) return;
     variable->element = element_named(tag(json_array_get(data(type), 0)));
     variable->shape.count = (int)json_array_size(sizes);
@@ -111,7 +114,8 @@ static void declare(Variable *variable, const json_t *type) {
 }
 
 static int64_t id_of(const json_t *value) {
-    return json_integer_value(json_object_get(value, "%"));
+    const json_t *id = json_object_get(value, "%");
+    return json_integer_value(id ? id : json_object_get(value, "#")); /* a block's argument */
 }
 
 static const char *id_name(Parser *p, const json_t *value) {
@@ -141,6 +145,7 @@ static Variables parse_result(Parser *p, const json_t *result, const char *name)
     for (size_t i = 0; i < (is_list ? json_array_size(data(type)) : 1); i++) {
         const char *item = is_list ? arena_printf(p->arena, "%s.%zu", name, i) : name;
         Variable *variable = source_variable(p->source, item);
+        variable->depth = p->depth;
         declare(variable, is_list ? json_array_get(data(type), i) : type);
         VEC_PUSH(p->arena, &variables, variable);
     }
@@ -225,21 +230,12 @@ static bool unpack(Parser *p, const json_t *from, const SourceOp *op, Variables 
     return true;
 }
 
-static Variables all_operands(Parser *p, const SourceOp *op) {
-    Variables all = {0};
-    for (int i = 0; i < op->inputs.count; i++) {
-        Variables slot = op->inputs.items[i].variables;
-        for (int k = 0; k < slot.count; k++) VEC_PUSH(p->arena, &all, slot.items[k]);
-    }
-    return all;
-}
-
 static bool combine(Parser *p, const json_t *from, const SourceOp *op) {
     for (int i = 0; i < op->inputs.count; i++)
         if (op->inputs.items[i].variables.count != 1)
             return diag_error(p->diag, "%s: expected a list of tensors, found a list of lists",
                               id_name(p, first_in(from, "O")));
-    define(p, first_in(from, "O"), all_operands(p, op));
+    define(p, first_in(from, "O"), slot_variables(p->arena, op->inputs));
     return true;
 }
 
@@ -254,6 +250,30 @@ static Variables parse_output(Parser *p, const SourceOp *op, const json_t *resul
     return op->inputs.items[0].variables;
 }
 
+static bool parse_op(Parser *p, const json_t *from);
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_BLOCK_DEPTH
+static bool parse_block(const Parser *outer, const json_t *from, SourceOp *owner) {
+    if (outer->depth == MAX_BLOCK_DEPTH)
+        return diag_error(outer->diag, "blocks are nested more than %d deep", MAX_BLOCK_DEPTH);
+    Parser p = *outer;
+    p.block = NEW(p.arena, SourceBlock);
+    p.depth++;
+    const json_t *arguments = json_object_get(from, "args"), *ops = json_object_get(from, "ops");
+    for (size_t i = 0; i < json_array_size(arguments); i++) {
+        const json_t *argument = json_array_get(arguments, i);
+        Variables variables = parse_result(&p, argument, id_name(&p, argument));
+        for (int k = 0; k < variables.count; k++)
+            VEC_PUSH(p.arena, &p.block->arguments, variables.items[k]);
+    }
+    for (size_t i = 0; i < json_array_size(ops); i++)
+        if (!parse_op(&p, json_array_get(ops, i))) return false;
+    source_close_block(p.arena, p.block, p.depth);
+    VEC_PUSH(p.arena, &owner->blocks, p.block);
+    return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_BLOCK_DEPTH
 static bool parse_op(Parser *p, const json_t *from) {
     const json_t *attrs = json_object_get(from, "A"), *operands = json_object_get(from, "I");
     const json_t *results = json_object_get(from, "O");
@@ -263,21 +283,30 @@ static bool parse_op(Parser *p, const json_t *from) {
 
     /* Dialect 1 holds the ordinary ops; the others keep their prefix. */
     SourceOp op = {strncmp(tag(from), "1.", 2) == 0 ? tag(from) + 2 : tag(from)};
-    op.has_blocks = first_in(from, "regions") != NULL;
     for (size_t i = 0; i < json_array_size(attrs); i++)
         VEC_PUSH(p->arena, &op.attrs, parse_attr(p->arena, json_array_get(attrs, i)));
     for (size_t i = 0; i < json_array_size(operands); i++)
         VEC_PUSH(p->arena, &op.inputs, (Slot){NULL, parse_operand(p, json_array_get(operands, i))});
 
     if (has_tag(from, "1.data") || has_tag(from, "1.feed")) return add_input(p, from, &op);
-    if (has_tag(from, "1.fetch")) return add_output(p, from, &op, all_operands(p, &op));
+    if (has_tag(from, "1.fetch"))
+        return add_output(p, from, &op, slot_variables(p->arena, op.inputs));
     if (has_tag(from, "0.combine")) return combine(p, from, &op);
     if (has_tag(from, "0.split") || has_tag(from, "0.slice"))
-        return unpack(p, from, &op, all_operands(p, &op));
+        return unpack(p, from, &op, slot_variables(p->arena, op.inputs));
 
+    if (has_tag(from, "2.yield") && p->block) {
+        p->block->results = slot_variables(p->arena, op.inputs);
+        return true;
+    }
+
+    const json_t *regions = json_object_get(from, "regions");
+    for (size_t i = 0; i < json_array_size(regions); i++)
+        if (!parse_block(p, first_in(json_array_get(regions, i), "blocks"), &op)) return false;
     for (size_t i = 0; i < json_array_size(results); i++)
         VEC_PUSH(p->arena, &op.outputs, (Slot){NULL, parse_output(p, &op, results, i)});
-    VEC_PUSH(p->arena, &p->source->ops, op);
+    SourceOps *ops = p->block ? &p->block->ops : &p->source->ops;
+    VEC_PUSH(p->arena, ops, op);
     return true;
 }
 

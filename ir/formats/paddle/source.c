@@ -43,14 +43,63 @@ SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t co
     return (SourceAttr){name, SOURCE_NUMBERS, numbers};
 }
 
-Variable *source_variable(Source *source, const char *name) {
-    Variable *variable = map_get(source->by_name, name);
-    if (variable) return variable;
-    variable = NEW(source->arena, Variable);
+Variable *source_new_variable(Source *source, const char *name) {
+    Variable *variable = NEW(source->arena, Variable);
     *variable = (Variable){arena_strdup(source->arena, name), source->variables.count};
-    map_put(source->by_name, name, variable);
+    if (!map_get(source->by_name, name)) map_put(source->by_name, name, variable);
     VEC_PUSH(source->arena, &source->variables, variable);
     return variable;
+}
+
+Variable *source_variable(Source *source, const char *name) {
+    Variable *variable = map_get(source->by_name, name);
+    return variable ? variable : source_new_variable(source, name);
+}
+
+static void append(Arena *arena, Variables *all, Variables more) {
+    for (int i = 0; i < more.count; i++) VEC_PUSH(arena, all, more.items[i]);
+}
+
+Variables slot_variables(Arena *arena, Slots slots) {
+    Variables all = {0};
+    for (int i = 0; i < slots.count; i++) append(arena, &all, slots.items[i].variables);
+    return all;
+}
+
+Variables source_reads(Arena *arena, const SourceOp *op) {
+    Variables all = slot_variables(arena, op->inputs);
+    for (int i = 0; i < op->blocks.count; i++) append(arena, &all, op->blocks.items[i]->read);
+    return all;
+}
+
+Variables source_writes(Arena *arena, const SourceOp *op) {
+    Variables all = slot_variables(arena, op->outputs);
+    for (int i = 0; i < op->blocks.count; i++) append(arena, &all, op->blocks.items[i]->written);
+    return all;
+}
+
+static Variables declared_outside(Arena *arena, Variables all, int depth) {
+    Variables outer = {0};
+    Map *seen = map_create(arena);
+    for (int i = 0; i < all.count; i++) {
+        Variable *variable = all.items[i];
+        void **slot = map_slot(seen, &variable->id, sizeof variable->id);
+        if (!*slot && (variable->depth < depth || variable->is_weight))
+            VEC_PUSH(arena, &outer, variable);
+        *slot = variable;
+    }
+    return outer;
+}
+
+void source_close_block(Arena *arena, SourceBlock *block, int depth) {
+    Variables read = {0}, written = {0};
+    for (int i = 0; i < block->ops.count; i++) {
+        append(arena, &read, source_reads(arena, &block->ops.items[i]));
+        append(arena, &written, source_writes(arena, &block->ops.items[i]));
+    }
+    append(arena, &read, block->results);
+    block->read = declared_outside(arena, read, depth);
+    block->written = declared_outside(arena, written, depth);
 }
 
 void source_add_port(Source *source, Ports *ports, const char *name, Variable *variable,

@@ -25,7 +25,9 @@ typedef struct Variable {
     int id;
     const Element *element; /* NULL unless it is declared as a dense tensor that pgc can hold */
     Ints shape;             /* -1 is an open size */
-    bool is_weight;
+    int depth;              /* of the block that declares it; the program's own is 0 */
+    bool is_weight, is_array;
+    bool is_sequence; /* it has LoD offsets */
     const void *data; /* a weight's, once it is found */
 } Variable;
 
@@ -50,12 +52,33 @@ typedef struct SourceAttr {
 
 SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count);
 
+typedef struct SourceBlock SourceBlock;
+
 typedef struct SourceOp {
     const char *type;
     Slots inputs, outputs;
     VEC(SourceAttr) attrs;
-    bool has_blocks;
+    VEC(const SourceBlock *) blocks;
 } SourceOp;
+
+typedef VEC(SourceOp) SourceOps;
+
+/* Blocks are read by recursion, which this bounds. */
+enum { MAX_BLOCK_DEPTH = 64 };
+
+/* It reads and writes the variables around it directly. Only PIR has arguments and results. */
+struct SourceBlock {
+    SourceOps ops;
+    Variables arguments, results;
+    Variables read, written; /* of those around it, each once */
+};
+
+Variables slot_variables(Arena *arena, Slots slots);
+/* Those in the op's slots, and those that its blocks use. */
+Variables source_reads(Arena *arena, const SourceOp *op);
+Variables source_writes(Arena *arena, const SourceOp *op);
+/* Fills in `read` and `written` of a block at `depth`. */
+void source_close_block(Arena *arena, SourceBlock *block, int depth);
 
 /* An input or an output of the program. */
 typedef struct Port {
@@ -70,12 +93,14 @@ typedef VEC(Port) Ports;
 typedef struct Source {
     Arena *arena;
     Format format;
-    VEC(SourceOp) ops; /* without feeds and fetches */
+    SourceOps ops; /* without feeds and fetches */
     Variables variables;
     Map *by_name;
     Ports inputs, outputs;
 } Source;
 
+/* A variable that hides any other of its name, which `by_name` goes on giving. */
+Variable *source_new_variable(Source *source, const char *name);
 /* Made on first use. */
 Variable *source_variable(Source *source, const char *name);
 void source_add_port(Source *source, Ports *ports, const char *name, Variable *variable,

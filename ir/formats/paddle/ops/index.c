@@ -2,6 +2,8 @@
 #include "ir/formats/paddle/ops/index.h"
 
 #include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/control.h"
 
 /* ---- Slices ---- */
 
@@ -48,11 +50,24 @@ static Value *pick(Builder *b, Value *x, int axis, Dim index) {
     return ir_slice_axis(b, x, axis, index, 1, dim_of(1));
 }
 
+static Value *slice_at_run_time(Node *n, Value *x, int axis, Bound start, Bound end, int64_t step) {
+    Builder *b = n->b;
+    Span span = span_of(n, start, end, step, value_dim(x, axis), n->format == FORMAT_PIR ? -1 : 0);
+    Value *offsets = ir_iota(b, DIMS(ir_bind_size(b, span.count)), 0);
+    if (step != 1) offsets = ir_binary_number(b, "mul", offsets, (double)step);
+    return ir_gather(b, x, ir_add(b, offsets, span.first), axis);
+}
+
+static Value *pick_at_run_time(Node *n, Value *x, int axis, Bound index) {
+    Value *position = index_into(n, bound_value(n->b, index), value_dim(x, axis));
+    return ir_gather(n->b, x, insert_axis(n->b, position, 0), axis);
+}
+
 static Value *slice(Node *n) {
     Value *x = arg_value(n, "x");
     Ints axes = arg_axes(n, "axes", value_rank(x)), steps = arg_ints(n, "strides");
     Ints dropped = arg_axes(n, "decrease_axis", value_rank(x));
-    Dims starts = arg_dims(n, "starts"), ends = arg_dims(n, "ends");
+    Bounds starts = arg_bounds(n, "starts"), ends = arg_bounds(n, "ends");
     if (steps.count == 0) steps = ints_repeat(axes.count, 1);
     if (!node_check_rank(n, x, 1, MAX_RANK)) return ir_poison(n->b);
     if (starts.count != axes.count || ends.count != axes.count || steps.count != axes.count)
@@ -62,10 +77,14 @@ static Value *slice(Node *n) {
     for (int i = 0; i < axes.count && !value_is_poison(x); i++) {
         int axis = (int)axes.at[i];
         int64_t step = steps.at[i];
-        Dim start = starts.at[i], end = ends.at[i];
+        Dim start = starts.at[i].known, end = ends.at[i].known;
+        bool is_dropped = ints_find(dropped, axis) >= 0;
         if (step == 0 || step == INT64_MIN)
             return node_error(n, "its stride is %lld", (long long)step);
-        if (ints_find(dropped, axis) >= 0 && step == 1 && dim_equal(dim_plus(start, 1), end))
+        if (starts.at[i].value || ends.at[i].value)
+            x = is_dropped ? pick_at_run_time(n, x, axis, starts.at[i])
+                           : slice_at_run_time(n, x, axis, starts.at[i], ends.at[i], step);
+        else if (is_dropped && step == 1 && dim_equal(dim_plus(start, 1), end))
             x = pick(n->b, x, axis, start);
         else
             x = slice_axis(n, x, axis, start, end, step);

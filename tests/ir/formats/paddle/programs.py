@@ -46,8 +46,8 @@ def safetensors(arrays):
     return struct.pack("<Q", len(text)) + text + data
 
 
-def variable(name, shape, dtype="float32", weight=False):
-    dense = field(1, 7) + field(3, field(1, tensor_description(shape, dtype)))
+def variable(name, shape, dtype="float32", weight=False, lod_levels=0):
+    dense = field(1, 7) + field(3, field(1, tensor_description(shape, dtype)) + field(2, lod_levels))
     return field(3, field(1, name) + field(2, dense) + field(3, weight))
 
 
@@ -74,11 +74,12 @@ def op(op_type, inputs, outputs, **attributes):
     return field(4, b"".join(field(number, part) for number, part in enumerate(parts, 1)))
 
 
-def legacy(*parts, feeds=("x",), fetches=("y",)):
-    """A ProgramDesc of the given variables and ops."""
+def legacy(*parts, feeds=("x",), fetches=("y",), blocks=()):
+    """A ProgramDesc of the given variables and ops. `blocks` has a list of those for each."""
     before = [op("feed", "feed", name, col=col) for col, name in enumerate(feeds)]
     after = [op("fetch", name, "fetch", col=col) for col, name in enumerate(fetches)]
-    return field(1, field(1, 0) + field(2, -1) + b"".join([*before, *parts, *after]))
+    main = field(1, 0) + field(2, -1) + b"".join([*before, *parts, *after])
+    return field(1, [main, *(b"".join(block) for block in blocks)])
 
 
 def pir_op(name, operands, result, shape=(2,), **attributes):

@@ -195,7 +195,8 @@ class Unsupported(Case):
             op("relu", "e", "f", leak=0.5),
             op("relu", "f", "g", leak=0.25),
             op("dropout", "g", "h", is_test=False),
-            op("while", "h", "y", sub_block=1),
+            op("recurrent", "h", "y", sub_block=1),
+            blocks=[[]],
         )
         expected = [
             "m.pdiparams",
@@ -205,7 +206,7 @@ class Unsupported(Case):
             "pool2d 'e': unsupported attribute pooling_type = \"lp\"",
             "relu 'f' and 1 more: unsupported attribute leak = 0.5",
             "dropout 'h': unsupported training mode",
-            "while 'y': unsupported control flow",
+            "recurrent 'y': unsupported control flow",
         ]
         self.assertEqual(len(self.refuses(expected, program)), len(expected))
 
@@ -322,6 +323,49 @@ class Unrecorded(Case):
         value, shape = {"#": "0.a_f64", "VD": "-INF"}, {"#": "1.a_intarray", "D": [2]}
         full = pir_op("1.full", [], 2, value=value, shape_=shape)
         self.gives([-np.inf, np.inf], pir(full, pir_op("1.multiply", [1, 2], 3)))
+
+
+def branch(block, condition="c"):
+    return op("conditional_block", {"Cond": condition}, "y", sub_block=block, is_scalar_condition=True)
+
+
+class ControlFlow(Case):
+    START = (variable("x", [2]), variable("c", [1], "bool"), op("assign", "x", "y"))
+
+    def program(self, *parts, blocks):
+        return legacy(*self.START, *parts, feeds=("x", "c"), blocks=blocks)
+
+    def test_a_block_that_is_skipped_leaves_its_variables(self):
+        program = self.program(branch(1), blocks=[[op("abs", "y", "y")]])
+        self.gives([1, 2], program, c=np.array([True]))
+        self.gives([1, -2], program, c=np.array([False]))
+
+    def test_a_local_variable_hides_the_outer_one(self):
+        program = self.program(branch(1), blocks=[[variable("y", [2]), op("abs", "x", "y")]])
+        self.gives([1, -2], program, c=np.array([True]))
+
+    def test_a_known_condition_drops_the_block_unread(self):
+        never = op("fill_constant", {}, "never", shape=[1], dtype=0, value=0.0)
+        program = self.program(never, branch(1, "never"), blocks=[[op("mystery", "x", "y")]])
+        self.gives([1, -2], program, c=np.array([True]))
+
+    def test_problems_inside_blocks_are_all_listed_once(self):
+        loop = op("while", {"Condition": "c"}, "y", sub_block=2)
+        blocks = [[op("mystery", "y", "y")], [op("riddle", "y", "y"), op("enigma", "x", "c")]]
+        expected = [f"{op}: unsupported op" for op in ("mystery 'y'", "riddle 'y'", "enigma 'c'")]
+        self.assertEqual(len(self.refuses(expected, self.program(branch(1), loop, blocks=blocks))), 3)
+
+    def test_blocks_that_are_missing_or_hold_themselves(self):
+        self.refuses(["block 2, which is missing"], self.program(branch(2), blocks=[[]]))
+        self.refuses(["already in use"], self.program(branch(1), blocks=[[branch(1)]]))
+
+    def test_nesting_is_bounded(self):
+        blocks = [[branch(index + 2)] for index in range(70)]
+        self.refuses(["nested more than 64 deep"], self.program(branch(1), blocks=blocks))
+
+    def test_sequences_are_refused_by_name(self):
+        program = legacy(variable("x", [-1], lod_levels=1), op("sequence_pool", "x", "y"))
+        self.refuses(["'x': it is a LoD sequence", "sequence_pool 'y': unsupported op on LoD"], program)
 
 
 if __name__ == "__main__":

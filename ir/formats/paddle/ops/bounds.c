@@ -1,0 +1,108 @@
+#include "ir/formats/paddle/ops/bounds.h"
+
+#include <string.h>
+
+Bound bound_of(Value *value) {
+    Dim items[MAX_KNOWN];
+    int count = 0;
+    bool is_known = value_known_elements(value, items, &count) && count == 1;
+    return is_known ? (Bound){NULL, items[0]} : (Bound){value};
+}
+
+Value *bound_value(Builder *b, Bound bound) {
+    return bound.value ? bound.value : ir_dim(b, I64, bound.known);
+}
+
+static void add_elements(Node *n, Bounds *bounds, Value *list) {
+    Dim count = dims_product(value_shape(list));
+    if (!dim_is_constant(count) || count.constant > MAX_RANK - bounds->count) {
+        node_error(n, "expected at most %d bounds, found %s", MAX_RANK, ir_type_name(n->b, list));
+        return;
+    }
+    list = ir_cast(n->b, ir_reshape(n->b, list, DIMS(count)), I64);
+    for (int i = 0; i < count.constant; i++) {
+        Value *item = ir_slice_axis(n->b, list, 0, dim_of(i), 1, dim_of(1));
+        bounds->at[bounds->count++] = bound_of(ir_reshape(n->b, item, (Dims){0}));
+    }
+}
+
+static bool is_left_to_run_time(const Node *n, const char *name) {
+    Dim items[MAX_KNOWN];
+    int count = 0;
+    for (int i = 0; i < n->arguments.count; i++) {
+        const Argument *argument = &n->arguments.items[i];
+        for (int k = 0; k < argument->values.count && !strcmp(argument->name, name); k++)
+            if (!value_known_elements(argument->values.at[k], items, &count)) return true;
+    }
+    return false;
+}
+
+Bounds arg_bounds(Node *n, const char *name) {
+    Bounds bounds = {0};
+    if (!is_left_to_run_time(n, name)) {
+        Dims known = arg_dims(n, name);
+        for (; bounds.count < known.count; bounds.count++)
+            bounds.at[bounds.count].known = known.at[bounds.count];
+        return bounds;
+    }
+    Values lists = arg_values(n, name);
+    for (int i = 0; i < lists.count; i++) {
+        /* PIR stacks the bounds, of which some may be known. */
+        const Op *stack = value_rank(lists.at[i]) == 1 ? value_op_if(lists.at[i], "concat") : NULL;
+        if (!stack) add_elements(n, &bounds, lists.at[i]);
+        for (int k = 0; stack && k < op_operand_count(stack); k++)
+            add_elements(n, &bounds, op_operand(stack, k));
+    }
+    return bounds;
+}
+
+Value *checked_unless_known(Builder *b, Value *x, Value *ok, const char *message) {
+    Bound known = bound_of(ok);
+    return !known.value && dim_is(known.known, 1) ? x : ir_check(b, x, ok, message);
+}
+
+static Value *from_the_end_if_negative(Builder *b, Value *index, Dim size) {
+    Value *is_negative = ir_binary_number(b, "lt", index, 0);
+    /* "To the end" is the largest number, which must not overflow. */
+    Value *wrapped = ir_add(b, ir_binary_number(b, "min", index, 0), ir_dim(b, I64, size));
+    return ir_select(b, is_negative, wrapped, index);
+}
+
+Value *index_into(Node *n, Value *index, Dim size) {
+    Builder *b = n->b;
+    Value *above = ir_binary(b, "le", ir_dim(b, I64, dim_times(size, -1)), index);
+    Value *below = ir_binary(b, "lt", index, ir_dim(b, I64, size));
+    const char *message =
+        arena_printf(n->arena, "expected an index into %s elements", dim_string(n->arena, size));
+    index = checked_unless_known(b, index, ir_binary(b, "and", above, below), message);
+    return from_the_end_if_negative(b, index, size);
+}
+
+Value *with_row(Builder *b, Value *x, Value *index, Value *row) {
+    Value *rows = ir_align(b, ir_iota(b, DIMS(value_dim(x, 0)), 0), 0, value_rank(x));
+    return ir_select(b, ir_binary(b, "eq", rows, index), row, x);
+}
+
+static Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low) {
+    if (!bound.value && dim_is_constant(bound.known))
+        bound.known = dim_max(dim_min(bound.known, dim_of(MAX_ELEMENTS)), dim_of(-MAX_ELEMENTS));
+    Value *position = from_the_end_if_negative(b, bound_value(b, bound), size);
+    position = ir_binary_number(b, "max", position, (double)low);
+    return ir_binary(b, "min", position, ir_dim(b, I64, dim_plus(size, low)));
+}
+
+Span span_of(Node *n, Bound start, Bound end, int64_t step, Dim size, int64_t lowest_end) {
+    Builder *b = n->b;
+    Value *first = clamped_position(b, start, size, step < 0 ? -1 : 0);
+    Value *last = clamped_position(b, end, size, step < 0 ? lowest_end : 0);
+    if (step < 0 && n->format == FORMAT_LEGACY) {
+        Value *given = bound_value(b, end);
+        last = ir_select(b, ir_binary_number(b, "eq", given, -1), given, last);
+    }
+    Value *distance = step < 0 ? ir_sub(b, first, last) : ir_sub(b, last, first);
+    distance = ir_binary_number(b, "max", distance, 0);
+    double stride = (double)(step < 0 ? -step : step);
+    if (stride == 1) return (Span){first, distance};
+    distance = ir_binary_number(b, "add", distance, stride - 1);
+    return (Span){first, ir_binary_number(b, "div", distance, stride)};
+}
