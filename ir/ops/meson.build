@@ -11,6 +11,7 @@ ir_sources += files(
   'lookup.c',
   'matmul.c',
   'normalize.c',
+  'ordering.c',
   'pool.c',
   'reduce.c',
   'registry.c',
@@ -18,6 +19,7 @@ ir_sources += files(
   'selection.c',
   'source.c',
   'structure.c',
+  'suppression.c',
   'view.c',
   'window.c',
 )

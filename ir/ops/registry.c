@@ -13,6 +13,9 @@ static const OpDef *const families[] = {
     matmul_ops,
     structure_ops,
     control_ops,
+    /* C kernels. */
+    ordering_ops,
+    suppression_ops,
     /* Composites. */
     activation_ops,
     normalize_ops,

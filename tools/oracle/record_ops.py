@@ -12,6 +12,7 @@ weights, its inputs and Paddle's results. The lines of a file are:
     both|legacy|pir EXPRESSION                 one output or a list, in these formats
 
 P is paddle, F is paddle.nn.functional, C is paddle._C_ops, and op() appends a raw legacy op.
+V is paddle.vision.ops, and results_of(op(...)) lists all of that op's results.
 """
 
 import re
@@ -66,6 +67,11 @@ def legacy_op(op_type: str, **arguments: Any) -> Any:
     return results[proto.outputs[0].name]
 
 
+def results_of(result: Any) -> list[Any]:
+    """All the results of the legacy op that gave `result`, by the names of their slots."""
+    return [result.block.var(name) for name in result.op.output_arg_names]
+
+
 def declare(line: str, inputs: dict[str, Array]) -> tuple[str, Any]:
     match = re.fullmatch(r"(\w+) +(\w+) +(\w+)\[(.*?)\] *(.*)", line)
     assert match, line
@@ -105,6 +111,7 @@ def export(group: Group, prefix: Path, executor: Any) -> tuple[dict[str, Array],
         feeds = [scope[name] for name in inputs]
         scope |= {"P": paddle, "F": paddle.nn.functional, "C": paddle._C_ops, "op": legacy_op}
         scope["np"] = np
+        scope |= {"V": paddle.vision.ops, "results_of": results_of}
         for case in group.cases:
             result = eval(case, scope)
             results = list(result) if isinstance(result, list | tuple) else [result]
@@ -122,7 +129,8 @@ def record(group: Group) -> dict[str, Array]:
         inputs, labels = export(group, prefix, executor)
         program, fed, fetched = paddle.static.load_inference_model(str(prefix), executor)
         inputs = {name: inputs[name] for name in fed}
-        results = executor.run(program, feed=inputs, fetch_list=fetched)
+        tensors = executor.run(program, feed=inputs, fetch_list=fetched, return_numpy=False)
+        results = [np.array(tensor) for tensor in tensors]  # without their LoD
         files = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
     if FORMAT == "legacy":
         files["model.pdmodel"] = without_call_stacks(files["model.pdmodel"])

@@ -23,8 +23,33 @@ Value *node_refuse(Node *n, const char *format, ...) {
 }
 
 Value *node_results(Node *n, Values results) {
-    n->results = results;
+    n->results.at = arena_copy(n->arena, (const void *)results.at, (size_t)results.count * sizeof(Value *));
+    n->results.count = results.count;
     return results.count ? results.at[0] : node_error(n, "it has no results");
+}
+
+static bool has_output(const SourceOp *op, const char *name) {
+    for (int i = 0; i < op->outputs.count; i++) {
+        const Slot *slot = &op->outputs.items[i];
+        if (!slot->name || (strcmp(slot->name, name) == 0 && slot->variables.count)) return true;
+    }
+    return false;
+}
+
+Value *node_results_in(Node *n, const char *slots, Values results) {
+    VEC(Value *) present = {0};
+    for (int i = 0; i < results.count; i++) {
+        size_t length = strcspn(slots, " ");
+        if (has_output(n->source, arena_strndup(n->arena, slots, length)))
+            VEC_PUSH(n->arena, &present, results.at[i]);
+        slots += length + (slots[length] == ' ');
+    }
+    return node_results(n, (Values){present.items, present.count});
+}
+
+Value *node_skip(Node *n) {
+    for (int i = 0; i < n->arguments.count; i++) n->arguments.items[i].is_read = true;
+    return ir_poison(n->b);
 }
 
 const Variable *node_declared(const Node *n) {

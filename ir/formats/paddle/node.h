@@ -33,6 +33,9 @@ extern const Importer einsum_importers[], quantize_importers[], sampling_importe
     scatter_importers[];
 extern const Importer array_importers[], recurrent_importers[], set_value_importers[];
 
+extern const Importer box_importers[], detection_importers[], prior_importers[],
+    sorting_importers[];
+
 typedef struct Argument {
     const char *name, *source_name;
     const SourceAttr *attr; /* NULL for tensors */
@@ -48,6 +51,7 @@ struct Node {
     VEC(Argument) arguments;
     Variables outputs; /* where the results go, with their declared types */
     Values results;
+    Value *row_counts; /* if the first result is a LoD tensor: how many rows each image has */
     VEC(const char *) errors;
     bool has_poison;
     const SourceOp *source;
@@ -66,6 +70,10 @@ Value *node_error(Node *n, const char *format, ...) PRINTF_LIKE(2, 3);
 Value *node_refuse(Node *n, const char *format, ...) PRINTF_LIKE(2, 3);
 /* For an op with several results: `return node_results(n, all)`. */
 Value *node_results(Node *n, Values results);
+/* The same where a legacy op may lack some: `slots` names each result's, as in "Out Index". */
+Value *node_results_in(Node *n, const char *slots, Values results);
+/* Gives up after an error, without the remaining arguments being reported. Returns poison. */
+Value *node_skip(Node *n);
 /* The variable that the first result goes to, if the program declares its type; else NULL. */
 const Variable *node_declared(const Node *n);
 /* Reports an error unless x's rank is in [least, most]. */

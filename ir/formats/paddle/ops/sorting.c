@@ -1,0 +1,101 @@
+/* Sorting, and selections whose size depends on the data. */
+#include "ir/formats/paddle/ops/axes.h"
+#include "ir/ops/control.h"
+#include "ir/ops/ordering.h"
+
+static Value *flattened(Builder *b, Value *x) { return merge_axes(b, x, 0, value_rank(x)); }
+
+/* The first k along the op's axis, or all if k is NULL. */
+static Value *sort_axis(Node *n, const Dim *k, bool descending) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    int axis = arg_axis(n, "axis", -1, value_rank(x)), last = value_rank(x) - 1;
+    if (value_is_poison(x)) return x;
+    if (last < 0) return node_results(n, VALUES(x, ir_integer(b, I64, 0)));
+    Sorted sorted =
+        ir_top_k(b, move_axis(b, x, axis, last), k ? *k : value_dim(x, axis), descending);
+    if (value_is_poison(sorted.indices)) return sorted.indices;
+    Value *values = move_axis(b, sorted.values, last, axis);
+    return node_results(n, VALUES(values, move_axis(b, sorted.indices, last, axis)));
+}
+
+static Value *argsort(Node *n) { return sort_axis(n, NULL, arg_bool(n, "descending", false)); }
+
+static Value *top_k(Node *n) {
+    Value *count = arg_scalar(n, "k", I64, 1);
+    Dim k[MAX_KNOWN];
+    int known = 0;
+    if (!value_known_elements(count, k, &known)) k[0] = ir_bind_size(n->b, count);
+    return sort_axis(n, k, arg_bool(n, "largest", true));
+}
+
+static Value *nonzero(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *columns[MAX_RANK];
+    if (!node_check_rank(n, x, 1, MAX_RANK)) return ir_poison(b);
+    Value *rest = insert_axis(b, ir_true_positions(b, flattened(b, ir_cast(b, x, BOOL))), 1);
+    for (int axis = value_rank(x) - 1; axis > 0; axis--) {
+        Value *size = ir_dim(b, I64, value_dim(x, axis));
+        columns[axis] = ir_binary(b, "rem", rest, size);
+        rest = ir_div(b, rest, size);
+    }
+    columns[0] = rest;
+    return ir_concat(b, (Values){columns, value_rank(x)}, 1);
+}
+
+static Value *masked_select(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *mask = arg_value(n, "mask");
+    x = ir_select(b, mask, x, x); /* broadcasts it */
+    Value *positions = ir_true_positions(b, flattened(b, ir_broadcast(b, mask, value_shape(x))));
+    return ir_gather(b, flattened(b, x), positions, 0);
+}
+
+/* Element i + offset of a vector, or the nearest that it has. */
+static Value *shifted(Builder *b, Value *x, int offset) {
+    return ir_gather(b, x, ir_binary_number(b, "add", ir_iota(b, value_shape(x), 0), offset), 0);
+}
+
+/* The lengths of the runs that begin at `starts`, and that end at `end`. */
+static Value *run_lengths(Builder *b, Value *starts, Dim end) {
+    Value *next = shifted(b, starts, 1), *is_last = ir_binary(b, "eq", next, starts);
+    return ir_sub(b, ir_select(b, is_last, ir_dim(b, I64, end), next), starts);
+}
+
+/* Each run of equal elements in the sorted input is one result. */
+static Value *unique(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    DType dtype = arg_dtype(n, "dtype", I64);
+    bool has_axis = arg_ints(n, "axis").count > 0;
+    if (!arg_bool(n, "is_sorted", n->format == FORMAT_PIR))
+        return node_refuse(n, "unsupported attribute is_sorted = 0");
+    if (has_axis && value_rank(x) > 1) return node_refuse(n, "unsupported attribute axis");
+    if (value_is_poison(x)) return x;
+
+    Dim length = dims_product(value_shape(x));
+    Sorted sorted = ir_top_k(b, flattened(b, x), length, false);
+    Value *is_first = ir_binary_number(b, "eq", ir_iota(b, DIMS(length), 0), 0);
+    Value *differs = ir_binary(b, "ne", sorted.values, shifted(b, sorted.values, -1));
+    Value *is_start = ir_binary(b, "or", is_first, differs);
+    Value *starts = ir_true_positions(b, is_start);
+
+    Value *values = ir_gather(b, sorted.values, starts, 0);
+    Value *firsts = ir_cast(b, ir_gather(b, sorted.indices, starts, 0), dtype);
+    Value *runs = ir_binary_number(b, "sub", ir_true_counts(b, is_start), 1);
+    Value *places = ir_top_k(b, sorted.indices, length, false).indices;
+    Value *inverse = ir_cast(b, ir_gather(b, runs, places, 0), dtype);
+    Value *counts = ir_cast(b, run_lengths(b, starts, length), dtype);
+    return node_results_in(n, "Out Indices Index Counts", VALUES(values, firsts, inverse, counts));
+}
+
+const Importer sorting_importers[] = {
+    {argsort, NULL, "argsort(_: stable) -> Out, Indices", "argsort(x, _: stable)"},
+    {masked_select, NULL, "masked_select(mask: Mask) -> Y", "masked_select(x, mask)"},
+    {nonzero, NULL, "where_index(x: Condition)", "nonzero(x)"},
+    {top_k, NULL, "top_k|top_k_v2(k: K|k, _: sorted) -> Out, Indices", "topk(x, k, _: sorted)"},
+    {unique, NULL,
+     "unique(_: return_index|return_inverse|return_counts) -> Out, Indices, Index, Counts",
+     "unique(x, _: return_index|return_inverse|return_counts)"},
+    {0},
+};
