@@ -247,6 +247,9 @@ void import_op(Import *im, const SourceOp *op) {
     }
     for (int i = 0; ok && i < n.results.count; i++)
         import_write(im, n.outputs.items[i], n.results.at[i]);
+    if (ok && n.row_counts && im->depth == 0)
+        VEC_PUSH(im->arena, &im->lod_results,
+                 (LodResult){value_dim(n.results.at[0], 0), n.row_counts});
 }
 
 /* ---- The program ---- */
@@ -310,6 +313,27 @@ static void declare_inputs(Import *im) {
     check_input_names(im->options, names, inputs->count, im->diag);
 }
 
+/* The counts of each LoD result whose rows are fetched become an output after the program's own. */
+static void return_outputs(Import *im, Function *function, Value *const *own) {
+    VEC(Value *) results = {0};
+    VEC(const char *) names = {0};
+    for (int i = 0; i < im->outputs.count; i++) {
+        VEC_PUSH(im->arena, &results, own[i]);
+        VEC_PUSH(im->arena, &names, im->outputs.items[i].name);
+    }
+    for (int k = 0; k < im->lod_results.count; k++) {
+        const LodResult *lod = &im->lod_results.items[k];
+        for (int i = 0; i < im->outputs.count; i++) {
+            if (!value_rank(own[i]) || !dim_equal(value_dim(own[i], 0), lod->rows)) continue;
+            VEC_PUSH(im->arena, &results, lod->counts);
+            VEC_PUSH(im->arena, &names, arena_printf(im->arena, "%s.counts", names.items[i]));
+            break;
+        }
+    }
+    ir_return(im->b, (Values){results.items, results.count});
+    for (int i = 0; i < names.count; i++) function_set_output_name(function, i, names.items[i]);
+}
+
 static void import_body(Import *im, Function *function) {
     choose_outputs(im);
     const bool *needed = needed_ops(im);
@@ -328,9 +352,7 @@ static void import_body(Import *im, Function *function) {
             import_op(im, &im->source->ops.items[position]);
     }
     builder_set_origin(im->b, (Origin){0});
-    ir_return(im->b, (Values){results, im->outputs.count});
-    for (int i = 0; i < im->outputs.count; i++)
-        function_set_output_name(function, i, im->outputs.items[i].name);
+    return_outputs(im, function, results);
 }
 
 Program *import_source(Arena *arena, const Source *source, const LoadOptions *options, Diag *diag) {

@@ -19,6 +19,12 @@ typedef struct Binding {
     bool is_state; /* a weight whose stored value has been read */
 } Binding;
 
+/* A tensor that Paddle divides among the images by a LoD, which pgc's tensors do not have. */
+typedef struct LodResult {
+    Dim rows;
+    Value *counts;
+} LodResult;
+
 typedef struct Import {
     const Source *source;
     const LoadOptions *options;
@@ -29,6 +35,7 @@ typedef struct Import {
     VEC(Problem *) problems;
     Binding *bindings; /* by variable id */
     Ports outputs;
+    VEC(LodResult) lod_results;
     Origin origin;
     int error_count; /* of problems and errors so far, repeats included */
     int depth;       /* of the block that is being imported */

@@ -23,7 +23,8 @@ Value *node_refuse(Node *n, const char *format, ...) {
 }
 
 Value *node_results(Node *n, Values results) {
-    n->results.at = arena_copy(n->arena, (const void *)results.at, (size_t)results.count * sizeof(Value *));
+    n->results.at =
+        arena_copy(n->arena, (const void *)results.at, (size_t)results.count * sizeof(Value *));
     n->results.count = results.count;
     return results.count ? results.at[0] : node_error(n, "it has no results");
 }

@@ -113,14 +113,13 @@ static Detections keep_usable(Node *n, Value *boxes, Value *scores, Value *usabl
     scores = ir_select(b, stands_in, zero, ir_select(b, usable, insert_axis(b, scores, 2), lowest));
     scores = ir_transpose(b, scores, INTS(0, 2, 1));
     boxes = ir_select(b, any, boxes, zero);
-    return found_by(b, ir_create(b, "multiclass_nms", VALUES(boxes, scores),
-                                 ATTRS(attr_float("nms_threshold", threshold),
-                                       attr_float("eta", eta), attr_int("nms_top_k", -1),
-                                       attr_float("score_threshold", -INFINITY),
-                                       attr_int("keep_top_k", most > 0 ? most : -1),
-                                       attr_int("background", -1),
-                                       attr_bool("normalized", !border)),
-                                 NULL));
+    return found_by(
+        b, ir_create(b, "multiclass_nms", VALUES(boxes, scores),
+                     ATTRS(attr_float("nms_threshold", threshold), attr_float("eta", eta),
+                           attr_int("nms_top_k", -1), attr_float("score_threshold", -INFINITY),
+                           attr_int("keep_top_k", most > 0 ? most : -1), attr_int("background", -1),
+                           attr_bool("normalized", !border)),
+                     NULL));
 }
 
 static Value *generate_proposals(Node *n) {

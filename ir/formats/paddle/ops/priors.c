@@ -12,7 +12,8 @@ static void add_box(Node *n, Numbers *corners, double width, double height) {
 }
 
 static Value *table_of(Builder *b, DType dtype, Numbers corners) {
-    void *data = arena_copy(builder_arena(b), corners.items, (size_t)corners.count * sizeof(double));
+    void *data =
+        arena_copy(builder_arena(b), corners.items, (size_t)corners.count * sizeof(double));
     return ir_cast(b, ir_constant(b, (Tensor){F64, INTS(corners.count / 4, 4), data}), dtype);
 }
 
@@ -193,7 +194,8 @@ static Value *anchor_generator(Node *n) {
 
 const Importer prior_importers[] = {
     {anchor_generator, NULL, "anchor_generator(x: Input) -> Anchors, Variances", NULL},
-    {density_prior_box, NULL, "density_prior_box(x: Input, image: Image) -> Boxes, Variances", NULL},
+    {density_prior_box, NULL, "density_prior_box(x: Input, image: Image) -> Boxes, Variances",
+     NULL},
     {prior_box, NULL, "prior_box(x: Input, image: Image) -> Boxes, Variances",
      "prior_box(x, image)"},
     {0},
