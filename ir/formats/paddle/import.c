@@ -13,10 +13,7 @@ static const Importer *const families[] = {
     layer_importers,      reduction_importers,  resize_importers,    shape_importers,
     window_importers,     einsum_importers,     quantize_importers,  sampling_importers,
     scatter_importers,    array_importers,      recurrent_importers, set_value_importers,
-    box_importers,
-    detection_importers,
-    prior_importers,
-    sorting_importers,
+    box_importers,        detection_importers,  prior_importers,     sorting_importers,
 };
 
 static const char *signature_of(const Importer *importer, Format format) {
