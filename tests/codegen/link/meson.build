@@ -8,5 +8,6 @@ filecheck_tests += files(
   'example.test',
   'external_weights.test',
   'odd_names.pgir',
+  'open_sizes.pgir',
   'two_models.test',
 )
