@@ -16,8 +16,27 @@ from bench.library import Library
 from bench.report import Race, Timing
 from oracle.arrays import largest_error, relative_error
 from oracle.conformance import weakness
-from oracle.model import Failure, Input, find_params, parse_input
+from oracle.model import Failure, Input, Model, find_params, given_inputs, listed_input, parse_input
 from oracle.weights import combined_file
+
+
+class Sizes(unittest.TestCase):
+    def shapes(self, inputs):
+        model = Model("m", Path(), tuple(inputs), None)
+        return [sized.describe_shapes() for sized in model.at_each_size()]
+
+    def listed(self, declared):
+        entry = {"name": "x", "dtype": "float32", "run_shape": [1, 3, 48, 320]}
+        return [listed_input("m", entry | {"declared": declared})]
+
+    def test_only_open_axes_vary(self):
+        found = self.shapes(self.listed([-1, 3, 48, -1]))
+        self.assertEqual(found, ["1x3x48x320", "2x3x48x160", "3x3x48x128"])
+        self.assertEqual(self.shapes(self.listed([1, 3, 48, 320])), ["1x3x48x320"])
+
+    def test_an_input_named_again_gets_another_run(self):
+        inputs = given_inputs([parse_input(text) for text in ("x=1x2", "y=7", "x=3x4")])
+        self.assertEqual(self.shapes(inputs), ["1x2, 7", "3x4, 7"])
 
 
 class Error(unittest.TestCase):

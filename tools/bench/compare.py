@@ -18,7 +18,7 @@ from bench import worker
 from bench.engine import Engine, Setup
 from bench.library import PREFIX, Library
 from bench.peers import OnnxRuntime, OpenVino, PaddleInference
-from bench.report import PGC, Race, Result, Timing, machine, markdown
+from bench.report import PGC, PGC_OPEN, Race, Result, Timing, machine, markdown
 from oracle.arrays import ROUNDING_BOUND, largest_error
 from oracle.model import Failure, Model, add_arguments, parse_arguments, select
 from oracle.reference import exported, paddle_outputs, python_in, run_command
@@ -44,6 +44,7 @@ ENTRANTS = [
     Entrant("OpenVINO", "paddle", OpenVino),
     Entrant("OpenVINO", "onnx", OpenVino),
 ]
+OPEN = Entrant(PGC_OPEN, "open library", Library)
 
 
 def note(text: str) -> None:
@@ -67,8 +68,6 @@ class Benchmark:
             "compile",
         ]
         command += [self.model.program, "-o", library, f"--name={PREFIX}", *flags]
-        for item in self.model.inputs:
-            command.append(f"--shape={item.name}={'x'.join(map(str, item.shape))}")
         if self.options.avx2:
             command.append("--cpu=x86-64-v3")
         run_command([*command, *self.options.pgc_flags], "pgc")
@@ -120,8 +119,8 @@ class Benchmark:
                 try:
                     field.append(self.start(entrant, threads, stack))
                 except Failure as failure:
-                    if entrant.name == PGC:
-                        raise Failure(f"pgc: {failure}") from failure
+                    if entrant.engine is Library:
+                        raise Failure(f"{entrant.name}: {failure}") from failure
                     note(f"{self.model.name}: {entrant.name} ({entrant.format}) is out: {failure}")
             for turn in range(self.options.rounds):
                 first = turn % len(field)
@@ -132,11 +131,15 @@ class Benchmark:
             return Race(threads, [timing for _, timing in field])
 
     def measure(self, entrants: list[Entrant]) -> Result:
+        shapes = [f"--shape={i.name}={'x'.join(map(str, i.shape))}" for i in self.model.inputs]
         start = time.perf_counter()
-        self.files["library"] = self.compile("model.so")
+        self.files["library"] = self.compile("model.so", *shapes)
         seconds = time.perf_counter() - start
-        size = self.compile("bare.so", "--weights=external").stat().st_size
-        self.convert_to_onnx()
+        size = self.compile("bare.so", "--weights=external", *shapes).stat().st_size
+        if OPEN in entrants:
+            self.files[OPEN.format] = self.compile("open.so")
+        else:
+            self.convert_to_onnx()
         result = Result(self.model.name, self.model.describe_shapes(), seconds, size)
         for threads in self.options.threads:
             note(f"{self.model.name}: timing with --threads {threads}")
@@ -155,13 +158,18 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--rounds", type=int, default=7, help="turns for each engine; default: 7")
     parser.add_argument("--seconds", type=float, default=0.4, help="of one turn; default: 0.4")
     parser.add_argument("--avx2", action="store_true", help="hold the engines to AVX2")
+    parser.add_argument(
+        "--open", action="store_true", help="time pgc with open sizes, in place of the peers"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure here")
     options = parse_arguments(parser, arguments)
     cpus = len(os.sched_getaffinity(0))
     if options.rounds < 1 or not all(1 <= threads <= cpus for threads in options.threads):
         parser.error(f"expected at least one round, and from 1 to {cpus} threads")
-    models = select(parser, options, DEFAULT_MODELS)
+    models = select(parser, options, lambda name: name in DEFAULT_MODELS)
     entrants = [entrant for entrant in ENTRANTS if entrant.obeys_isa_limit or not options.avx2]
+    if options.open:
+        entrants = [ENTRANTS[0], OPEN]
 
     results = []
     for model in models:

@@ -6,7 +6,7 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PGC = "pgc"
+PGC, PGC_OPEN = "pgc", "pgc, open sizes"
 
 
 @dataclass
@@ -33,9 +33,9 @@ class Race:
         return min(own, key=lambda timing: timing.median_ms, default=None)
 
     def ratio(self) -> float | None:
-        """pgc's time over the fastest peer's."""
-        ours = self.best(PGC)
-        peers = [timing.median_ms for timing in self.timings if timing.engine != PGC]
+        """pgc's time over the fastest peer's. With open sizes, its peer is itself with fixed ones."""
+        ours = self.best(PGC_OPEN) or self.best(PGC)
+        peers = [timing.median_ms for timing in self.timings if timing is not ours]
         return ours.median_ms / min(peers) if ours and peers else None
 
     def spread(self) -> float:
@@ -73,8 +73,9 @@ def race_cells(race: Race, engines: list[str]) -> list[str]:
 
 def markdown(results: list[Result], engines: list[str]) -> str:
     races = [(result, race) for result in results for race in result.races]
+    ratio = "Open / fixed" if PGC_OPEN in engines else "pgc / fastest peer"
     latency = table(
-        ["Model", "Input", "Threads", *engines, "pgc / fastest peer", "Spread"],
+        ["Model", "Input", "Threads", *engines, ratio, "Spread"],
         [[result.model, result.shapes, *race_cells(race, engines)] for result, race in races],
     )
     building = table(

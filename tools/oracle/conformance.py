@@ -1,5 +1,6 @@
 """Runs models in real Paddle and in pgc on the same inputs, and prints a table of the errors.
 
+A model runs at each of its sizes, with its dimensions left open, so one library serves them all.
 Flags after `--` go to `pgc run`. The exit status is 1 if any model fails.
 """
 
@@ -16,22 +17,8 @@ from oracle.arrays import BOUND, ROUNDING_BOUND, Array, largest_error, load_numb
 from oracle.model import Failure, Model, add_arguments, parse_arguments, select
 from oracle.reference import exported, paddle_outputs, run_command
 
-DEFAULT_MODELS = [
-    "ppocr-cls-2.0",
-    "ppocr-v3-det",
-    "humanseg-v2-lite",
-    "fit-a-line-2018",
-    "resnet-cifar-2018",
-    "mtcnn-pnet",
-    "resnet50",
-    "mobilenetv1",
-    "mobilenetv2",
-    "mobilenetv3",
-    "picodet-lcnet",
-    "ppocr-v4-rec",
-    "pir-ppocr-v5-det",
-    "pir-ppocr-v5-rec",
-]
+# These run only if they are named: LoD sequences, a custom op, and a training program.
+NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
 SEEDS = (1, 2)
 # Outputs for two inputs must be this far apart, or agreeing with Paddle would prove little.
 LEAST_CHANGE = 100 * BOUND
@@ -112,8 +99,6 @@ def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
 
 
 def check(model: Model, options: argparse.Namespace) -> Verdict:
-    if not model.params:
-        model = exported(model)
     expected = [paddle_outputs(model, seed, options.fetch) for seed in SEEDS]
     weak = None if options.fetch else weakness(expected)
     if weak and model.seeded:
@@ -133,20 +118,32 @@ def check(model: Model, options: argparse.Namespace) -> Verdict:
     return verdict
 
 
-def report(model: Model, options: argparse.Namespace) -> bool:
-    """Prints the model's row, and a second with seeded weights if its own make a poor test."""
+def report_size(model: Model, options: argparse.Namespace) -> Verdict:
     try:
         verdict = check(model, options)
     except Failure as failure:
         print(f"{model.name}: {failure}", file=sys.stderr)
         verdict = Verdict(False)
     notes = ["pass" if verdict.passed else "FAIL", verdict.rounding, verdict.weakness]
-    cells = [model.name, model.describe_shapes(), "own" if model.params else "seeded"]
+    cells = [model.name, model.describe_shapes(), "seeded" if model.seeded else "own"]
     cells += [verdict.figures, "; ".join(filter(None, notes))]
     print(f"| {' | '.join(cells)} |", flush=True)
-    if verdict.weakness:
-        return report(replace(model, params=None), options) and verdict.passed
-    return verdict.passed
+    return verdict
+
+
+def report(model: Model, options: argparse.Namespace) -> bool:
+    """Prints a row a size, and again with seeded weights if the model's own make a poor test."""
+    try:
+        model = model if model.params else exported(model)
+    except Failure as failure:
+        print(f"{model.name}: {failure}", file=sys.stderr)
+        print(f"| {model.name} | - | seeded | - | - | FAIL |", flush=True)
+        return False
+    verdicts = [report_size(sized, options) for sized in model.at_each_size()[: options.sizes]]
+    passed = all(verdict.passed for verdict in verdicts)
+    if any(verdict.weakness for verdict in verdicts):
+        return report(replace(model, params=None), options) and passed
+    return passed
 
 
 def main(arguments: list[str]) -> int:
@@ -161,8 +158,11 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("--fp64", action="store_true", help="always compare with Paddle in fp64")
     parser.add_argument("--seeded", action="store_true", help="ignore the model's own weights")
+    parser.add_argument("--sizes", type=int, metavar="N", help="run only a model's first N sizes")
     options = parse_arguments(parser, arguments)
-    models = select(parser, options, DEFAULT_MODELS)
+    if options.sizes is not None and options.sizes < 1:
+        parser.error(f"expected --sizes of at least 1, found {options.sizes}")
+    models = select(parser, options, lambda name: name not in NOT_BY_DEFAULT)
     if options.seeded:
         models = [replace(model, params=None) for model in models]
 

@@ -2,14 +2,18 @@
 
 import argparse
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from oracle.arrays import Array, Shape, seeded_input
 
 ROOT = Path(__file__).resolve().parents[2]
+# The rank of its result depends on the image size, so one library takes only one of those.
+ONLY_THE_BATCH_VARIES = ("mtcnn-pnet",)
 
 
 class Failure(Exception):
@@ -21,6 +25,8 @@ class Input:
     name: str
     shape: Shape
     dtype: str = "float32"
+    # For further runs. They are no part of a cached result's key, which is made from the repr.
+    other_shapes: tuple[Shape, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,17 @@ class Model:
     def feeds(self, seed: int) -> dict[str, Array]:
         random = np.random.default_rng(seed)
         return {item.name: seeded_input(random, item.shape, item.dtype) for item in self.inputs}
+
+    def at_each_size(self) -> list["Model"]:
+        """An input with fewer shapes than the others keeps its last."""
+
+        def resized(item: Input, index: int) -> Input:
+            shapes = [item.shape, *item.other_shapes]
+            return Input(item.name, shapes[min(index, len(shapes) - 1)], item.dtype)
+
+        count = 1 + max(len(item.other_shapes) for item in self.inputs)
+        sizes = [tuple(resized(item, index) for item in self.inputs) for index in range(count)]
+        return [replace(self, inputs=inputs) for inputs in dict.fromkeys(sizes)]
 
     def describe_shapes(self) -> str:
         return ", ".join("x".join(map(str, item.shape)) for item in self.inputs)
@@ -95,11 +112,43 @@ def parse_arguments(parser: argparse.ArgumentParser, arguments: list[str]) -> ar
     return options
 
 
+def varied(shape: Shape, declared: list[int]) -> tuple[Shape, Shape]:
+    """A smaller image in a larger batch, and an oblong one. Networks halve a size five times."""
+
+    def vary(batch: int, resize: Callable[[int, int], int]) -> Shape:
+        return tuple(
+            size if declared[axis] >= 0 else resize(size, axis) if axis else size + batch
+            for axis, size in enumerate(shape)
+        )
+
+    return (
+        vary(1, lambda size, _: size // 64 * 32 or size + 1),
+        vary(2, lambda size, axis: size // 128 * 32 + 32 * max(axis - 1, 1)),
+    )
+
+
+def listed_input(model: str, entry: dict[str, Any]) -> Input:
+    shape = tuple(entry["run_shape"])
+    declared = [-1, *shape[1:]] if model in ONLY_THE_BATCH_VARIES else entry.get("declared", shape)
+    others = entry.get("other_shapes") or varied(shape, declared)
+    return Input(entry["name"], shape, entry["dtype"], tuple(map(tuple, others)))
+
+
+def given_inputs(shapes: list[Input]) -> list[Input]:
+    """An input that is named again gets another shape."""
+    inputs: dict[str, Input] = {}
+    for item in shapes:
+        first = inputs.setdefault(item.name, item)
+        if first is not item:
+            inputs[item.name] = replace(first, other_shapes=(*first.other_shapes, item.shape))
+    return list(inputs.values())
+
+
 def read_corpus(folder: Path) -> dict[str, tuple[Path, list[Input]]]:
     return {
         entry["name"]: (
             folder / entry["program"],
-            [Input(i["name"], tuple(i["run_shape"]), i["dtype"]) for i in entry["inputs"]],
+            [listed_input(entry["name"], item) for item in entry["inputs"]],
         )
         for entry in json.loads((folder / "index.json").read_text())
         if entry["format"] in ("legacy-protobuf", "pir-json")
@@ -107,7 +156,7 @@ def read_corpus(folder: Path) -> dict[str, tuple[Path, list[Input]]]:
 
 
 def select(
-    parser: argparse.ArgumentParser, options: argparse.Namespace, defaults: list[str]
+    parser: argparse.ArgumentParser, options: argparse.Namespace, is_default: Callable[[str], bool]
 ) -> list[Model]:
     """Ends the process with a usage message if the options name no usable model."""
     if not options.models and not options.corpus:
@@ -117,11 +166,13 @@ def select(
     except (OSError, ValueError, KeyError) as error:
         parser.error(f"cannot read {options.corpus / 'index.json'}: {error}")
     models = []
-    for name in options.models or defaults:
+    for name in options.models or filter(is_default, corpus):
         program, listed = corpus.get(name, (Path(name), []))
         if not program.is_file():
             parser.error(f"'{name}' is neither a program file nor a Paddle model of the corpus")
-        inputs = {item.name: item for item in [*listed, *options.shape]}
+        if options.shape:
+            listed = [replace(item, other_shapes=()) for item in listed]
+        inputs = {item.name: item for item in [*listed, *given_inputs(options.shape)]}
         if not inputs:
             parser.error(f"'{name}' needs a --shape for each input")
         program = program.resolve()

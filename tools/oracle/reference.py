@@ -1,11 +1,13 @@
 """Paddle's side of a comparison, computed in Paddle's own environment and kept in a cache."""
 
 import hashlib
+import importlib
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,15 +22,19 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pgc-
 RECIPE = ["arrays.py", "jobs.py", "program.py", "program_desc.py", "program_pir.py", "weights.py"]
 
 
-def run_command(command: Sequence[str | Path], what: str, stdin: bytes = b"") -> str:
+def failure(what: str, status: int, errors: bytes) -> Failure:
+    said = "\n".join(errors.decode(errors="replace").strip().splitlines()[-12:])
+    return Failure(f"{what} ended with status {status}:\n{said}")
+
+
+def run_command(command: Sequence[str | Path], what: str) -> str:
     """Returns the standard output, or fails with the end of the standard error."""
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True)
+        done = subprocess.run(command, input=b"", capture_output=True)
     except OSError as error:
         raise Failure(f"{what}: {error}") from error
     if done.returncode:
-        said = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[-12:])
-        raise Failure(f"{what} ended with status {done.returncode}:\n{said}")
+        raise failure(what, done.returncode, done.stderr)
     return done.stdout.decode(errors="replace")
 
 
@@ -36,6 +42,26 @@ def run_command(command: Sequence[str | Path], what: str, stdin: bytes = b"") ->
 def python_in(environment: str) -> Path:
     folder = run_command([ROOT / "tools/venv", environment], f"installing {environment}")
     return Path(folder.strip()) / "bin/python"
+
+
+@cache
+def server_in(environment: str) -> subprocess.Popen[bytes]:
+    """Importing Paddle takes longer than most jobs, so it is done once; see `serve`."""
+    command = [str(python_in(environment)), "-m", "oracle.reference"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def run_job(environment: str, log: Path, job: Callable[..., None], *arguments: object) -> None:
+    server = server_in(environment)
+    assert server.stdin and server.stdout
+    try:
+        pickle.dump((log, job, arguments), server.stdin)
+        server.stdin.flush()
+        status = int(server.stdout.readline())
+    except (BrokenPipeError, ValueError) as error:
+        raise Failure(f"the Paddle of {environment} does not run") from error
+    if status:
+        raise failure(f"Paddle ({job.__name__})", status, log.read_bytes())
 
 
 def fingerprint(model: Model, *details: object) -> str:
@@ -57,9 +83,7 @@ def cached(job: Callable[..., None], model: Model, *arguments: object) -> Path:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             unfinished = Path(scratch) / folder.name
             unfinished.mkdir()
-            call = pickle.dumps((job, (unfinished, model, *arguments)))
-            command = [python_in(model.environment), "-m", "oracle.reference"]
-            run_command(list(map(str, command)), f"Paddle ({job.__name__})", call)
+            run_job(model.environment, Path(scratch) / "log", job, unfinished, model, *arguments)
             if not folder.exists():
                 unfinished.rename(folder)
     return folder
@@ -79,6 +103,32 @@ def paddle_outputs(
     return load_numbered(cached(jobs.run, model, seed, list(fetch), wide))
 
 
+def do_job(log: Path, job: Callable[..., None], arguments: Sequence[object]) -> int:
+    with log.open("w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    try:
+        job(*arguments)
+    except BaseException:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def serve() -> None:
+    """Answers each job with its exit status. A job gets a process, since Paddle keeps state."""
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    importlib.import_module("paddle")
+    while True:
+        try:
+            job = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        if not (child := os.fork()):
+            os._exit(do_job(*job))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), file=answers, flush=True)
+
+
 if __name__ == "__main__":
-    function, values = pickle.load(sys.stdin.buffer)
-    function(*values)
+    serve()
