@@ -62,3 +62,7 @@ run_target(
   'scaling',
   command: [find_program('../tests/python.sh'), files('bench/scaling.py'), phases],
 )
+
+signatures = executable('signatures', 'oracle/signatures.c', dependencies: ir)
+op_table = [files('oracle/op_table.py'), signatures]
+run_target('op-table', command: [find_program('../tests/python.sh'), op_table])

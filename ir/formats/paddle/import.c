@@ -9,12 +9,17 @@
 #include "ir/formats/paddle/paddle.h"
 
 static const Importer *const families[] = {
-    activation_importers, arithmetic_importers, creation_importers,  index_importers,
-    layer_importers,      reduction_importers,  resize_importers,    shape_importers,
-    window_importers,     einsum_importers,     quantize_importers,  sampling_importers,
-    scatter_importers,    array_importers,      recurrent_importers, set_value_importers,
-    box_importers,        detection_importers,  prior_importers,     sorting_importers,
+    activation_importers, arithmetic_importers, creation_importers, grid_importers,
+    special_importers,    index_importers,      layer_importers,    reduction_importers,
+    resize_importers,     shape_importers,      window_importers,   einsum_importers,
+    quantize_importers,   sampling_importers,   scatter_importers,  array_importers,
+    recurrent_importers,  set_value_importers,  box_importers,      detection_importers,
+    prior_importers,      sorting_importers,
 };
+
+const Importer *importer_table(int index) {
+    return index < COUNT_OF(families) ? families[index] : NULL;
+}
 
 static const char *signature_of(const Importer *importer, Format format) {
     return format == FORMAT_PIR ? importer->pir : importer->legacy;

@@ -27,14 +27,17 @@ typedef struct Importer {
 
 /* Each table ends in a row of zeros. */
 extern const Importer activation_importers[], arithmetic_importers[], creation_importers[],
-    index_importers[], layer_importers[], reduction_importers[], resize_importers[],
-    shape_importers[], window_importers[];
+    grid_importers[], special_importers[], index_importers[], layer_importers[],
+    reduction_importers[], resize_importers[], shape_importers[], window_importers[];
 extern const Importer einsum_importers[], quantize_importers[], sampling_importers[],
     scatter_importers[];
 extern const Importer array_importers[], recurrent_importers[], set_value_importers[];
 
 extern const Importer box_importers[], detection_importers[], prior_importers[],
     sorting_importers[];
+
+/* The tables one by one, then NULL. */
+const Importer *importer_table(int index);
 
 typedef struct Argument {
     const char *name, *source_name;

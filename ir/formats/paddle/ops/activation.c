@@ -164,6 +164,14 @@ static Value *round_nearest(Node *n) {
     return n->format == FORMAT_PIR ? ir_unary(n->b, "round", x) : round_half_away(n->b, x);
 }
 
+static Value *round_to_zero(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    if (!dtype_is_float(value_dtype(x))) return x;
+    Value *up = ir_unary(b, "ceil", x), *down = ir_unary(b, "floor", x);
+    return ir_select(b, ir_binary_number(b, "lt", x, 0), up, down);
+}
+
 static Value *is_nan(Node *n) {
     Value *x = arg_value(n, "x");
     return ir_binary(n->b, "ne", x, x);
@@ -212,6 +220,7 @@ const Importer activation_importers[] = {
     {hard_swish, NULL, "hard_swish", "hardswish"},
     {hard_tanh, NULL, "brelu(min: t_min, max: t_max)", "hardtanh(x, min: t_min, max: t_max)"},
     {identity, NULL, "assign", "assign"},
+    {identity, NULL, "share_data", "share_data_"},
     {is_nan, NULL, "isnan_v2", "isnan"},
     {leaky_relu, NULL, "leaky_relu(negative_slope: alpha)", "leaky_relu"},
     {log_10, NULL, "log10", "log10"},
@@ -221,6 +230,7 @@ const Importer activation_importers[] = {
     {mish, NULL, "mish", "mish(x, threshold: lambda)"},
     {relu6, NULL, "relu6(max: threshold)", "relu6"},
     {round_nearest, NULL, "round", "round"},
+    {round_to_zero, NULL, "trunc", "trunc"},
     {scaled_tanh, NULL, "stanh", "stanh"},
     {selu, NULL, "selu", "selu"},
     {soft_shrink, NULL, "softshrink(threshold: lambda)", "softshrink"},

@@ -45,10 +45,55 @@ static Value *logical(Node *n) {
     return ir_binary(n->b, n->op, x, ir_cast(n->b, pair.y, BOOL));
 }
 
+/* Where one operand is NaN, the other. */
+static Value *extreme_number(Node *n) {
+    Builder *b = n->b;
+    Pair pair = aligned_operands(n);
+    Value *x = ir_select(b, ir_binary(b, "eq", pair.x, pair.x), pair.x, pair.y);
+    return ir_binary(b, n->op, x, ir_select(b, ir_binary(b, "eq", pair.y, pair.y), pair.y, x));
+}
+
+static Value *all_equal(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
+    if (!dims_equal(value_shape(x), value_shape(y)))
+        return node_error(n, "unsupported operands whose shapes may differ");
+    Value *same = merge_axes(b, ir_cast(b, ir_binary(b, "eq", x, y), U8), 0, value_rank(x));
+    return ir_cast(b, drop_axes(b, ir_reduce(b, "reduce_min", same, INTS(0)), INTS(0)), BOOL);
+}
+
+/* By squaring, which is exact. */
+static Value *integer_power(Node *n, Value *x) {
+    Builder *b = n->b;
+    double exponent = arg_float(n, "y", 1);
+    if (!(exponent >= 0 && exponent <= INT32_MAX) || exponent != (int)exponent)
+        return node_error(n, "unsupported power %g of integers", exponent);
+    Value *product = ir_broadcast(b, ir_integer(b, value_dtype(x), 1), value_shape(x));
+    for (int bits = (int)exponent; bits; bits /= 2, x = ir_mul(b, x, x))
+        if (bits % 2) product = ir_mul(b, product, x);
+    return product;
+}
+
 static Value *power(Node *n) {
     Value *x = arg_value(n, "x");
     if (arg_given(n, "y") && arg_is(n, "y", 2)) return ir_mul(n->b, x, x);
+    if (!dtype_is_float(value_dtype(x)) && !value_is_poison(x)) return integer_power(n, x);
     return ir_binary(n->b, "pow", x, arg_scalar(n, "y", value_dtype(x), 1));
+}
+
+/* Paddle raises integers in f64. */
+static Value *elementwise_power(Node *n) {
+    Builder *b = n->b;
+    Pair pair = aligned_operands(n);
+    DType dtype = value_dtype(pair.x);
+    if (dtype_is_float(dtype)) return ir_binary(b, "pow", pair.x, pair.y);
+    Value *base = ir_cast(b, pair.x, F64);
+    return ir_cast(b, ir_binary(b, "pow", base, ir_cast(b, pair.y, F64)), dtype);
+}
+
+static Value *lerp(Node *n) {
+    Value *x = arg_value(n, "x"), *span = ir_sub(n->b, arg_value(n, "y"), x);
+    return ir_add(n->b, x, ir_mul(n->b, arg_value(n, "weight"), span));
 }
 
 static Value *apply_unless(Node *n, const char *op, Value *x, const char *name, double neutral) {
@@ -106,6 +151,19 @@ static Value *matmul_v1(Node *n) {
     return turns_x || turns_y ? node_refuse(n, "unsupported transposition of a vector") : product;
 }
 
+static Value *add_product(Node *n) {
+    Value *product = matmul(n);
+    return ir_add(n->b, product, apply_unless(n, "mul", arg_value(n, "input"), "beta", 1));
+}
+
+static Value *dot(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *products = ir_mul(b, x, arg_value(n, "y"));
+    if (!node_check_rank(n, products, 1, 2)) return ir_poison(b);
+    Ints last = INTS(value_rank(products) - 1);
+    return drop_axes(b, ir_reduce(b, "reduce_sum", products, last), last);
+}
+
 static Value *as_matrix(Builder *b, Value *x, int row_axes) {
     return merge_axes(b, merge_axes(b, x, row_axes, value_rank(x)), 0, row_axes);
 }
@@ -128,7 +186,7 @@ const Importer arithmetic_importers[] = {
     {binary, "div", "elementwise_div", "divide"},
     {binary, "min", "elementwise_min", "minimum"},
     {binary, "max", "elementwise_max", "maximum"},
-    {binary, "pow", "elementwise_pow", "elementwise_pow"},
+    {elementwise_power, NULL, "elementwise_pow", "elementwise_pow"},
     {binary, "mod", "elementwise_mod", "remainder"},
     {binary, "floor_div", "elementwise_floordiv", "floor_divide"},
     {binary, "and", "bitwise_and", "bitwise_and"},
@@ -143,10 +201,17 @@ const Importer arithmetic_importers[] = {
     {logical, "and", "logical_and", "logical_and"},
     {logical, "or", "logical_or", "logical_or"},
     {logical, "xor", "logical_xor", "logical_xor"},
+    {extreme_number, "max", "elementwise_fmax", "fmax"},
+    {extreme_number, "min", "elementwise_fmin", "fmin"},
+    {all_equal, NULL, "equal_all", "equal_all"},
+    {lerp, NULL, "lerp(weight: Weight)", "lerp(x, y, weight)"},
     {add_all, NULL, "sum", "add_n"},
     {power, NULL, "pow(y: FactorTensor|factor)", "pow(x)"},
     {scale, NULL, "scale(scale: ScaleTensor|scale)", "scale(x, scale)"},
     {where, NULL, "where(condition: Condition)", "where(condition, x, y)"},
+    {add_product, NULL, "addmm(input: Input, alpha: Alpha, beta: Beta)", "addmm(input, x, y)"},
+    {dot, NULL, "dot", "dot"},
+    {matmul, NULL, "mv(y: Vec)", "mv"},
     {flattened_matmul, NULL, "mul", "matmul_with_flatten"},
     {matmul, NULL, "matmul_v2|bmm(transpose_x: trans_x, transpose_y: trans_y)", "matmul|bmm"},
     {matmul_v1, NULL, "matmul(transpose_x: transpose_X, transpose_y: transpose_Y)"},

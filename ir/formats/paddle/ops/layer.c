@@ -134,7 +134,38 @@ static Value *embedding_v1(Node *n) {
     "(x: Ids, weight: W, _: is_sparse|is_distributed|remote_prefetch|grad_inplace|trainer_id|" \
     "epmap|height_sections|table_names|table_class|entry|entry_config|slot)"
 
+/* The sum of squares runs over n channels, and is not divided by n. */
+static Value *local_response_norm(Node *n) {
+    Builder *b = n->b;
+    bool channels_last = arg_channels_last(n);
+    Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
+    int64_t size = arg_int(n, "n", 5);
+    double k = arg_float(n, "k", 2), alpha = arg_float(n, "alpha", 1e-4);
+    double beta = arg_float(n, "beta", 0.75);
+    if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
+    if (size % 2 != 1) return node_error(n, "expected an odd n, found %lld", (long long)size);
+    Dims margin = DIMS(dim_of(size / 2), dim_of(0), dim_of(0));
+    Window window = {INTS(size, 1, 1), INTS(1, 1, 1), INTS(1, 1, 1), margin, margin};
+    Value *sums = ir_window(b, "window_sum", insert_axis(b, ir_mul(b, x, x), 1), window);
+    Value *base = ir_binary_number(b, "mul", ir_reshape(b, sums, value_shape(x)), alpha);
+    Value *factor = ir_binary_number(b, "pow", ir_binary_number(b, "add", base, k), -beta);
+    return from_channels_first(b, ir_mul(b, x, factor), channels_last);
+}
+
+static Value *maxout(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x");
+    int axis = arg_axis(n, "axis", 1, value_rank(x));
+    Dim group = dim_of(arg_int(n, "groups", 1));
+    if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
+    Dims grouped = DIMS(dim_div(value_dim(x, axis), group), group);
+    x = ir_reshape(b, x, spliced_shape(x, axis, axis + 1, grouped));
+    return drop_axes(b, ir_reduce(b, "reduce_max", x, INTS(axis + 1)), INTS(axis + 1));
+}
+
 const Importer layer_importers[] = {
+    {local_response_norm, NULL, "lrn"},
+    {maxout, NULL, "maxout", "maxout"},
     {affine_channel, NULL, "affine_channel(" AFFINE ")",
      "affine_channel(x, scale, bias, data_format: data_layout)"},
     {batch_norm, NULL,

@@ -67,6 +67,14 @@ static Value *p_norm(Node *n) {
                             1 / order);
 }
 
+static Value *log_sum_exp(Node *n) {
+    Builder *b = n->b;
+    Reduction r = read_reduction(n);
+    Value *top = ir_reduce(b, "reduce_max", r.x, r.axes);
+    Value *total = ir_reduce(b, "reduce_sum", ir_unary(b, "exp", ir_sub(b, r.x, top)), r.axes);
+    return finish(n, &r, ir_add(b, top, ir_unary(b, "log", total)));
+}
+
 static Value *normalize(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
@@ -113,6 +121,9 @@ const Importer reduction_importers[] = {
     {reduce_truth, "reduce_min", LEGACY_REDUCE("reduce_all"), "all"},
     {p_norm, "reduce_sum", "p_norm(reduce_all: asvector, _: epsilon)",
      "p_norm(x, reduce_all: asvector, _: epsilon)"},
+    {p_norm, "reduce_sum", "frobenius_norm(axis: dim, keepdim: keep_dim, _: in_dtype|out_dtype)",
+     "frobenius_norm(x, axis, keepdim: keepdim|keep_dim)"},
+    {log_sum_exp, NULL, "logsumexp", "logsumexp"},
     {normalize, NULL, "norm", "norm"},
     {arg_extreme, "arg_max", "arg_max", "argmax(x, axis)"},
     {arg_extreme, "arg_min", "arg_min", "argmin(x, axis)"},

@@ -194,6 +194,18 @@ static Value *pixel_shuffle(Node *n) {
     return from_channels_first(b, merge_axes(b, merge_axes(b, x, 4, 6), 2, 4), channels_last);
 }
 
+static Value *pixel_unshuffle(Node *n) {
+    Builder *b = n->b;
+    bool channels_last = arg_channels_last(n);
+    Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
+    Dim factor = dim_of(arg_int(n, "downscale_factor", 1));
+    if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
+    Dim rows = dim_div(value_dim(x, 2), factor), columns = dim_div(value_dim(x, 3), factor);
+    x = ir_reshape(b, x, spliced_shape(x, 2, 4, DIMS(rows, factor, columns, factor)));
+    x = merge_axes(b, ir_transpose(b, x, INTS(0, 1, 3, 5, 2, 4)), 1, 4);
+    return from_channels_first(b, x, channels_last);
+}
+
 static Value *channel_shuffle(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
@@ -215,6 +227,7 @@ const Importer shape_importers[] = {
     {flatten, NULL, "flatten_contiguous_range", "flatten"},
     {flatten_to_matrix, NULL, "flatten|flatten2"},
     {pixel_shuffle, NULL, "pixel_shuffle", "pixel_shuffle"},
+    {pixel_unshuffle, NULL, "pixel_unshuffle", "pixel_unshuffle"},
     {reshape, NULL, "reshape|reshape2(shape: ShapeTensor|Shape|shape, _: inplace)",
      "reshape(x, shape)"},
     {split, NULL, "split(axis: AxisTensor|axis, sections: SectionsTensorList|sections)",

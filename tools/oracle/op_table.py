@@ -1,0 +1,75 @@
+"""Writes the table of op types in docs/paddle.md, from the importers' rows and the recordings.
+
+usage: ninja -C build op-table
+       op_table.py SIGNATURES [--check]   SIGNATURES is the program built from signatures.c
+"""
+
+import difflib
+import re
+import subprocess
+import sys
+
+import numpy as np
+
+from oracle.model import ROOT
+
+PAGE = ROOT / "docs/paddle.md"
+RECORDINGS = ROOT / "tests/ir/formats/paddle/recordings"
+START, END = "<!-- Written by `ninja -C build op-table`. -->\n", "<!-- End of the table. -->\n"
+
+
+def imported_types(signatures: str, form: str) -> set[str]:
+    listed = subprocess.run([signatures, form], check=True, capture_output=True, text=True).stdout
+    return {name for line in listed.splitlines() for name in re.split("[( ]", line)[0].split("|")}
+
+
+def unrecorded(types: set[str], form: str) -> set[str]:
+    archives = map(np.load, RECORDINGS.glob(f"*.{form}.npz"))
+    programs = b"".join(
+        archive[key].tobytes()
+        for archive in archives
+        for key in archive
+        if key.endswith((".pdmodel", ".json"))
+    )
+
+    def spelling(name: bytes) -> bytes:
+        """In PIR, after its dialect's number; in a ProgramDesc, as field 3 with a length."""
+        return b'.%s"' % name if form == "pir" else bytes([26, len(name)]) + name
+
+    return {name for name in types if spelling(name.encode()) not in programs}
+
+
+def table(signatures: str) -> str:
+    legacy, pir = (imported_types(signatures, form) for form in ("legacy", "pir"))
+    rows = {
+        "Both formats": legacy & pir,
+        "Legacy only": legacy - pir,
+        "PIR only": pir - legacy,
+        "With no legacy recording": unrecorded(legacy, "legacy"),
+        "With no PIR recording": unrecorded(pir, "pir"),
+    }
+    lines = [
+        f"| {title} | {len(types)} | {', '.join(f'`{name}`' for name in sorted(types))} |\n"
+        for title, types in rows.items()
+        if types
+    ]
+    return "".join(["\n| | Count | Op types |\n|---|---|---|\n", *lines, "\n"])
+
+
+def main(signatures: str, *flags: str) -> int:
+    head, rest = PAGE.read_text().split(START)
+    found, tail = rest.split(END)
+    expected = table(signatures)
+    if "--check" not in flags:
+        PAGE.write_text(head + START + expected + END + tail)
+    elif found != expected:
+        changes = [
+            word for word in difflib.ndiff(found.split(), expected.split()) if word[0] in "+-"
+        ]
+        print(f"{PAGE} is out of date; run `ninja -C build op-table`:", *changes)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
