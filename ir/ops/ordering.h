@@ -1,4 +1,4 @@
-/* Builders for the ops that sort and filter. They are serial, and so are C kernels. */
+/* Builders for the ops that sort and filter. They are serial, which makes them C kernels. */
 #ifndef PGC_IR_OPS_ORDERING_H
 #define PGC_IR_OPS_ORDERING_H
 

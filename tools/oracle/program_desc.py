@@ -84,7 +84,16 @@ class ProgramDesc(Program):
         return program
 
     def run(self, params: Path | None, feeds: dict[str, Array]) -> list[Array]:
-        return list(self.executor.run(self.load(params), feeds, self.outputs))
+        return self.execute(self.load(params), feeds, self.outputs)
+
+    def execute(self, program: Any, feeds: dict[str, Array], wanted: list[str]) -> list[Array]:
+        """As in pgc, the counts of a LoD result follow, unless its op gives them itself."""
+        tensors = self.executor.run(program, feeds, wanted, return_numpy=False)
+        results = [np.array(tensor) for tensor in tensors]
+        if any(op.type in ("multiclass_nms", "multiclass_nms2") for op in program.block(0).ops):
+            lods = [tensor.lod()[0] for tensor in tensors if tensor.lod()]
+            results += [np.diff(lod).astype("int32") for lod in lods[:1]]
+        return results
 
     def loaded_weights(self, params: Path | None) -> dict[str, Array]:
         self.load(params)
@@ -96,4 +105,4 @@ class ProgramDesc(Program):
     ) -> list[Array]:
         program = self.assemble(ops, {*values, *wanted}, wide)
         with paddle.static.scope_guard(paddle.static.Scope()):
-            return list(self.executor.run(program, values, wanted))
+            return self.execute(program, values, wanted)

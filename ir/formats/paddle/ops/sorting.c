@@ -62,31 +62,54 @@ static Value *run_lengths(Builder *b, Value *starts, Dim end) {
     return ir_sub(b, ir_select(b, is_last, ir_dim(b, I64, end), next), starts);
 }
 
-/* Each run of equal elements in the sorted input is one result. */
+/* The stable order of a matrix's rows: sorted by each column in turn, from the last. */
+static Value *row_order(Builder *b, Value *rows) {
+    Dim length = value_dim(rows, 0);
+    Value *order = ir_iota(b, DIMS(length), 0);
+    for (int64_t i = value_dim(rows, 1).constant - 1; i >= 0; i--) {
+        Value *column = flattened(b, ir_slice_axis(b, rows, 1, dim_of(i), 1, dim_of(1)));
+        Sorted sorted = ir_top_k(b, ir_gather(b, column, order, 0), length, false);
+        order = ir_gather(b, order, sorted.indices, 0);
+    }
+    return order;
+}
+
+/* Whether each row, taken in `order`, is the first or differs from the one before. */
+static Value *starts_run(Builder *b, Value *rows, Value *order) {
+    Value *own = ir_gather(b, rows, order, 0);
+    Value *differs = ir_binary(b, "ne", own, ir_gather(b, rows, shifted(b, order, -1), 0));
+    differs = ir_reduce(b, "reduce_sum", ir_cast(b, differs, I32), INTS(1));
+    Value *is_first = ir_binary_number(b, "eq", ir_iota(b, value_shape(order), 0), 0);
+    return ir_binary(b, "or", is_first, ir_cast(b, flattened(b, differs), BOOL));
+}
+
+/* Once the slices along the axis are sorted, each run of equal ones is one result. */
 static Value *unique(Node *n) {
+    enum { WIDEST_SLICE = 64 };
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
     DType dtype = arg_dtype(n, "dtype", I64);
-    bool has_axis = arg_ints(n, "axis").count > 0;
+    Ints axes = arg_axes(n, "axis", value_rank(x));
     if (!arg_bool(n, "is_sorted", n->format == FORMAT_PIR))
         return node_refuse(n, "unsupported attribute is_sorted = 0");
-    if (has_axis && value_rank(x) > 1) return node_refuse(n, "unsupported attribute axis");
     if (value_is_poison(x)) return x;
+    if (axes.count == 0 || value_rank(x) == 0) x = flattened(b, x);
+    int axis = axes.count ? (int)axes.at[0] : 0;
+    Value *rows = merge_axes(b, move_axis(b, x, axis, 0), 1, value_rank(x));
+    Dim length = value_dim(rows, 0), width = value_dim(rows, 1);
+    if (!dim_is_constant(width) || width.constant > WIDEST_SLICE)
+        return node_error(n, "expected slices of a fixed size of at most %d elements, found %s",
+                          WIDEST_SLICE, dim_string(n->arena, width));
 
-    Dim length = dims_product(value_shape(x));
-    Sorted sorted = ir_top_k(b, flattened(b, x), length, false);
-    Value *is_first = ir_binary_number(b, "eq", ir_iota(b, DIMS(length), 0), 0);
-    Value *differs = ir_binary(b, "ne", sorted.values, shifted(b, sorted.values, -1));
-    Value *is_start = ir_binary(b, "or", is_first, differs);
-    Value *starts = ir_true_positions(b, is_start);
-
-    Value *values = ir_gather(b, sorted.values, starts, 0);
-    Value *firsts = ir_cast(b, ir_gather(b, sorted.indices, starts, 0), dtype);
+    Value *order = row_order(b, rows), *is_start = starts_run(b, rows, order);
+    Value *starts = ir_true_positions(b, is_start), *firsts = ir_gather(b, order, starts, 0);
+    Value *values = ir_gather(b, x, firsts, axis);
     Value *runs = ir_binary_number(b, "sub", ir_true_counts(b, is_start), 1);
-    Value *places = ir_top_k(b, sorted.indices, length, false).indices;
+    Value *places = ir_top_k(b, order, length, false).indices;
     Value *inverse = ir_cast(b, ir_gather(b, runs, places, 0), dtype);
     Value *counts = ir_cast(b, run_lengths(b, starts, length), dtype);
-    return node_results_in(n, "Out Indices Index Counts", VALUES(values, firsts, inverse, counts));
+    return node_results_in(n, "Out Indices Index Counts",
+                           VALUES(values, ir_cast(b, firsts, dtype), inverse, counts));
 }
 
 const Importer sorting_importers[] = {

@@ -368,5 +368,45 @@ class ControlFlow(Case):
         self.refuses(["'x': it is a LoD sequence", "sequence_pool 'y': unsupported op on LoD"], program)
 
 
+class Detection(Case):
+    # The second box overlaps the first, and the third stands alone.
+    BOXES = np.float32([[0, 0, 4, 4], [0, 0, 4, 3], [5, 5, 6, 6]])
+
+    def program(self, box_shape, score_shape, slots=()):
+        inputs = {"BBoxes": "x", "Scores": "s", **dict(slots)}
+        return legacy(
+            variable("x", box_shape),
+            variable("s", score_shape),
+            variable("n", [-1], "int32"),
+            op("multiclass_nms", inputs, "y", score_threshold=0.125, background_label=-1),
+            feeds=("x", "s", *dict(slots).values()),
+        )
+
+    def test_a_lod_result_becomes_rows_and_counts(self):
+        program = self.program([-1, 3, 4], [-1, 1, 3])
+        boxes, scores = np.stack([self.BOXES] * 2), np.float32([[[0, 0, 0]], [[0.5, 1, 0.25]]])
+        self.gives([[0, 1, 0, 0, 4, 3], [0, 0.25, 5, 5, 6, 6]], program, x=boxes, s=scores)
+        self.assertEqual(np.load(self.folder / "out/1.npy").tolist(), [0, 2])
+        self.assertEqual(self.result(program, x=boxes, s=scores * 0).shape, (0, 6))
+        self.assertEqual(self.result(program, x=boxes[:0], s=scores[:0]).shape, (0, 6))
+
+    def test_counts_of_boxes_are_needed_and_checked(self):
+        inputs = {"x": self.BOXES[:, None], "s": np.ones((3, 1), "float32")}
+        self.refuses(["LoD sequence"], self.program([3, 1, 4], [3, 1]), **inputs)
+        program = self.program([3, 1, 4], [3, 1], {"RoisNum": "n"})
+        for counts in ([2, 2], [-1, 4]):
+            self.refuses(["numbers of boxes"], program, **inputs, n=np.int32(counts))
+
+    def test_polygons_are_refused(self):
+        inputs = {"x": np.ones((1, 3, 8), "float32"), "s": np.ones((1, 1, 3), "float32")}
+        self.refuses(["coordinates of a box"], self.program([1, 3, 8], [1, 1, 3]), **inputs)
+
+    def test_k_must_fit_its_axis(self):
+        top_k = op("top_k_v2", {"X": "x", "K": "k"}, {"Out": "y", "Indices": "i"})
+        program = legacy(variable("x", [-1]), variable("k", [1], "int32"), top_k, feeds=("x", "k"))
+        self.gives([1], program, k=np.int32([1]))
+        self.refuses(["the sorted axis"], program, k=np.int32([3]))
+
+
 if __name__ == "__main__":
     unittest.main()
