@@ -56,7 +56,7 @@ def weakness(runs: Runs) -> str | None:
     """Why these outputs are a poor test, if they are."""
     if least_change(runs) < LEAST_CHANGE:
         return "an output hardly depends on the input"
-    for output in (np.stack(pair) for pair in zip(*runs, strict=True)):
+    for output in (np.concatenate(pair, axis=None) for pair in zip(*runs, strict=True)):
         if output.dtype.kind != "f":
             continue
         if not np.isfinite(output).all():
@@ -80,12 +80,13 @@ def distance_from(exact: Runs, runs: Runs) -> float:
 
 def describe_difference(found: list[Array], expected: list[Array]) -> str:
     """Of one output, over the seeds."""
-    ours, theirs = (f"{arrays[0].dtype}{list(arrays[0].shape)}" for arrays in (found, expected))
-    if ours != theirs:
-        return f"expected {theirs}, found {ours}"
+    for pair in zip(found, expected, strict=True):
+        ours, theirs = (f"{array.dtype}{list(array.shape)}" for array in pair)
+        if ours != theirs:
+            return f"expected {theirs}, found {ours}"
     if expected[0].dtype.kind == "f":
         return f"{theirs}, error {largest_error(found, expected):.1e}"
-    differs = np.stack(found) != np.stack(expected)
+    differs = np.concatenate(found, axis=None) != np.concatenate(expected, axis=None)
     return f"{theirs}, {differs.sum()} of {differs.size} elements differ"
 
 
