@@ -19,6 +19,8 @@ from oracle.reference import exported, paddle_outputs, run_command
 
 # These run only if they are named: LoD sequences, a custom op, and a training program.
 NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
+# Rounding can swap two detections of almost equal score, so these are compared before their NMS.
+BEFORE_SUPPRESSION = {"blazeface-fluid": ["box_coder_0.tmp_0", "transpose_4.tmp_0"]}
 SEEDS = (1, 2)
 # Outputs for two inputs must be this far apart, or agreeing with Paddle would prove little.
 LEAST_CHANGE = 100 * BOUND
@@ -100,22 +102,23 @@ def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
 
 
 def check(model: Model, options: argparse.Namespace) -> Verdict:
-    expected = [paddle_outputs(model, seed, options.fetch) for seed in SEEDS]
-    weak = None if options.fetch else weakness(expected)
+    fetch = options.fetch or BEFORE_SUPPRESSION.get(model.name, [])
+    expected = [paddle_outputs(model, seed, fetch) for seed in SEEDS]
+    weak = None if fetch else weakness(expected)
     if weak and model.seeded:
         raise Failure(f"the seeded weights make a poor test: {weak}")
-    flags = [*options.pgc_flags, *(f"--fetch={name}" for name in options.fetch)]
+    flags = [*options.pgc_flags, *(f"--fetch={name}" for name in fetch)]
     found = [pgc_outputs(options.pgc, model, seed, flags) for seed in SEEDS]
 
     error = max(map(largest_error, found, expected))
     verdict = Verdict(error <= BOUND, f"{least_change(expected):.1e} | {error:.1e}", weak)
     if error <= ROUNDING_BOUND and (options.fp64 or not verdict.passed):
-        exact = [paddle_outputs(model, seed, options.fetch, wide=True) for seed in SEEDS]
+        exact = [paddle_outputs(model, seed, fetch, wide=True) for seed in SEEDS]
         ours, theirs = distance_from(exact, found), distance_from(exact, expected)
         verdict.passed |= ours <= ROUNDING_FACTOR * theirs
         verdict.rounding = f"from fp64: pgc {ours:.1e}, Paddle {theirs:.1e}"
     if options.fetch or not verdict.passed:
-        list_outputs(options.fetch, found, expected)
+        list_outputs(fetch, found, expected)
     return verdict
 
 
