@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 # The rank of its result depends on the image size, so one library takes only one of those.
 ONLY_THE_BATCH_VARIES = ("mtcnn-pnet",)
 
+# Zeros and ones, the default, would be sentences without words.
+INTEGER_RANGES = {("lac-2.6", "token_ids"): (0, 1000), ("lac-2.6", "length"): (4, 13)}
+
 
 class Failure(Exception):
     """A model cannot be run or measured; the text says why."""
@@ -25,8 +28,14 @@ class Input:
     name: str
     shape: Shape
     dtype: str = "float32"
+    integer_range: tuple[int, int] | None = None
     # For further runs. They are no part of a cached result's key, which is made from the repr.
     other_shapes: tuple[Shape, ...] = field(default=(), repr=False)
+
+    def value(self, random: np.random.Generator) -> Array:
+        if self.integer_range:
+            return random.integers(*self.integer_range, self.shape).astype(self.dtype)
+        return seeded_input(random, self.shape, self.dtype)
 
 
 @dataclass(frozen=True)
@@ -49,14 +58,14 @@ class Model:
 
     def feeds(self, seed: int) -> dict[str, Array]:
         random = np.random.default_rng(seed)
-        return {item.name: seeded_input(random, item.shape, item.dtype) for item in self.inputs}
+        return {item.name: item.value(random) for item in self.inputs}
 
     def at_each_size(self) -> list["Model"]:
         """An input with fewer shapes than the others keeps its last."""
 
         def resized(item: Input, index: int) -> Input:
             shapes = [item.shape, *item.other_shapes]
-            return Input(item.name, shapes[min(index, len(shapes) - 1)], item.dtype)
+            return replace(item, shape=shapes[min(index, len(shapes) - 1)], other_shapes=())
 
         count = 1 + max(len(item.other_shapes) for item in self.inputs)
         sizes = [tuple(resized(item, index) for item in self.inputs) for index in range(count)]
@@ -131,7 +140,8 @@ def listed_input(model: str, entry: dict[str, Any]) -> Input:
     shape = tuple(entry["run_shape"])
     declared = [-1, *shape[1:]] if model in ONLY_THE_BATCH_VARIES else entry.get("declared", shape)
     others = entry.get("other_shapes") or varied(shape, declared)
-    return Input(entry["name"], shape, entry["dtype"], tuple(map(tuple, others)))
+    integers = INTEGER_RANGES.get((model, entry["name"]))
+    return Input(entry["name"], shape, entry["dtype"], integers, tuple(map(tuple, others)))
 
 
 def given_inputs(shapes: list[Input]) -> list[Input]:

@@ -120,6 +120,38 @@ static Value *where(Node *n) {
     return ir_select(n->b, condition, x, arg_value(n, "y"));
 }
 
+static Value *masked_fill(Node *n) {
+    Value *x = arg_value(n, "x"), *mask = arg_value(n, "mask");
+    return ir_select(n->b, mask, ir_cast(n->b, arg_value(n, "value"), value_dtype(x)), x);
+}
+
+static Value *broadcast_all(Node *n) {
+    Values all = arg_values(n, "x");
+    Value *widest = ir_cast(n->b, all.at[0], BOOL); /* only its shape is used */
+    for (int i = 1; i < all.count; i++)
+        widest = ir_binary(n->b, "or", widest, ir_cast(n->b, all.at[i], BOOL));
+    if (value_is_poison(widest)) return widest;
+    Value **results = NEW_ARRAY(n->arena, Value *, all.count);
+    for (int i = 0; i < all.count; i++)
+        results[i] = ir_broadcast(n->b, all.at[i], value_shape(widest));
+    return node_results(n, (Values){results, all.count});
+}
+
+/* Without y, the two halves of x's last axis serve as x and y. */
+static Value *swiglu(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *y = arg_optional(n, "y");
+    if (!node_check_rank(n, x, 1, MAX_RANK)) return ir_poison(b);
+    if (!y) {
+        int last = value_rank(x) - 1;
+        Dim size = value_dim(x, last), half = dim_div(size, dim_of(2));
+        ir_require(b, dim_times(half, 2), RELATION_EQUAL, size, "the two halves of the last axis");
+        y = ir_slice_axis(b, x, last, half, 1, half);
+        x = ir_slice_axis(b, x, last, dim_of(0), 1, half);
+    }
+    return ir_mul(b, ir_op(b, "silu", VALUES(x), NO_ATTRS), y);
+}
+
 /* ---- Matrix products ---- */
 
 static Value *transposed_if(Builder *b, Value *x, bool wanted) {
@@ -204,6 +236,9 @@ const Importer arithmetic_importers[] = {
     {extreme_number, "max", "elementwise_fmax", "fmax"},
     {extreme_number, "min", "elementwise_fmin", "fmin"},
     {all_equal, NULL, "equal_all", "equal_all"},
+    {broadcast_all, NULL, "broadcast_tensors", "broadcast_tensors"},
+    {masked_fill, NULL, NULL, "masked_fill(x, mask, value)"},
+    {swiglu, NULL, NULL, "swiglu"},
     {lerp, NULL, "lerp(weight: Weight)", "lerp(x, y, weight)"},
     {add_all, NULL, "sum", "add_n"},
     {power, NULL, "pow(y: FactorTensor|factor)", "pow(x)"},

@@ -42,6 +42,18 @@ static Value *linspace(Node *n) {
     return ir_cast(b, ir_select(b, ir_binary(b, "lt", index, half), rising, falling), dtype);
 }
 
+static Value *sequence_mask(Node *n) {
+    Builder *b = n->b;
+    Value *lengths = arg_value(n, "x");
+    Dim longest = arg_size(n, "max_len");
+    DType dtype = arg_dtype(n, "out_dtype", I64);
+    if (dim_proves_le(longest, dim_of(0)))
+        return node_error(n, "unsupported mask without a maxlen, whose size depends on the data");
+    Value *index = ir_cast(b, ir_iota(b, DIMS(longest), 0), value_dtype(lengths));
+    Value *column = insert_axis(b, lengths, value_rank(lengths));
+    return ir_cast(b, ir_binary(b, "lt", index, column), dtype);
+}
+
 /* ---- Diagonals. One with a positive offset lies above the main one. ---- */
 
 static Value *is_on_diagonal(Builder *b, Dims shape, int64_t offset) {
@@ -130,6 +142,33 @@ static Value *repeat_interleave(Node *n) {
     return merge_axes(b, ir_broadcast(b, insert_axis(b, x, axis + 1), repeated), axis, axis + 2);
 }
 
+/* The batch holds clips of `seg_num` frames. One share of the channels comes from the frame
+ * before, and another from the frame after. */
+static Value *temporal_shift(Node *n) {
+    Builder *b = n->b;
+    bool channels_last = arg_channels_last(n);
+    Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
+    Dim frames = dim_of(arg_int(n, "seg_num", 1)), none = dim_of(0);
+    float ratio = (float)arg_float(n, "shift_ratio", 0.25);
+    if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
+    Dim channels = value_dim(x, 1);
+    if (!dim_is_constant(channels) || !(ratio >= 0 && ratio <= 0.5))
+        return node_error(n, "expected a fixed number of channels, and a shift_ratio up to 0.5");
+    float share = (float)channels.constant * ratio;
+    Dim bounds[] = {none, dim_of((int64_t)share), dim_of((int64_t)(2 * share)), channels};
+    Dims margin = DIMS(none, dim_of(1), none, none, none);
+    x = ir_reshape(b, x, spliced_shape(x, 0, 1, DIMS(dim_div(value_dim(x, 0), frames), frames)));
+    x = ir_pad(b, x, ir_scalar(b, value_dtype(x), 0), margin, margin);
+    const int first_frames[] = {0, 2, 1};
+    Value *parts[3];
+    for (int i = 0; i < 3; i++) {
+        Value *part = ir_slice_axis(b, x, 2, bounds[i], 1, dim_sub(bounds[i + 1], bounds[i]));
+        parts[i] = ir_slice_axis(b, part, 1, dim_of(first_frames[i]), 1, frames);
+    }
+    Value *shifted = merge_axes(b, ir_concat(b, (Values){parts, 3}, 2), 0, 2);
+    return from_channels_first(b, shifted, channels_last);
+}
+
 /* A size of -1 takes the rest of the axis. */
 static Value *crop(Node *n) {
     Value *x = arg_value(n, "x");
@@ -155,6 +194,9 @@ const Importer grid_importers[] = {
     {repeat_interleave, NULL, "repeat_interleave(repeats: Repeats, axis: dim)",
      "repeat_interleave(x, _: output_size)"},
     {roll, NULL, "roll(shifts: ShiftsTensor|shifts)", "roll(x, shifts)"},
+    {sequence_mask, NULL, "sequence_mask(max_len: MaxLenTensor|maxlen) -> Y",
+     "sequence_mask(x, max_len)"},
+    {temporal_shift, NULL, "temporal_shift", "temporal_shift"},
     {trace, NULL, "trace(x: Input)", "trace"},
     {0},
 };
