@@ -33,7 +33,7 @@ class Race:
         return min(own, key=lambda timing: timing.median_ms, default=None)
 
     def ratio(self) -> float | None:
-        """pgc's time over the fastest peer's. With open sizes, its peer is itself with fixed ones."""
+        """pgc's time over the fastest peer's. The peer of open sizes is fixed ones."""
         ours = self.best(PGC_OPEN) or self.best(PGC)
         peers = [timing.median_ms for timing in self.timings if timing is not ours]
         return ours.median_ms / min(peers) if ours and peers else None

@@ -44,6 +44,9 @@ class Calibration:
         self.writes = Counter(name for op in program.ops for name in op.outputs)
         # PIR reshapes a bias before it adds it.
         self.source = {op.outputs[0]: op.inputs[0] for op in program.ops if op.kind == "reshape"}
+        self.dequantised = {
+            op.inputs[0]: op.outputs[0] for op in program.ops if op.kind.startswith("fake_dequant")
+        }
 
     def normal(self, name: str, mean: float, deviation: float) -> Array:
         shape, dtype = self.program.weights[name]
@@ -68,7 +71,9 @@ class Calibration:
         return value
 
     def adjust_filter(self, op: Op, name: str) -> None:
-        rows = by_channel(self.measure(op.outputs[0], keep=False), op.kind in CONVOLUTIONS)
+        result = self.dequantised.get(op.outputs[0], op.outputs[0])
+        rows = by_channel(self.measure(result, keep=False), op.kind in CONVOLUTIONS)
+        self.known.pop(op.outputs[0], None)
         if rows.shape[1] >= ENOUGH_SAMPLES:
             rows -= rows.mean(axis=1, keepdims=True)
         self.assign(name, self.weights[name] / (np.sqrt(np.mean(rows**2)) or 1.0))
@@ -106,6 +111,10 @@ class Calibration:
             self.adjust_filter(op, name)
         elif op.kind == "batch_norm":
             self.adjust_batch_norm(op)
+        elif op.kind.startswith("fake_quantize") and name != operands[0]:
+            self.assign(
+                name, np.full(self.weights[name].shape, np.abs(self.measure(op.inputs[0])).max())
+            )
         elif op.kind in ADDING:
             self.adjust_bias(op.inputs[1 - operands.index(name)], name)
         elif op.kind in SCALING | NORMALISING:

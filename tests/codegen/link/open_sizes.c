@@ -90,13 +90,12 @@ static int tear_down(void **state) {
 /* From the page tables: the counters in /proc/self/statm lag behind. */
 static long resident_kilobytes(void) {
     FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    assert_non_null(file);
+    if (!file) return 0;
     char line[256];
     long size = 0;
     while (fgets(line, sizeof line, file))
         if (strncmp(line, "Rss:", 4) == 0) size = strtol(line + 4, NULL, 10);
     assert_int_equal(fclose(file), 0);
-    assert_true(size > 0);
     return size;
 }
 
@@ -110,7 +109,7 @@ static void memory_is_flat_over_random_sizes(void **state) {
     for (int i = 0; i < 10000; i++) assert_true(result_of(f->context, random_image(f, &seed)));
     long after = resident_kilobytes();
     print_message("resident: %ld KB, then %ld KB\n", before, after);
-    assert_true(after - before <= 128);
+    assert_true(before > 0 && after > 0 && after - before <= 128);
 }
 
 typedef struct Client {
@@ -132,13 +131,14 @@ static void threads_give_the_serial_results(void **state) {
     const Fixture *f = *state;
     Client clients[THREADS];
     pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++) clients[i] = (Client){f, new_context(f, 1 + i % 2), i};
+    for (int i = 0; i < THREADS; i++)
+        clients[i] = (Client){f, new_context(f, 1 + i % 2), (uint64_t)i};
     for (int i = 0; i < THREADS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, send_requests, &clients[i]), 0);
     for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
     for (int i = 0; i < THREADS; i++) {
         model_context_free(clients[i].context);
-        Client serial = {f, f->context, i};
+        Client serial = {f, f->context, (uint64_t)i};
         send_requests(&serial);
         for (int k = 0; k < RUNS_A_THREAD; k++) assert_true(serial.results[k]);
         assert_memory_equal(clients[i].results, serial.results, sizeof serial.results);

@@ -115,7 +115,6 @@ const Importer creation_importers[] = {
     {full_batch_size_like, NULL, "fill_constant_batch_size_like(x: Input, value: str_value|value)",
      "full_batch_size_like"},
     {full, NULL, "empty(shape: ShapeTensor|ShapeTensorList|shape)", "empty(shape)"},
-    {full_like, NULL, NULL, "empty_like"},
     {full_like, NULL, "fill_any_like|fill_zeros_like", "full_like(x, value)"},
     {int_array, NULL, NULL, "full_int_array"},
     {range, NULL, "range(start: Start, end: End, step: Step)", "arange(start, end, step)"},
