@@ -19,8 +19,13 @@ from oracle.reference import exported, paddle_outputs, run_command
 
 # These run only if they are named: LoD sequences, a custom op, and a training program.
 NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
-# Rounding can swap two detections of almost equal score, so these are compared before their NMS.
-BEFORE_SUPPRESSION = {"blazeface-fluid": ["box_coder_0.tmp_0", "transpose_4.tmp_0"]}
+# Rounding can tip a near tie, so these are compared before an NMS, an arg_max, and the second
+# rounding to int8.
+BEFORE_DISCONTINUITY = {
+    "blazeface-fluid": ["box_coder_0.tmp_0", "transpose_4.tmp_0"],
+    "deeplabv3p": ["transpose_0.tmp_0"],
+    "resnet50-int8": ["bn_conv1.output.1.tmp_2"],
+}
 SEEDS = (1, 2)
 # Outputs for two inputs must be this far apart, or agreeing with Paddle would prove little.
 LEAST_CHANGE = 100 * BOUND
@@ -102,7 +107,7 @@ def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
 
 
 def check(model: Model, options: argparse.Namespace) -> Verdict:
-    fetch = options.fetch or BEFORE_SUPPRESSION.get(model.name, [])
+    fetch = options.fetch or BEFORE_DISCONTINUITY.get(model.name, [])
     expected = [paddle_outputs(model, seed, fetch) for seed in SEEDS]
     weak = None if fetch else weakness(expected)
     if weak and model.seeded:
