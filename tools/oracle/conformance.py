@@ -15,7 +15,8 @@ import numpy as np
 
 from oracle.arrays import BOUND, ROUNDING_BOUND, Array, largest_error, load_numbered, relative_error
 from oracle.model import Failure, Model, add_arguments, parse_arguments, select
-from oracle.reference import exported, paddle_outputs, run_command
+from oracle.quantized import cut, is_quantized
+from oracle.reference import cached, exported, paddle_outputs, run_command
 
 # These run only if they are named: LoD sequences, a custom op, and a training program.
 NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
@@ -24,7 +25,6 @@ NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
 BEFORE_DISCONTINUITY = {
     "blazeface-fluid": ["box_coder_0.tmp_0", "transpose_4.tmp_0"],
     "deeplabv3p": ["transpose_0.tmp_0"],
-    "resnet50-int8": ["bn_conv1.output.1.tmp_2"],
 }
 SEEDS = (1, 2)
 # Outputs for two inputs must be this far apart, or agreeing with Paddle would prove little.
@@ -43,11 +43,13 @@ class Verdict:
     rounding: str | None = None
 
 
-def pgc_outputs(pgc: Path, model: Model, seed: int, flags: Sequence[str]) -> list[Array]:
+def pgc_outputs(
+    pgc: Path, program: Path, feeds: dict[str, Array], flags: Sequence[str]
+) -> list[Array]:
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch) / "results"
-        command: list[str | Path] = [pgc, "run", model.program, "--output-dir", results, *flags]
-        for index, (name, value) in enumerate(model.feeds(seed).items()):
+        command: list[str | Path] = [pgc, "run", program, "--output-dir", results, *flags]
+        for index, (name, value) in enumerate(feeds.items()):
             np.save(f"{scratch}/{index}.npy", value)
             command += ["--input", f"{name}={scratch}/{index}.npy"]
         run_command(command, "pgc")
@@ -106,14 +108,31 @@ def list_outputs(names: list[str], found: Runs, expected: Runs) -> None:
         print(f"{name}: {describe_difference(ours, theirs)}", file=sys.stderr)
 
 
+def check_in_pieces(model: Model, options: argparse.Namespace, whole: Runs) -> Verdict:
+    """For a quantised model; see quantized.py."""
+    flags = [*options.pgc_flags, f"--params={model.params}"]
+    found, expected = [], []
+    for folder in (cached(cut, model, seed) for seed in SEEDS):
+        feeds = dict(np.load(folder / "inputs.npz"))
+        found.append(pgc_outputs(options.pgc, folder / "model.pdmodel", feeds, flags))
+        expected.append(load_numbered(folder))
+    error = max(map(largest_error, found, expected))
+    if error > BOUND:
+        list_outputs([], found, expected)
+    figures = f"{least_change(whole):.1e} | {error:.1e}"
+    return Verdict(error <= BOUND, figures, weakness(whole), f"in {len(expected[0])} pieces")
+
+
 def check(model: Model, options: argparse.Namespace) -> Verdict:
     fetch = options.fetch or BEFORE_DISCONTINUITY.get(model.name, [])
     expected = [paddle_outputs(model, seed, fetch) for seed in SEEDS]
     weak = None if fetch else weakness(expected)
     if weak and model.seeded:
         raise Failure(f"the seeded weights make a poor test: {weak}")
+    if is_quantized(model) and not fetch:
+        return check_in_pieces(model, options, expected)
     flags = [*options.pgc_flags, *(f"--fetch={name}" for name in fetch)]
-    found = [pgc_outputs(options.pgc, model, seed, flags) for seed in SEEDS]
+    found = [pgc_outputs(options.pgc, model.program, model.feeds(seed), flags) for seed in SEEDS]
 
     error = max(map(largest_error, found, expected))
     verdict = Verdict(error <= BOUND, f"{least_change(expected):.1e} | {error:.1e}", weak)

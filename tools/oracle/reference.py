@@ -64,8 +64,9 @@ def run_job(environment: str, log: Path, job: Callable[..., None], *arguments: o
         raise failure(f"Paddle ({job.__name__})", status, log.read_bytes())
 
 
-def fingerprint(model: Model, *details: object) -> str:
-    files = [Path(__file__).with_name(name) for name in RECIPE]
+def fingerprint(job: Callable[..., None], model: Model, *details: object) -> str:
+    recipe = dict.fromkeys([*RECIPE, Path(job.__code__.co_filename).name])
+    files = [Path(__file__).with_name(name) for name in recipe]
     files += [ROOT / f"tools/requirements/{model.environment}.txt", model.program]
     if model.params:
         files += sorted(model.params.iterdir()) if model.params.is_dir() else [model.params]
@@ -77,7 +78,7 @@ def fingerprint(model: Model, *details: object) -> str:
 
 def cached(job: Callable[..., None], model: Model, *arguments: object) -> Path:
     """The folder that `job(folder, model, *arguments)` filled, now or earlier."""
-    folder = CACHE / f"{job.__name__}-{fingerprint(model, *arguments)}"
+    folder = CACHE / f"{job.__name__}-{fingerprint(job, model, *arguments)}"
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
