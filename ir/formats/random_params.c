@@ -13,6 +13,9 @@ typedef struct Distribution {
 
 static const Distribution offset = {0, 0.1}, unit = {0, 1}, factor = {1, 0.1}, slope = {0.25, 0.05};
 
+/* The scale of a quantiser: it takes in nearly all of a unit distribution. */
+static const Distribution range = {4, 0.2};
+
 typedef struct Walk {
     Program *program;
     uint64_t seed;
@@ -93,6 +96,7 @@ static double fan_in(const Op *op) {
 static double aim(const Op *op) {
     for (int step = 0; step < 8 && value_has_one_use(op_result(op, 0)); step++) {
         op = use_op(value_first_use(op_result(op, 0)));
+        if (op_is(op, "dequantize")) return op_float(op, "top") / range.mean;
         if (op_is(op, "hard_swish") || op_is(op, "swish") || op_is(op, "silu")) return 4;
         if (!op_is(op, "add") && !op_is(op, "mul") && !op_is(op, "batch_norm")) break;
     }
@@ -112,6 +116,7 @@ static Distribution role(const Walk *walk, const Op *op, int operand) {
         return (Distribution){0, aim(op) / sqrt(products * fmin(fmax(input, 1e-4), 1e8))};
     }
     if (op_is(op, "embedding") || op_is(op, "gather")) return unit;
+    if ((op_is(op, "quantize") || op_is(op, "dequantize")) && operand == 1) return range;
     if (op_is(op, "prelu") && operand == 1) return slope;
     for (int i = 0; i < COUNT_OF(factors); i++)
         if (op_is(op, factors[i].op) && operand == factors[i].operand) return factor;
@@ -165,6 +170,10 @@ static Distribution result_estimate(const Walk *walk, const Op *op) {
     if (op_operand_count(op) == 0 || op_is(op, "layer_norm")) return unit;
 
     Distribution x = operand_estimate(walk, op, 0);
+    if (op_is(op, "quantize") || op_is(op, "dequantize")) {
+        Distribution step = {range.mean / op_float(op, "top")};
+        return combined(op_is(op, "quantize") ? SCALAR_DIV : SCALAR_MUL, x, step);
+    }
     if (op_is(op, "window_max")) return (Distribution){x.mean + x.deviation, x.deviation};
     if (op_class(op) == CLASS_ELEMENTWISE && op_operand_count(op) == 2)
         return combined(op_def(op)->scalar, x, operand_estimate(walk, op, 1));

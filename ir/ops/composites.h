@@ -13,6 +13,8 @@
  *   batch_norm(x, scale, bias, mean, variance; epsilon, axis)         with given statistics
  *   layer_norm(x, scale, bias; epsilon, axis)     over the axes from `axis` on, to which scale
  *                                                 and bias, which are optional, broadcast
+ *   quantize(x, scale; top, ties_to_even = false)     dequantize(x, scale; top)     round_away(x)
+ *                                                 the level `top` stands for the scale
  *   embedding(table, ids; padding_index = -1)     an id out of range fails the run
  */
 #ifndef PGC_IR_OPS_COMPOSITES_H

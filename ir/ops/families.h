@@ -9,7 +9,7 @@ extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[],
     window_ops[], matmul_ops[], structure_ops[], control_ops[];
 extern const OpDef ordering_ops[], suppression_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
-    conv_transpose_ops[], sampling_ops[], accumulate_ops[];
+    conv_transpose_ops[], quantize_ops[], sampling_ops[], accumulate_ops[];
 
 /* Each reports what is wrong and returns false. */
 bool expect_axis(Builder *b, const Op *op, int64_t axis, int rank);

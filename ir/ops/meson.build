@@ -13,6 +13,7 @@ ir_sources += files(
   'normalize.c',
   'ordering.c',
   'pool.c',
+  'quantize.c',
   'reduce.c',
   'registry.c',
   'sampling.c',

@@ -22,6 +22,7 @@ static const OpDef *const families[] = {
     pool_ops,
     lookup_ops,
     conv_transpose_ops,
+    quantize_ops,
     sampling_ops,
     accumulate_ops,
 };

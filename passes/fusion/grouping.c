@@ -46,6 +46,14 @@ static Room room_in_contraction(const Grouping *g, const Op *op, int index) {
     return needs_kernel ? ROOM_NONE : ROOM_VIEWS;
 }
 
+/* Whether `op` copies rows out of a matrix, and more of them than it has. */
+static bool repeats_rows(const Op *op) {
+    if (!op_is(op, "gather") || op_int(op, "axis") != 0) return false;
+    const Value *x = op_operand(op, 0);
+    Dim read = dims_product(value_shape(op_operand(op, 1)));
+    return value_rank(x) == 2 && dim_typical(read) > dim_typical(value_dim(x, 0));
+}
+
 static Room room_at(const Grouping *g, const Op *op, int index) {
     switch (op_class(op)) {
     case CLASS_ELEMENTWISE:
@@ -53,6 +61,7 @@ static Room room_at(const Grouping *g, const Op *op, int index) {
                                                                            : ROOM_ANCHOR;
     case CLASS_VIEW: return op_is(op, "broadcast") || op_is(op, "unpack") ? ROOM_VIEWS : ROOM_MAPS;
     case CLASS_SELECTION:
+        if (index == 0 && repeats_rows(op)) return ROOM_RESHAPES;
         return op_is(op, "gather") || (op_is(op, "pad") && index == 1) ? ROOM_VIEWS : ROOM_MAPS;
     case CLASS_REDUCE: return ROOM_MAPS;
     case CLASS_WINDOW: return ROOM_RESHAPES;

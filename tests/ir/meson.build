@@ -19,3 +19,4 @@ foreach source : [
   test(source, program, suite: 'ir')
 endforeach
 subdir('formats')
+filecheck_tests += files('ops/indices.pgir')

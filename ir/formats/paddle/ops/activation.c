@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "ir/formats/paddle/node.h"
-#include "ir/formats/paddle/ops/rounding.h"
 
 static Value *apply(Builder *b, const char *name, Value *x) {
     return ir_op(b, name, VALUES(x), NO_ATTRS);
@@ -149,19 +148,12 @@ static Value *log_in_base(Node *n, double base) {
 static Value *log_2(Node *n) { return log_in_base(n, 2); }
 static Value *log_10(Node *n) { return log_in_base(n, 10); }
 
-Value *round_half_away(Builder *b, Value *x) {
-    Value *even = ir_unary(b, "round", x);
-    Value *is_half = ir_binary_number(b, "eq", ir_unary(b, "abs", ir_sub(b, x, even)), 0.5);
-    Value *away = ir_add(b, x, ir_binary_number(b, "mul", apply(b, "sign", x), 0.5));
-    return ir_select(b, is_half, away, even);
-}
-
 /* Paddle 2 rounds halves away from zero, and Paddle 3 to the even neighbour. */
 static Value *round_nearest(Node *n) {
     Value *x = arg_value(n, "x");
     if (!arg_is(n, "decimals", 0))
         return node_refuse(n, "unsupported attribute decimals, unless 0");
-    return n->format == FORMAT_PIR ? ir_unary(n->b, "round", x) : round_half_away(n->b, x);
+    return apply(n->b, n->format == FORMAT_PIR ? "round" : "round_away", x);
 }
 
 static Value *round_to_zero(Node *n) {

@@ -1,9 +1,7 @@
-/* Fake quantisation: floats that hold whole numbers. The arithmetic keeps Paddle's order, since
- * another rounding would move elements to the next level. */
+/* Fake quantisation: floats that hold whole numbers. */
 #include <string.h>
 
 #include "ir/formats/paddle/ops/axes.h"
-#include "ir/formats/paddle/ops/rounding.h"
 
 enum { WHOLE_TENSOR = -1, MOST_BITS = 31 };
 
@@ -37,22 +35,13 @@ static Value *scale_for(Builder *b, const Value *x, Value *scale, int axis) {
 }
 
 static Value *quantized(Builder *b, Value *x, Value *scale, Levels levels) {
-    DType dtype = value_dtype(x);
-    Value *is_tiny = ir_binary_number(b, "le", scale, 1e-30);
-    Value *divisor = ir_select(b, is_tiny, ir_binary_number(b, "add", scale, 1e-6), scale);
-    Value *factor = ir_div(b, ir_scalar(b, dtype, 1), divisor);
-    factor = ir_binary_number(b, "mul", factor, levels.top);
-    if (levels.ties_to_even) {
-        Value *level = ir_unary(b, "round", ir_mul(b, x, factor));
-        level = ir_binary_number(b, "min", level, levels.top);
-        return ir_binary_number(b, "max", level, -levels.top - 1);
-    }
-    x = ir_op(b, "clip", VALUES(x, ir_unary(b, "neg", scale), scale), NO_ATTRS);
-    return round_half_away(b, ir_mul(b, x, factor));
+    return ir_op(
+        b, "quantize", VALUES(x, scale),
+        ATTRS(attr_float("top", levels.top), attr_bool("ties_to_even", levels.ties_to_even)));
 }
 
 static Value *dequantized(Builder *b, Value *x, Value *scale, double top) {
-    return ir_binary_number(b, "div", ir_mul(b, x, scale), top);
+    return ir_op(b, "dequantize", VALUES(x, scale), ATTRS(attr_float("top", top)));
 }
 
 /* The rows of ops that also dequantise are marked by their `op`. */

@@ -2,7 +2,6 @@
 #include "ir/ops/sampling.h"
 
 #include "ir/formats/paddle/ops/axes.h"
-#include "ir/formats/paddle/ops/rounding.h"
 
 static Value *take(Builder *b, Value *x, int axis, int64_t index) {
     return drop_axes(b, ir_slice_axis(b, x, axis, dim_of(index), 1, dim_of(1)), INTS(axis));
@@ -37,7 +36,7 @@ static Value *grid_positions(Builder *b, Value *grid, Dim size, bool corners, in
 /* In a volume, Paddle 2 asks whether a position is inside before it rounds it. */
 static Value *legacy_nearest(Builder *b, Value *position, Dim size, bool is_volume) {
     DType dtype = value_dtype(position);
-    Value *nearest = round_half_away(b, position);
+    Value *nearest = ir_op(b, "round_away", VALUES(position), NO_ATTRS);
     if (!is_volume) return nearest;
     Value *below = ir_binary_number(b, "lt", position, 0);
     Value *above = ir_binary(b, "lt", ir_dim(b, dtype, dim_plus(size, -1)), position);
