@@ -57,16 +57,32 @@ static Value *index_add(Node *n) {
     return move_axis(b, ir_scatter(b, "add", x, rows, move_axis(b, add, axis, 0)), 0, axis);
 }
 
-/* x[mask] = value, where every chosen row gets the same. */
+/* Lays out `rows`, one for each true element of the mask or one for all, in the mask's shape. */
+static Value *spread_rows(Builder *b, Value *rows, Value *mask) {
+    Dim count = value_dim(rows, 0);
+    Value *chosen = flattened(b, ir_cast(b, mask, I64)), *given = ir_dim(b, I64, count);
+    Value *total = ir_reduce(b, "reduce_sum", chosen, INTS(0));
+    Value *fits = ir_binary(b, "eq", total, given);
+    fits = ir_binary(b, "or", fits, ir_binary_number(b, "eq", given, 1));
+    total =
+        ir_check(b, total, fits, "expected the mask to choose as many rows as there are values");
+    Value *last = ir_binary_number(b, "sub", ir_binary(b, "min", total, given), 1);
+    Value *sources = ir_binary(b, "min", ir_scan(b, "add", chosen, 0, true, false), last);
+    /* A spare row gives the gather something to read when nothing is chosen. */
+    Dims low = dims_repeat(value_rank(rows), dim_of(0)), high = low;
+    high.at[0] = dim_of(1);
+    rows = ir_pad(b, rows, ir_scalar(b, value_dtype(rows), 0), low, high);
+    return ir_gather(b, rows, ir_reshape(b, sources, value_shape(mask)), 0);
+}
+
+/* x[mask] = value */
 static Value *put_where(Node *n, Value *x, Value *mask, Value *value, bool accumulate) {
     Builder *b = n->b;
-    if (!node_check_rank(n, mask, 1, value_rank(x))) return ir_poison(b);
     int row_rank = value_rank(x) - value_rank(mask);
-    if (value_rank(value) > row_rank) {
-        if (!dim_is(value_dim(value, 0), 1) || value_rank(value) > row_rank + 1)
-            return node_error(n, "unsupported values for each element that a mask chooses");
-        value = drop_axes(b, value, INTS(0));
-    }
+    if (!node_check_rank(n, mask, 1, value_rank(x)) || !node_check_rank(n, value, 0, row_rank + 1))
+        return ir_poison(b);
+    if (value_rank(value) > row_rank && !dim_is(value_dim(value, 0), 1))
+        value = spread_rows(b, value, mask);
     value = ir_broadcast(b, value, value_shape(x));
     if (accumulate) value = ir_add(b, x, value);
     mask = ir_broadcast(b, ir_align(b, mask, 0, value_rank(x)), value_shape(x));
