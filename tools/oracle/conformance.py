@@ -20,8 +20,7 @@ from oracle.reference import cached, exported, paddle_outputs, run_command
 
 # These run only if they are named: LoD sequences, a custom op, and a training program.
 NOT_BY_DEFAULT = ("crnn-ctc-1.8", "custom-gap", "train-ocr-det-adam")
-# Rounding can tip a near tie, so these are compared before an NMS, an arg_max, and the second
-# rounding to int8.
+# Rounding can tip a near tie, so these are compared before an NMS or an arg_max.
 BEFORE_DISCONTINUITY = {
     "blazeface-fluid": ["box_coder_0.tmp_0", "transpose_4.tmp_0"],
     "deeplabv3p": ["transpose_0.tmp_0"],
