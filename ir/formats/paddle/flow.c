@@ -78,7 +78,8 @@ bool flow_is_blank(const Variable *variable, const Value *value) {
     const double no_value = 1.77113e27;
     if (!value) return true;
     if (variable->is_array) return value_rank(value) == 1 && dim_is(value_dim(value, 0), 0);
-    const Tensor *constant = value_constant(value);
+    const Op *reshape = value_op_if(value, "reshape");
+    const Tensor *constant = value_constant(reshape ? op_operand(reshape, 0) : value);
     return constant && constant->data && tensor_count(constant) == 1 &&
            fabs((tensor_get_float(constant, 0) / no_value) - 1) < 1e-6;
 }
@@ -218,20 +219,22 @@ static void import_conditional_block(Import *im, const SourceOp *op) {
 static void import_select_input(Import *im, const SourceOp *op) {
     Variables mask = flow_slot(op, "Mask"), inputs = flow_slot(op, "X");
     Variables result = slot_variables(im->arena, op->outputs);
-    if (mask.count != 1 || inputs.count != 2 || result.count != 1) {
+    if (mask.count != 1 || inputs.count != 2 * result.count) {
         flow_fail(im, op, "expected a mask, two inputs and one result");
         return;
     }
     Value *condition = flow_condition(im, mask.items[0]);
     int64_t known = 0;
     if (flow_is_known(condition, &known)) {
-        import_write(im, result.items[0], import_read(im, inputs.items[known]));
+        for (int i = 0; i < result.count; i++)
+            import_write(im, result.items[i], import_read(im, inputs.items[(known * result.count) + i]));
         return;
     }
     Arm arms[2];
     for (int side = 0; side < 2; side++) {
-        arms[side] = new_arm(im, 1);
-        arms[side].values[0] = import_read(im, inputs.items[1 - side]);
+        arms[side] = new_arm(im, result.count);
+        for (int i = 0; i < result.count; i++)
+            arms[side].values[i] = import_read(im, inputs.items[((1 - side) * result.count) + i]);
     }
     Checkpoint start = {builder_block(im->b),
                         .size_count = program_size_count(builder_program(im->b))};

@@ -216,6 +216,8 @@ static const Importer *find_importer(Import *im, const SourceOp *op) {
     }
     if (custom_importer(im->options->ops, op)) return &custom;
     const Importer *importer = map_get(im->importers, op->type);
+    const Importer *on_array = array_importer(im->arena, op);
+    if (on_array) return on_array;
     if (!importer && works_on_sequences(op->type))
         import_report(im, "unsupported op on LoD sequences; export the model with padded tensors");
     else if (!importer)

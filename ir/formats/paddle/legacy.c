@@ -80,7 +80,7 @@ static void parse_variable(const Scope *scope, const Pd__Variable *from) {
     }
     int kind = from->type->kind;
     if (kind == DENSE_TENSOR && from->type->dense) declare(variable, from->type->dense->tensor);
-    variable->is_array = kind == ARRAY;
+    if (kind == ARRAY) source_declare_array(scope->source, variable);
     variable->is_sequence = from->type->dense && from->type->dense->lod_levels > 0;
     variable->is_weight = from->persistable && kind != FEED_MINIBATCH && kind != FETCH_LIST &&
                           kind != READER && kind != RAW;
@@ -144,7 +144,7 @@ static void add_slot(const Scope *scope, Slots *slots, const char *name, char **
     Source *source = scope->source;
     Slot slot = {name};
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(source->arena, &slot.variables, resolve(scope, names[i]));
+        variables_add(source->arena, &slot.variables, resolve(scope, names[i]));
     VEC_PUSH(source->arena, slots, slot);
 }
 
@@ -208,6 +208,9 @@ static SourceOp parse_op(const Scope *scope, const Pd__Op *from) {
 }
 
 static bool add_port(Source *source, Ports *ports, const SourceOp *op, Slots slots, Diag *diag) {
+    Variables all = slot_variables(source->arena, slots);
+    if (all.count && all.items[0]->is_array)
+        return diag_error(diag, "%s '%s': expected a tensor, found a tensor array", op->type, all.items[0]->name);
     if (slots.count != 1 || slots.items[0].variables.count != 1)
         return diag_error(diag, "a %s op does not name exactly one variable", op->type);
     Variable *variable = slots.items[0].variables.items[0];

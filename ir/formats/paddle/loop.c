@@ -89,13 +89,37 @@ static bool try_body(Loop *loop) {
     return ok && im->error_count == loop->start.error_count;
 }
 
+static bool contains(Variables list, const Variable *variable) {
+    for (int i = 0; i < list.count; i++)
+        if (list.items[i] == variable) return true;
+    return false;
+}
+
+static bool reads_before_writing(Arena *arena, const SourceBlock *block, const Variable *variable) {
+    for (int i = 0; i < block->ops.count; i++) {
+        const SourceOp *op = &block->ops.items[i];
+        if (contains(source_reads(arena, op), variable)) return true;
+        if (!op->blocks.count && contains(source_writes(arena, op), variable)) return false;
+    }
+    return contains(block->results, variable);
+}
+
+/* For a Python name that is first set inside the loop, exporters start with a number of any type. */
+static bool starts_blank(const Loop *loop, const Carried *carried) {
+    if (flow_is_blank(carried->after, carried->first)) return true;
+    Type first = value_type(carried->first), next = value_type(carried->next);
+    return (first.dtype != next.dtype || first.shape.count != next.shape.count) &&
+           value_is_invariant(carried->first) && dim_is(dims_product(first.shape), 1) &&
+           !reads_before_writing(loop->im->arena, loop->source, carried->before);
+}
+
 /* Lets vary what the trial has changed. True if that was anything new. */
 static bool widen(Loop *loop, Carried *carried) {
     if (carried->next == carried->current) return false;
     bool widened = !carried->varies;
     carried->varies = true;
     Type next = value_type(carried->next);
-    if (widened && flow_is_blank(carried->after, carried->first)) {
+    if (widened && starts_blank(loop, carried)) {
         carried->first = flow_stand_in(loop->im->b, &loop->start, carried->after, next);
         carried->current = carried->first;
     }

@@ -103,7 +103,6 @@ static SourceAttr parse_attr(Arena *arena, const json_t *from) {
 
 static void declare(Variable *variable, const json_t *type) {
     const json_t *sizes = json_array_get(data(type), 1);
-    variable->is_array = has_tag(type, "1.t_dense_tensor_array");
     if (!has_tag(type, "0.t_dtensor") || json_array_size(sizes) > MAX_RANK) return;
     variable->element = element_named(tag(json_array_get(data(type), 0)));
     variable->shape.count = (int)json_array_size(sizes);
@@ -129,7 +128,7 @@ static void define(Parser *p, const json_t *result, Variables variables) {
 
 static Variables one_variable(Parser *p, Variable *variable) {
     Variables variables = {0};
-    VEC_PUSH(p->arena, &variables, variable);
+    variables_add(p->arena, &variables, variable);
     return variables;
 }
 
@@ -147,7 +146,8 @@ static Variables parse_result(Parser *p, const json_t *result, const char *name)
         Variable *variable = source_variable(p->source, item);
         variable->depth = p->depth;
         declare(variable, is_list ? json_array_get(data(type), i) : type);
-        VEC_PUSH(p->arena, &variables, variable);
+        if (has_tag(type, "1.t_dense_tensor_array")) source_declare_array(p->source, variable);
+        variables_add(p->arena, &variables, variable);
     }
     define(p, result, variables);
     return variables;
@@ -239,12 +239,16 @@ static bool combine(Parser *p, const json_t *from, const SourceOp *op) {
     return true;
 }
 
+static bool is_one_value(Variables variables) {
+    return variables.count && variables.count == (variables.items[0]->row_counts ? 2 : 1);
+}
+
 /* An op with one result, whose name ends in an underscore, overwrites its first operand. */
 static Variables parse_output(Parser *p, const SourceOp *op, const json_t *results, size_t index) {
     const json_t *result = json_array_get(results, index);
     const char *underscore = strrchr(op->type, '_');
     bool in_place = underscore && !underscore[1] && json_array_size(results) == 1 &&
-                    op->inputs.count && op->inputs.items[0].variables.count == 1;
+                    op->inputs.count && is_one_value(op->inputs.items[0].variables);
     if (!in_place) return parse_result(p, result, id_name(p, result));
     alias(p, result, op->inputs.items[0].variables.items[0]);
     return op->inputs.items[0].variables;

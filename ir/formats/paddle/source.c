@@ -56,6 +56,18 @@ Variable *source_variable(Source *source, const char *name) {
     return variable ? variable : source_new_variable(source, name);
 }
 
+void source_declare_array(Source *source, Variable *variable) {
+    Variable *counts = source_new_variable(source, variable->name);
+    counts->depth = variable->depth;
+    counts->is_array = variable->is_array = true;
+    variable->row_counts = counts;
+}
+
+void variables_add(Arena *arena, Variables *variables, Variable *variable) {
+    VEC_PUSH(arena, variables, variable);
+    if (variable->row_counts) VEC_PUSH(arena, variables, variable->row_counts);
+}
+
 static void append(Arena *arena, Variables *all, Variables more) {
     for (int i = 0; i < more.count; i++) VEC_PUSH(arena, all, more.items[i]);
 }

@@ -27,6 +27,7 @@ typedef struct Variable {
     Ints shape;             /* -1 is an open size */
     int depth;              /* of the block that declares it; the program's own is 0 */
     bool is_weight, is_array;
+    struct Variable *row_counts; /* an array's second half, which follows it in every slot */
     bool is_sequence; /* it has LoD offsets */
     const void *data; /* a weight's, once it is found */
 } Variable;
@@ -101,6 +102,10 @@ typedef struct Source {
 
 /* A variable that hides any other of its name, which `by_name` goes on giving. */
 Variable *source_new_variable(Source *source, const char *name);
+/* Makes `variable` a tensor array; ops/array.h says how one is held. */
+void source_declare_array(Source *source, Variable *variable);
+/* Appends it, and its second half if it is an array. */
+void variables_add(Arena *arena, Variables *variables, Variable *variable);
 /* Made on first use. */
 Variable *source_variable(Source *source, const char *name);
 void source_add_port(Source *source, Ports *ports, const char *name, Variable *variable,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/ops/control.h"
+
 Bound bound_of(Value *value) {
     Dim items[MAX_KNOWN];
     int count = 0;
@@ -54,6 +56,14 @@ Bounds arg_bounds(Node *n, const char *name) {
             add_elements(n, &bounds, op_operand(stack, k));
     }
     return bounds;
+}
+
+Dims arg_sizes(Node *n, const char *name) {
+    Bounds bounds = arg_bounds(n, name);
+    Dims sizes = {bounds.count};
+    for (int i = 0; i < sizes.count; i++)
+        sizes.at[i] = bounds.at[i].value ? ir_bind_size(n->b, bounds.at[i].value) : bounds.at[i].known;
+    return sizes;
 }
 
 Value *checked_unless_known(Builder *b, Value *x, Value *ok, const char *message) {

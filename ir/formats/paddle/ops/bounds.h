@@ -17,6 +17,8 @@ typedef struct Bounds {
 Bound bound_of(Value *value);
 Value *bound_value(Builder *b, Bound bound);
 Bounds arg_bounds(Node *n, const char *name);
+/* Like `arg_dims`, but what is not known becomes a found size. */
+Dims arg_sizes(Node *n, const char *name);
 
 /* `ir_check`, unless `ok` is known to hold. */
 Value *checked_unless_known(Builder *b, Value *x, Value *ok, const char *message);

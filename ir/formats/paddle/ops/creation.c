@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/control.h"
 
 static Value *filled(Node *n, Dims shape, DType default_dtype) {
     Value *value = arg_scalar(n, "value", arg_dtype(n, "dtype", default_dtype), 0);
@@ -26,7 +28,7 @@ static Value *converted(Node *n, const Tensor *numbers, DType dtype, Ints shape)
 }
 
 static Value *full(Node *n) {
-    Dims shape = arg_dims(n, "shape");
+    Dims shape = arg_sizes(n, "shape");
     Value *value = arg_scalar(n, "value", arg_dtype(n, "dtype", F32), 0);
     /* PIR passes attributes as tensors of shape [1], which their readers need as constants. */
     const Tensor *constant = value_constant(value);
@@ -78,6 +80,14 @@ static bool whole_bound(Node *n, const char *name, Dim *bound) {
     return true;
 }
 
+static Dim length_at_run_time(Node *n, double step) {
+    Builder *b = n->b;
+    Value *start = arg_scalar(n, "start", I64, 0), *end = arg_scalar(n, "end", I64, 0);
+    Value *span = step > 0 ? ir_sub(b, end, start) : ir_sub(b, start, end);
+    span = ir_binary_number(b, "add", ir_binary_number(b, "max", span, 0), fabs(step) - 1);
+    return ir_bind_size(b, ir_binary_number(b, "div", span, fabs(step)));
+}
+
 static Dim range_length(Node *n) {
     Dim start, end;
     double step = arg_float(n, "step", 1);
@@ -87,6 +97,9 @@ static Dim range_length(Node *n) {
         Dim span = step > 0 ? dim_sub(end, start) : dim_sub(start, end);
         return dim_max(dim_ceil_div(span, dim_of((int64_t)fabs(step))), dim_of(0));
     }
+    bool is_whole = dtype_is_integer(value_dtype(arg_value(n, "start"))) &&
+                    dtype_is_integer(value_dtype(arg_value(n, "end")));
+    if (is_whole && step == floor(step) && fabs(step) >= 1) return length_at_run_time(n, step);
     double first = arg_float(n, "start", 0), span = arg_float(n, "end", 0) - first;
     /* The length is rounded as the elements are: 0.3 / 0.1 is 3 in f32. */
     bool is_single = value_dtype(arg_value(n, "step")) == F32;

@@ -355,6 +355,12 @@ class ControlFlow(Case):
         expected = [f"{op}: unsupported op" for op in ("mystery 'y'", "riddle 'y'", "enigma 'c'")]
         self.assertEqual(len(self.refuses(expected, self.program(branch(1), loop, blocks=blocks))), 3)
 
+    def test_a_name_that_is_first_set_in_a_loop(self):
+        blank = op("fill_constant", {}, "y", shape=[], dtype=3, value=0.0)
+        body = [op("abs", "x", "y"), op("logical_not", "c", "c")]
+        loop = op("while", {"Condition": "c"}, "y", sub_block=1)
+        self.gives([1, 2], self.program(blank, loop, blocks=[body]), c=np.array([True]))
+
     def test_blocks_that_are_missing_or_hold_themselves(self):
         self.refuses(["block 2, which is missing"], self.program(branch(2), blocks=[[]]))
         self.refuses(["already in use"], self.program(branch(1), blocks=[[branch(1)]]))
