@@ -227,7 +227,8 @@ static void import_select_input(Import *im, const SourceOp *op) {
     int64_t known = 0;
     if (flow_is_known(condition, &known)) {
         for (int i = 0; i < result.count; i++)
-            import_write(im, result.items[i], import_read(im, inputs.items[(known * result.count) + i]));
+            import_write(im, result.items[i],
+                         import_read(im, inputs.items[(known * result.count) + i]));
         return;
     }
     Arm arms[2];

@@ -210,7 +210,8 @@ static SourceOp parse_op(const Scope *scope, const Pd__Op *from) {
 static bool add_port(Source *source, Ports *ports, const SourceOp *op, Slots slots, Diag *diag) {
     Variables all = slot_variables(source->arena, slots);
     if (all.count && all.items[0]->is_array)
-        return diag_error(diag, "%s '%s': expected a tensor, found a tensor array", op->type, all.items[0]->name);
+        return diag_error(diag, "%s '%s': expected a tensor, found a tensor array", op->type,
+                          all.items[0]->name);
     if (slots.count != 1 || slots.items[0].variables.count != 1)
         return diag_error(diag, "a %s op does not name exactly one variable", op->type);
     Variable *variable = slots.items[0].variables.items[0];

@@ -104,7 +104,8 @@ static bool reads_before_writing(Arena *arena, const SourceBlock *block, const V
     return contains(block->results, variable);
 }
 
-/* For a Python name that is first set inside the loop, exporters start with a number of any type. */
+/* For a Python name that is first set inside the loop, exporters start with a number of any type.
+ */
 static bool starts_blank(const Loop *loop, const Carried *carried) {
     if (flow_is_blank(carried->after, carried->first)) return true;
     Type first = value_type(carried->first), next = value_type(carried->next);

@@ -182,6 +182,16 @@ static bool add_weight(Parser *p, const json_t *result, const char *name) {
     return variable != NULL;
 }
 
+/* The state of an rnn's dropout is a parameter that is not saved. It is read as left out. */
+static bool add_parameter(Parser *p, const json_t *from) {
+    const json_t *result = json_object_get(from, "O"), *is_saved = first_in(from, "OA");
+    const char *name = string_or_empty(json_array_get(json_object_get(from, "A"), 3));
+    if (!strstr(name, "dropout_state") || !is_saved || json_integer_value(is_saved))
+        return add_weight(p, result, name);
+    define(p, result, (Variables){0});
+    return true;
+}
+
 static bool is_persistable(const Parser *p, const json_t *op) {
     const json_t *attrs = json_object_get(op, "OA");
     for (size_t i = 0; i < json_array_size(attrs); i++) {
@@ -243,15 +253,16 @@ static bool is_one_value(Variables variables) {
     return variables.count && variables.count == (variables.items[0]->row_counts ? 2 : 1);
 }
 
-/* An op with one result, whose name ends in an underscore, overwrites its first operand. */
+/* An op with one result, whose name ends in an underscore, overwrites an operand. */
 static Variables parse_output(Parser *p, const SourceOp *op, const json_t *results, size_t index) {
     const json_t *result = json_array_get(results, index);
     const char *underscore = strrchr(op->type, '_');
+    int target = strcmp(op->type, "assign_out_") == 0 ? 1 : 0;
     bool in_place = underscore && !underscore[1] && json_array_size(results) == 1 &&
-                    op->inputs.count && is_one_value(op->inputs.items[0].variables);
+                    op->inputs.count > target && is_one_value(op->inputs.items[target].variables);
     if (!in_place) return parse_result(p, result, id_name(p, result));
-    alias(p, result, op->inputs.items[0].variables.items[0]);
-    return op->inputs.items[0].variables;
+    alias(p, result, op->inputs.items[target].variables.items[0]);
+    return op->inputs.items[target].variables;
 }
 
 static bool parse_op(Parser *p, const json_t *from);
@@ -281,8 +292,7 @@ static bool parse_block(const Parser *outer, const json_t *from, SourceOp *owner
 static bool parse_op(Parser *p, const json_t *from) {
     const json_t *attrs = json_object_get(from, "A"), *operands = json_object_get(from, "I");
     const json_t *results = json_object_get(from, "O");
-    if (has_tag(from, "p"))
-        return add_weight(p, results, string_or_empty(json_array_get(attrs, 3)));
+    if (has_tag(from, "p")) return add_parameter(p, from);
     if (!*tag(from)) return diag_error(p->diag, "expected an op, found an item without a \"#\"");
 
     /* Dialect 1 holds the ordinary ops; the others keep their prefix. */

@@ -28,8 +28,8 @@ typedef struct Variable {
     int depth;              /* of the block that declares it; the program's own is 0 */
     bool is_weight, is_array;
     struct Variable *row_counts; /* an array's second half, which follows it in every slot */
-    bool is_sequence; /* it has LoD offsets */
-    const void *data; /* a weight's, once it is found */
+    bool is_sequence;            /* it has LoD offsets */
+    const void *data;            /* a weight's, once it is found */
 } Variable;
 
 typedef VEC(Variable *) Variables;

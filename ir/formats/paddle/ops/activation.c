@@ -211,6 +211,7 @@ const Importer activation_importers[] = {
     {hard_sigmoid, NULL, "hard_sigmoid", "hardsigmoid"},
     {hard_swish, NULL, "hard_swish", "hardswish"},
     {hard_tanh, NULL, "brelu(min: t_min, max: t_max)", "hardtanh(x, min: t_min, max: t_max)"},
+    {identity, NULL, NULL, "assign_out_(x, output, _: output)"},
     {identity, NULL, "assign", "assign"},
     {identity, NULL, "share_data", "share_data_"},
     {is_nan, NULL, "isnan_v2", "isnan"},

@@ -53,7 +53,9 @@ static Value *extended(Builder *b, Value *x, int axis, Dim extra) {
 
 static Value *with_room(Builder *b, Value *x, int axis, Dim room) {
     Value *padded = extended(b, x, axis, dim_sub(room, value_dim(x, axis)));
-    return value_is_poison(padded) ? padded : ir_reshape(b, padded, spliced_shape(x, axis, axis + 1, DIMS(room)));
+    return value_is_poison(padded)
+               ? padded
+               : ir_reshape(b, padded, spliced_shape(x, axis, axis + 1, DIMS(room)));
 }
 
 /* Gives the items and the new `item` one shape. While there are none, they may have any sizes. */
@@ -184,11 +186,10 @@ static bool reads_array(Arena *arena, const SourceOp *op) {
 
 const Importer *array_importer(Arena *arena, const SourceOp *op) {
     static const Importer assign = {copy, NULL, "assign(array: X)", "assign(array)"};
-    static const Importer slice = {
-        slice_item, NULL,
-        "slice(array: Input, i: StartsTensor|StartsTensorList|starts, "
-        "_: EndsTensor|EndsTensorList|ends|axes|infer_flags)",
-        "slice(array, i, ends, _: ends|axes|infer_flags)"};
+    static const Importer slice = {slice_item, NULL,
+                                   "slice(array: Input, i: StartsTensor|StartsTensorList|starts, "
+                                   "_: EndsTensor|EndsTensorList|ends|axes|infer_flags)",
+                                   "slice(array, i, ends, _: ends|axes|infer_flags)"};
     if (!reads_array(arena, op)) return NULL;
     if (strcmp(op->type, "assign") == 0) return &assign;
     return strcmp(op->type, "slice") == 0 ? &slice : NULL;

@@ -62,7 +62,8 @@ Dims arg_sizes(Node *n, const char *name) {
     Bounds bounds = arg_bounds(n, name);
     Dims sizes = {bounds.count};
     for (int i = 0; i < sizes.count; i++)
-        sizes.at[i] = bounds.at[i].value ? ir_bind_size(n->b, bounds.at[i].value) : bounds.at[i].known;
+        sizes.at[i] =
+            bounds.at[i].value ? ir_bind_size(n->b, bounds.at[i].value) : bounds.at[i].known;
     return sizes;
 }
 

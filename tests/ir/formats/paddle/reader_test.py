@@ -365,6 +365,11 @@ class ControlFlow(Case):
         self.refuses(["block 2, which is missing"], self.program(branch(2), blocks=[[]]))
         self.refuses(["already in use"], self.program(branch(1), blocks=[[branch(1)]]))
 
+    def test_the_state_of_a_dropout_is_not_in_the_weights(self):
+        state = {"#": "p", "A": [0, 1, 1, "lstm_0.dropout_state"], "OA": [0, 1, 0], "O": {"%": 9}}
+        self.write({"m.json": pir(state, pir_op("1.abs", [1], 2))})
+        self.gives([1, 2], "m.json")
+
     def test_nesting_is_bounded(self):
         blocks = [[branch(index + 2)] for index in range(70)]
         self.refuses(["nested more than 64 deep"], self.program(branch(1), blocks=blocks))
