@@ -47,7 +47,9 @@ def safetensors(arrays):
 
 
 def variable(name, shape, dtype="float32", weight=False, lod_levels=0):
-    dense = field(1, 7) + field(3, field(1, tensor_description(shape, dtype)) + field(2, lod_levels))
+    dense = field(1, 7) + field(
+        3, field(1, tensor_description(shape, dtype)) + field(2, lod_levels)
+    )
     return field(3, field(1, name) + field(2, dense) + field(3, weight))
 
 

@@ -326,7 +326,9 @@ class Unrecorded(Case):
 
 
 def branch(block, condition="c"):
-    return op("conditional_block", {"Cond": condition}, "y", sub_block=block, is_scalar_condition=True)
+    return op(
+        "conditional_block", {"Cond": condition}, "y", sub_block=block, is_scalar_condition=True
+    )
 
 
 class ControlFlow(Case):
@@ -353,7 +355,9 @@ class ControlFlow(Case):
         loop = op("while", {"Condition": "c"}, "y", sub_block=2)
         blocks = [[op("mystery", "y", "y")], [op("riddle", "y", "y"), op("enigma", "x", "c")]]
         expected = [f"{op}: unsupported op" for op in ("mystery 'y'", "riddle 'y'", "enigma 'c'")]
-        self.assertEqual(len(self.refuses(expected, self.program(branch(1), loop, blocks=blocks))), 3)
+        self.assertEqual(
+            len(self.refuses(expected, self.program(branch(1), loop, blocks=blocks))), 3
+        )
 
     def test_a_name_that_is_first_set_in_a_loop(self):
         blank = op("fill_constant", {}, "y", shape=[], dtype=3, value=0.0)
@@ -376,7 +380,9 @@ class ControlFlow(Case):
 
     def test_sequences_are_refused_by_name(self):
         program = legacy(variable("x", [-1], lod_levels=1), op("sequence_pool", "x", "y"))
-        self.refuses(["'x': it is a LoD sequence", "sequence_pool 'y': unsupported op on LoD"], program)
+        self.refuses(
+            ["'x': it is a LoD sequence", "sequence_pool 'y': unsupported op on LoD"], program
+        )
 
 
 class Detection(Case):
