@@ -219,7 +219,7 @@ static void import_conditional_block(Import *im, const SourceOp *op) {
 static void import_select_input(Import *im, const SourceOp *op) {
     Variables mask = flow_slot(op, "Mask"), inputs = flow_slot(op, "X");
     Variables result = slot_variables(im->arena, op->outputs);
-    if (mask.count != 1 || inputs.count != 2 * result.count) {
+    if (mask.count != 1 || inputs.count < 2 || inputs.count != 2 * result.count) {
         flow_fail(im, op, "expected a mask, two inputs and one result");
         return;
     }

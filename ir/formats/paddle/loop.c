@@ -45,8 +45,8 @@ static bool carry_operands(Loop *loop, const SourceOp *op) {
     Variables operands = slot_variables(im->arena, op->inputs);
     Variables results = slot_variables(im->arena, op->outputs);
     Variables arguments = loop->source->arguments, yielded = loop->source->results;
-    if (operands.count != results.count + 1 || arguments.count != results.count ||
-        yielded.count != operands.count)
+    if (operands.count < 1 || operands.count != results.count + 1 ||
+        arguments.count != results.count || yielded.count != operands.count)
         return false;
     for (int i = 0; i < operands.count; i++)
         VEC_PUSH(im->arena, &loop->carried,
