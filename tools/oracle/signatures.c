@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ir/formats/paddle/node.h"
+#include "ir/formats/paddle/import.h"
 
 int main(int count, char **arguments) {
     bool is_pir = count > 1 && strcmp(arguments[1], "pir") == 0;
@@ -11,6 +11,10 @@ int main(int count, char **arguments) {
             const char *signature = is_pir ? row->pir : row->legacy;
             if (signature && puts(signature) < 0) return 1;
         }
+    }
+    for (const FlowImporter *row = flow_importers; row->import; row++) {
+        const char *type = is_pir ? row->pir : row->legacy;
+        if (type && puts(type) < 0) return 1;
     }
     return 0;
 }

@@ -242,9 +242,18 @@ static void import_select_input(Import *im, const SourceOp *op) {
     if (!join(im, &start, condition, arms, result)) flow_fail(im, op, NULL);
 }
 
-FlowImporter *flow_importer(Format format, const char *type) {
-    if (strcmp(type, "while") == 0) return import_while;
-    if (format == FORMAT_PIR) return strcmp(type, "if") == 0 ? import_if : NULL;
-    if (strcmp(type, "conditional_block") == 0) return import_conditional_block;
-    return strcmp(type, "select_input") == 0 ? import_select_input : NULL;
+const FlowImporter flow_importers[] = {
+    {import_conditional_block, "conditional_block", NULL},
+    {import_if, NULL, "if"},
+    {import_select_input, "select_input", NULL},
+    {import_while, "while", "while"},
+    {0},
+};
+
+const FlowImporter *flow_importer(Format format, const char *type) {
+    for (const FlowImporter *row = flow_importers; row->import; row++) {
+        const char *name = format == FORMAT_PIR ? row->pir : row->legacy;
+        if (name && strcmp(name, type) == 0) return row;
+    }
+    return NULL;
 }

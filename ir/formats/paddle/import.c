@@ -234,9 +234,9 @@ void import_op(Import *im, const SourceOp *op) {
     im->origin = (Origin){op->type, main_result(op)};
     builder_set_origin(im->b, im->origin);
 
-    FlowImporter *flow = flow_importer(im->source->format, op->type);
+    const FlowImporter *flow = flow_importer(im->source->format, op->type);
     if (flow) {
-        flow(im, op);
+        flow->import(im, op);
         return;
     }
     const Importer *importer = find_importer(im, op);

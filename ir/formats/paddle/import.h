@@ -50,8 +50,15 @@ Value *import_read(Import *im, const Variable *variable);
 void import_write(Import *im, const Variable *variable, Value *value);
 void import_op(Import *im, const SourceOp *op);
 
-/* In flow.c. These read and write the variables themselves. NULL for any other type of op. */
-typedef void FlowImporter(Import *im, const SourceOp *op);
-FlowImporter *flow_importer(Format format, const char *type);
+/* An op of control flow reads and writes the variables itself. The names are op types. */
+typedef struct FlowImporter {
+    void (*import)(Import *im, const SourceOp *op);
+    const char *legacy, *pir;
+} FlowImporter;
+
+/* It ends in a row of zeros. */
+extern const FlowImporter flow_importers[];
+/* NULL for any other type of op. */
+const FlowImporter *flow_importer(Format format, const char *type);
 
 #endif
