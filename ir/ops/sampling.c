@@ -100,7 +100,7 @@ C_KERNEL(roi_align,
         int64_t samples = kernel_int(call, "samples");
         float bin = box[4 - axis] / (float)call->results[0].shape[axis];
         float points = samples ? (float)samples : fmaxf(ceilf(bin), 0);
-        if (points > MOST_POINTS) return false;
+        if (points > (float)MOST_POINTS) return false;
         *span = (Span){box[2 - axis], bin, (int64_t)points, call->operands[0].shape[axis]};
         return true;
     }

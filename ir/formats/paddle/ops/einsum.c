@@ -101,7 +101,7 @@ static Ints without(Ints labels, int position) {
 
 /* Takes the diagonal wherever a label is repeated. */
 static Term with_distinct_labels(Builder *b, Term term) {
-    for (int axis = term.labels.count - 1; axis > 0; axis--) {
+    for (int axis = term.labels.count; axis-- > 1;) {
         int first = ints_find(term.labels, term.labels.at[axis]);
         if (first == axis) continue;
         Dims shape = value_shape(term.value);
@@ -117,7 +117,7 @@ static Term with_distinct_labels(Builder *b, Term term) {
 
 /* Sums over the labels that are not `needed`, and drops those that `other` would stretch. */
 static Term reduced(Builder *b, Term term, const bool *needed, Term other) {
-    for (int axis = term.labels.count - 1; axis >= 0; axis--) {
+    for (int axis = term.labels.count; axis-- > 0;) {
         int64_t label = term.labels.at[axis];
         bool is_shared = has(other.labels, label);
         bool stretches = is_shared && dim_is(value_shape(term.value).at[axis], 1) &&

@@ -104,8 +104,7 @@ static Value *resize(Node *n, bool scales_set_coordinates) {
         axes[i].round = nearest && corners;
     }
     if (is_copied(b, x, axes, count)) count = 0;
-    for (int i = count - 1; i >= 0; i--)
-        x = ir_resize(b, nearest ? "resize_nearest" : op, x, axes[i]);
+    for (int i = count; i-- > 0;) x = ir_resize(b, nearest ? "resize_nearest" : op, x, axes[i]);
     return from_channels_first(b, x, channels_last);
 }
 
