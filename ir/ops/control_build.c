@@ -44,7 +44,9 @@ static Value *bring_inside(Closure *c, Value *value, int depth) {
 }
 
 static void add_missing_arguments(const Closure *c, Block *block) {
-    for (int i = block_argument_count(block); i < c->operands.count; i++) {
+    int present = block_argument_count(block);
+    for (int i = 0; i < c->operands.count; i++) {
+        if (i < present) continue;
         Value *operand = c->operands.items[i];
         Value *argument = block_add_argument(block, value_type(operand), value_name(operand));
         if (block == c->block && !value_is_invariant(operand)) remember(c, operand, argument);

@@ -48,6 +48,7 @@ void pgc_plan_prepare(const int64_t *sizes, int64_t *plan) {
     plan[0] = 0;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is a HostFunction */
 void pgc_host_prepare(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
                       void *const *inputs, void *const *outputs, void *workspace) {
     (void)context, (void)sizes, (void)plan, (void)inputs, (void)workspace;

@@ -101,11 +101,18 @@ static Value *apply_unless(Node *n, const char *op, Value *x, const char *name, 
     return ir_binary(n->b, op, x, arg_scalar(n, name, value_dtype(x), neutral));
 }
 
+/* Even a bias of 0 is added to floats: it turns -0 into 0, and Paddle writes -x as a scale. */
+static Value *add_bias(Node *n, Value *x) {
+    if (!dtype_is_float(value_dtype(x)) || value_constant(x))
+        return apply_unless(n, "add", x, "bias", 0);
+    return ir_add(n->b, x, arg_scalar(n, "bias", value_dtype(x), 0));
+}
+
 static Value *scale(Node *n) {
     Value *x = arg_value(n, "x");
     if (arg_bool(n, "bias_after_scale", true))
-        return apply_unless(n, "add", apply_unless(n, "mul", x, "scale", 1), "bias", 0);
-    return apply_unless(n, "mul", apply_unless(n, "add", x, "bias", 0), "scale", 1);
+        return add_bias(n, apply_unless(n, "mul", x, "scale", 1));
+    return apply_unless(n, "mul", add_bias(n, x), "scale", 1);
 }
 
 static Value *add_all(Node *n) {
