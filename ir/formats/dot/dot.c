@@ -85,7 +85,7 @@ static void print_edge(const Drawing *d, const Value *value, const char *user) {
 }
 
 static const char *color_of(const Op *op) {
-    if (value_is_invariant(op_result(op, 0))) return "#f0f0f0";
+    if (op_result_count(op) && value_is_invariant(op_result(op, 0))) return "#f0f0f0";
     const Op *main_op = op_is(op, "fused") ? kernel_anchor(op) : op;
     switch (main_op ? op_class(main_op) : CLASS_ELEMENTWISE) {
     case CLASS_CONTRACTION: return "#cfe2fb";
@@ -94,6 +94,22 @@ static const char *color_of(const Op *op) {
     case CLASS_COMPOSITE:
     case CLASS_ELEMENTWISE: return "#fdf1cf";
     default: return "#ffffff";
+    }
+}
+
+static void print_block(Drawing *d, const Block *body);
+
+/* A block of control flow is a cluster beside its op, with ports of its own. */
+static void print_inner_blocks(Drawing *d, const Op *op) {
+    for (const Block *block = op_body(op); block; block = block_next(block)) {
+        int end = op_id(block_last(block));
+        text_printf(d->out, "  subgraph cluster_block%d {\n    ", end);
+        begin_label(d, block == op_body(op) ? op_name(op) : "else");
+        end_label(d);
+        text_puts(d->out, "\n");
+        print_block(d, block);
+        text_printf(d->out, "  }\n    op%d -> input%d [style=dashed]\n", op_id(op),
+                    value_id(block_argument(block, 0)));
     }
 }
 
@@ -115,6 +131,7 @@ static void print_op(Drawing *d, const Op *op) {
     end_label(d);
     text_puts(d->out, "]\n");
     for (int i = 0; i < op_operand_count(op); i++) print_edge(d, op_operand(op, i), node);
+    if (op_is_control(op)) print_inner_blocks(d, op);
 }
 
 /* An input or an output. `value` is described in it if it has no node of its own. */
@@ -128,8 +145,7 @@ static void print_port(const Drawing *d, const char *node, const char *title, co
     text_puts(d->out, "]\n");
 }
 
-static void print_function(Drawing *d, const Function *function) {
-    const Block *body = function_body(function);
+static void print_block(Drawing *d, const Block *body) {
     const Op *end = block_last(body);
     for (int i = 0; i < block_argument_count(body); i++) {
         const Value *input = block_argument(body, i);
@@ -141,7 +157,8 @@ static void print_function(Drawing *d, const Function *function) {
     for (int i = 0; i < op_operand_count(end); i++) {
         const char *node = arena_printf(d->arena, "output%d_%d", op_id(end), i);
         print_port(d, node, arena_printf(d->arena, "output %d", i),
-                   function_output_name(function, i), op_operand(end, i));
+                   block_owner(body) ? NULL : function_output_name(block_function(body), i),
+                   op_operand(end, i));
         print_edge(d, op_operand(end, i), node);
     }
 }
@@ -160,7 +177,7 @@ void dot_print(Text *text, const Program *program) {
         begin_label(&drawing, arena_printf(arena, "@%s", function_name(function)));
         end_label(&drawing);
         text_puts(text, "\n");
-        print_function(&drawing, function);
+        print_block(&drawing, function_body(function));
         text_puts(text, "  }\n");
     }
     text_puts(text, "}\n");
