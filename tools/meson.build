@@ -51,7 +51,6 @@ pgc = executable(
   # The compile cache tells builds of pgc apart by this id.
   link_args: ['-Wl,--build-id'] + export_arguments,
   link_depends: exports,
-  export_dynamic: true,
   link_with: [commands, api],
   dependencies: [passes, codegen, runtime],
   install: true,

@@ -1,14 +1,17 @@
 #!/bin/sh
 # Makes pgc's public interface from tools/library/api.h and the headers that it includes.
 #
-# usage: interface.sh ROOT HEADER ALIASES VERSIONS DEPENDENCIES
+# usage: interface.sh ROOT HEADER ALIASES VERSIONS LIST DEPENDENCIES
 #
 # HEADER is all of them in one file. Its functions keep their short names in C, but link as
 # pgc_NAME, so that nothing that pgc exports can clash with a host's own symbols. ALIASES is the
-# linker script that defines those names, and VERSIONS the one that hides every other.
+# linker script that defines those names, and VERSIONS the one that hides every other in the
+# library. LIST exports them from the command, which must not hide the rest: a sanitizer replaces
+# malloc from there.
 set -eu
 
-awk -v root="$1" -v header="$2" -v aliases="$3" -v versions="$4" -v dependencies="$5" '
+awk -v root="$1" -v header="$2" -v aliases="$3" -v versions="$4" -v list="$5" \
+    -v dependencies="$6" '
 function join(path,    file, line, parts) {
     if (path in seen) return
     seen[path] = 1
@@ -46,11 +49,14 @@ BEGIN {
     print "/* The interface of pgc, for plugins and for programs that link libpgc. C11 or later. */" > header
     print "#ifndef PGC_H\n#define PGC_H\n\n" includes > header
     print "{\n  global:" > versions
+    print "{" > list
     for (i = 1; i <= count; i++) {
         print "#pragma redefine_extname " names[i] " pgc_" names[i] > header
         print "EXTERN(" names[i] ") pgc_" names[i] " = " names[i] ";" > aliases
         print "    pgc_" names[i] ";" > versions
+        print "    pgc_" names[i] ";" > list
     }
+    print "};" > list
     print "\n" body "#endif" > header
     print "  local: *;\n};" > versions
     print escaped(header) ":" sources > dependencies
