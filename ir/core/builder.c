@@ -181,6 +181,7 @@ static void insert(Builder *b, Op *op, const Type *types) {
     for (int i = 0; i < binds.count; i++)
         b->program->size_kinds.items[dim_symbol_id(binds.at[i])] = SIZE_BOUND;
     if (op_is(op, "param")) op->param = program_find_param(b->program, op_string(op, "name"));
+    b->block->function->had_control |= op_is_control(op);
     op_link(op, b->block, b->before);
     op_derive_facts(op);
 }

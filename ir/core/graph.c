@@ -34,6 +34,7 @@ void block_set_next(Block *block, Block *next) { block->next = next; }
 bool op_is_control(const Op *op) { return op->body && !op_is(op, "fused"); }
 
 Block *block_following(const Block *block) {
+    if (!block->function->had_control) return NULL;
     for (const Op *op = block->first;;) {
         while (op && !op_is_control(op)) op = op->next;
         if (op) return op->body;

@@ -35,7 +35,8 @@ struct Function {
     Block *body;
     VEC(const char *) output_names;
     VEC(Requirement) requirements;
-    Map *required; /* the requirements as a set */
+    bool had_control; /* false spares a walk in search of blocks */
+    Map *required;    /* the requirements as a set */
 };
 
 struct Block {

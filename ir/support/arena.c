@@ -3,8 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CHUNK_BYTES = 64 << 10, SMALL_ALIGNMENT = 16, DATA_ALIGNMENT = 64 };
+enum {
+    CHUNK_BYTES = 64 << 10,
+    HUGE_PAGE = 2 << 20,
+    LARGE_ARENA = 16 << 20,
+    SMALL_ALIGNMENT = 16,
+    DATA_ALIGNMENT = 64
+};
 
 typedef struct Cleanup {
     struct Cleanup *next;
@@ -16,7 +23,7 @@ typedef struct Cleanup {
 struct Arena {
     Cleanup *cleanups; /* newest first; chunks are released this way too */
     char *free;
-    size_t left;
+    size_t left, small_chunks; /* both in bytes */
 };
 
 /* Sizes that an input controls go through arena_try_alloc, so this is the machine failing. */
@@ -56,14 +63,26 @@ static void *new_chunk(Arena *arena, size_t size) {
     return chunk;
 }
 
+/* A large program is walked many times over, and in small pages that is mostly TLB misses. */
+static void refill(Arena *arena) {
+    void *page = NULL;
+    if (arena->small_chunks >= LARGE_ARENA && posix_memalign(&page, HUGE_PAGE, HUGE_PAGE) == 0) {
+        arena_defer(arena, release_heap, page, HUGE_PAGE);
+        madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+        arena->free = memset(page, 0, HUGE_PAGE);
+        arena->left = HUGE_PAGE;
+        return;
+    }
+    arena->free = new_chunk(arena, CHUNK_BYTES);
+    arena->left = CHUNK_BYTES;
+    arena->small_chunks += CHUNK_BYTES;
+}
+
 void *arena_alloc(Arena *arena, size_t size) {
     if (size > CHUNK_BYTES / 4) return new_chunk(arena, size);
     size =
         size ? (size + SMALL_ALIGNMENT - 1) / SMALL_ALIGNMENT * SMALL_ALIGNMENT : SMALL_ALIGNMENT;
-    if (size > arena->left) {
-        arena->free = new_chunk(arena, CHUNK_BYTES);
-        arena->left = CHUNK_BYTES;
-    }
+    if (size > arena->left) refill(arena);
     void *memory = arena->free;
     arena->free += size;
     arena->left -= size;
@@ -85,7 +104,7 @@ void *arena_copy(Arena *arena, const void *data, size_t size) {
 
 char *arena_strndup(Arena *arena, const char *text, size_t length) {
     char *copy = arena_alloc(arena, length + 1);
-    if (length) memcpy(copy, text, length);
+    if (length) memcpy(copy, text, strnlen(text, length));
     return copy;
 }
 
