@@ -2,7 +2,9 @@
 #ifndef PGC_IR_IR_H
 #define PGC_IR_IR_H
 
+#include "ir/autodiff/grad.h"
 #include "ir/core/builder.h"
+#include "ir/core/clone.h"
 #include "ir/core/graph.h"
 #include "ir/core/kernel.h"
 #include "ir/core/op_set.h"
@@ -12,6 +14,7 @@
 #include "ir/ops/composites.h"
 #include "ir/ops/control.h"
 #include "ir/ops/primitives.h"
+#include "ir/ops/training.h"
 #include "ir/support/map.h"
 
 #endif

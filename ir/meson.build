@@ -4,6 +4,7 @@ ir_dependencies = [libm, xxhash, jansson]
 subdir('support')
 subdir('core')
 subdir('ops')
+subdir('autodiff')
 subdir('interpreter')
 subdir('formats')
 

@@ -5,17 +5,9 @@
 
 enum { ALIGNMENT = 64 };
 
-static void mark_params(const Block *block, bool *is_read) {
-    FOR_EACH_OP (op, block) {
-        if (op_is(op, "param")) is_read[param_index(op_param(op))] = true;
-        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
-            mark_params(inner, is_read);
-    }
-}
-
 const bool *params_read_by(Arena *arena, const Program *program, const Function *function) {
     bool *is_read = NEW_ARRAY(arena, bool, program_param_count(program));
-    if (function) mark_params(function_body(function), is_read);
+    if (function) function_mark_read_params(function, is_read);
     return is_read;
 }
 

@@ -13,6 +13,9 @@ Arena *builder_arena(const Builder *b) { return b->program->arena; }
 Diag *builder_diag(const Builder *b) { return b->diag; }
 Block *builder_block(const Builder *b) { return b->block; }
 Origin builder_origin(const Builder *b) { return b->origin; }
+Op *builder_previous_op(const Builder *b) {
+    return b->before ? b->before->previous : b->block->last;
+}
 
 void builder_append_to(Builder *b, Block *block) {
     b->block = block;
@@ -180,7 +183,8 @@ static void insert(Builder *b, Op *op, const Type *types) {
     Dims binds = op->def->op_class == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
     for (int i = 0; i < binds.count; i++)
         b->program->size_kinds.items[dim_symbol_id(binds.at[i])] = SIZE_BOUND;
-    if (op_is(op, "param")) op->param = program_find_param(b->program, op_string(op, "name"));
+    if (op_is(op, "param") || op_is(op, "store"))
+        op->param = program_find_param(b->program, op_string(op, "name"));
     b->block->function->had_control |= op_is_control(op);
     op_link(op, b->block, b->before);
     op_derive_facts(op);

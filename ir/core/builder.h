@@ -17,6 +17,8 @@ Arena *builder_arena(const Builder *b);
 Diag *builder_diag(const Builder *b);
 Block *builder_block(const Builder *b);
 Origin builder_origin(const Builder *b);
+/* The op after which the next one goes; NULL at the start of a block. */
+Op *builder_previous_op(const Builder *b);
 
 void builder_append_to(Builder *b, Block *block);
 /* Also takes on `op`'s origin. */

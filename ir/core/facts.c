@@ -10,7 +10,7 @@ enum { LARGEST_STORED_EXPANSION = 1 << 14 };
 const Tensor *value_constant(const Value *value) {
     const Op *op = value->op;
     if (!op) return NULL;
-    if (op->param) return op->param->kind == PARAM_CONSTANT ? &op->param->tensor : NULL;
+    if (op->param) return param_is_constant(op->param) ? &op->param->tensor : NULL;
     return op_is(op, "constant") ? &op->attrs[0].tensor : NULL;
 }
 
@@ -24,6 +24,7 @@ bool value_known_elements(const Value *value, Dim elements[MAX_KNOWN], int *coun
 }
 
 static bool is_invariant(const Op *op) {
+    if (op->param) return !param_is_mutable(op->param);
     if (op->body || op_is(op, "unpack") || op_is(op, "check")) return false;
     for (int i = 0; i < op->operand_count; i++)
         if (!op->operands[i].value->invariant) return false;
@@ -162,4 +163,9 @@ bool op_derive_facts(Op *op) {
     first->known = known;
     for (int i = 0; i < op->result_count; i++) op->results[i].invariant = invariant;
     return true;
+}
+
+void program_refresh_facts(Program *program) {
+    for (int i = 0; i < program->functions.count; i++)
+        FOR_EACH_NESTED_OP (op, program->functions.items[i]) op_derive_facts(op);
 }

@@ -116,17 +116,40 @@ void op_set_operand(Op *op, int index, Value *value) {
     if (op->parent && !same_facts) refresh_facts(op);
 }
 
-void op_erase(Op *op) {
-    for (int i = 0; i < op->operand_count; i++) point_use_at(&op->operands[i], NULL);
+void op_capture(Op *op, Value *value) {
+    Use *old = op->operands;
+    op->operands = NEW_ARRAY(op->parent->function->program->arena, Use, op->operand_count + 1);
+    for (int i = 0; i <= op->operand_count; i++) {
+        op->operands[i].op = op;
+        point_use_at(&op->operands[i], i < op->operand_count ? old[i].value : value);
+        if (i < op->operand_count) point_use_at(&old[i], NULL);
+    }
+    op->operand_count++;
+    for (Block *block = op->body; block; block = block->next)
+        block_add_argument(block, value->type, value->name);
+}
+
+static void unlink_op(Op *op) {
     *(op->previous ? &op->previous->next : &op->parent->first) = op->next;
     *(op->next ? &op->next->previous : &op->parent->last) = op->previous;
     op->parent = NULL;
 }
 
+void op_move_before(Op *op, Op *position) {
+    if (op == position) return;
+    unlink_op(op);
+    op_link(op, position->parent, position);
+}
+
+void op_erase(Op *op) {
+    for (int i = 0; i < op->operand_count; i++) point_use_at(&op->operands[i], NULL);
+    unlink_op(op);
+}
+
 bool op_is_used(const Op *op) {
     for (int i = 0; i < op->result_count; i++)
         if (op->results[i].uses) return true;
-    return op_is(op, "expect") ||
+    return op_is(op, "expect") || op_is(op, "store") ||
            (op->def->op_class == CLASS_STRUCTURE && op_dims(op, "binds").count);
 }
 

@@ -55,6 +55,10 @@ typedef enum ParamKind {
     PARAM_CONSTANT, /* its data is known, and may be folded */
     PARAM_BOUND,    /* read from a weights file at load; its data is what pgc writes there */
     PARAM_PREPARED, /* has no data: it is the output of `prepare` that has its name */
+    /* The rest are what a checkpoint holds. The data of the first two is their initial value. */
+    PARAM_TRAINABLE, /* lasts from call to call, is changed by `store`, and gets a gradient */
+    PARAM_STATE,     /* the same without a gradient: moments, running statistics, counters */
+    PARAM_FROZEN,    /* a constant that stays in the program even when nothing reads it */
 } ParamKind;
 
 /* The data is referenced, not copied. A name that is taken gets a numeric suffix. */
@@ -69,21 +73,31 @@ const char *param_name(const Param *param);
 ParamKind param_kind(const Param *param);
 const Tensor *param_tensor(const Param *param);
 int param_index(const Param *param);
-/* `data` must be of the param's type. */
+/* `data` must be of the param's type. After making params mutable that ops already read, call
+ * `program_refresh_facts`. */
 void param_set(Param *param, ParamKind kind, void *data);
+bool param_is_mutable(const Param *param);  /* trainable, or state */
+bool param_is_constant(const Param *param); /* constant, or frozen */
+/* Works out again which values are invariant, and which elements are known. */
+void program_refresh_facts(Program *program);
+/* Sets `is_read[param_index(p)]` for each param p that the function reads, at any depth. */
+void function_mark_read_params(const Function *function, bool *is_read);
 
 /* ---- Functions ---- */
 
-/* `run` is the model. `prepare`, if there is one, has no inputs and runs once before it. */
+/* `run` is the model. Two functions have no inputs, and callers never call them: `prepare` runs
+ * when the model is loaded, and `init`, the start-up program, when a state is made. Every other is
+ * an entry point, such as `step`, `evaluate`, `forward` or `backward`. */
 Function *program_add_function(Program *program, const char *name);
 void program_remove_function(Program *program, Function *function);
 Function *program_find_function(const Program *program, const char *name);
-/* `run`, or else the first function that is not `prepare`; NULL if there is none. */
+/* `run`, or else the first entry point; NULL if there is none. */
 Function *program_entry(const Program *program);
 int program_function_count(const Program *program);
 Function *program_function(const Program *program, int index);
 
 const char *function_name(const Function *function);
+bool function_is_entry_point(const Function *function);
 Program *function_program(const Function *function);
 /* The body's arguments are the inputs, named by `value_name`. Each of their dimensions is a
  * constant or one open size. The operands of its `return` are the outputs. */
@@ -173,9 +187,13 @@ void op_annotate(Op *op, Attr attr);
 void op_remove_annotation(Op *op, const char *name);
 
 void op_set_operand(Op *op, int index, Value *value);
+/* For an op with blocks: adds `value` as its last operand, and as each block's last argument. */
+void op_capture(Op *op, Value *value);
+/* Within its block, or to another; `op` goes before `position`. */
+void op_move_before(Op *op, Op *position);
 /* No result may still be used. */
 void op_erase(Op *op);
-/* An op that binds or checks sizes always counts as used. */
+/* An op that stores, or binds or checks sizes, always counts as used. */
 bool op_is_used(const Op *op);
 bool op_is_control(const Op *op); /* `if` or `while` */
 

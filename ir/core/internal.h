@@ -63,7 +63,7 @@ struct Op {
     Use *operands;
     Value *results;
     Attr *attrs;  /* has room for all that the definition lists */
-    Param *param; /* of a `param` op */
+    Param *param; /* of a `param` or a `store` */
 };
 
 struct Value {

@@ -2,6 +2,7 @@ ir_sources += files('target.c') + runtime_cpu_source
 ir_sources += files(
   'attr.c',
   'builder.c',
+  'clone.c',
   'dim.c',
   'dim_bounds.c',
   'dim_divide.c',

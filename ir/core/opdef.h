@@ -15,7 +15,7 @@ typedef enum OpClass {
     CLASS_REDUCE,
     CLASS_WINDOW,
     CLASS_CONTRACTION, /* matmul, conv */
-    CLASS_STRUCTURE,   /* fused, return, and the ops of ir/ops/control.h */
+    CLASS_STRUCTURE,   /* fused, return, store, and the ops of ir/ops/control.h */
     CLASS_C_KERNEL,    /* computed by a C function; it is launched alone, and never fused */
 } OpClass;
 
@@ -86,6 +86,20 @@ typedef struct CKernel {
 #define C_KERNEL(name, ...) \
     __VA_ARGS__ static const CKernel name##_kernel = {name, #name, #__VA_ARGS__}
 
+/* What a gradient rule is given, and fills in. */
+typedef struct Gradients {
+    /* By result: its gradient. That is zeros where `flows` is false, and NULL unless it is a float.
+     */
+    Value *const *dy;
+    const bool *flows;
+    /* By operand. What is built for one that is not wanted is removed again. */
+    const bool *wanted;
+    /* By operand; NULL stands for zeros. It may have another float type, and any shape that
+     * broadcasts with the operand's: it is summed or repeated to fit. */
+    Value **dx;
+    struct Backprop *backprop; /* for the rules of ops that hold blocks; see ir/autodiff */
+} Gradients;
+
 struct OpDef {
     const char *name;
     const char *summary; /* one line, as in "x * sigmoid(beta * x)" */
@@ -105,6 +119,9 @@ struct OpDef {
     Dims (*index)(const Op *op, Dims index);
     /* For CLASS_C_KERNEL, whose last attribute is the annotation `offsets`. */
     const CKernel *kernel;
+    /* Builds the operands' gradients from the results'. Without it, a composite has the gradient of
+     * its decomposition, and any other op is refused. */
+    void (*grad)(Builder *b, const Op *op, const Gradients *g);
 };
 
 /* These two know only the built-in ops. */

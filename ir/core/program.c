@@ -98,6 +98,10 @@ static void mark_read_params(const Block *block, bool *read) {
     }
 }
 
+void function_mark_read_params(const Function *function, bool *is_read) {
+    mark_read_params(function->body, is_read);
+}
+
 int program_remove_unused_params(Program *program) {
     int before = program->params.count;
     bool *read = NEW_ARRAY(program->arena, bool, before);
@@ -106,7 +110,7 @@ int program_remove_unused_params(Program *program) {
     program->params.count = 0;
     for (int i = 0; i < before; i++) {
         Param *param = program->params.items[i];
-        if (read[i] || param->kind == PARAM_PREPARED) {
+        if (read[i] || (param->kind != PARAM_CONSTANT && param->kind != PARAM_BOUND)) {
             param->index = program->params.count++;
             program->params.items[param->index] = param;
         } else {
@@ -124,6 +128,14 @@ int param_index(const Param *param) { return param->index; }
 void param_set(Param *param, ParamKind kind, void *data) {
     param->kind = kind;
     param->tensor.data = data;
+}
+
+bool param_is_mutable(const Param *param) {
+    return param->kind == PARAM_TRAINABLE || param->kind == PARAM_STATE;
+}
+
+bool param_is_constant(const Param *param) {
+    return param->kind == PARAM_CONSTANT || param->kind == PARAM_FROZEN;
 }
 
 Function *program_add_function(Program *program, const char *name) {
@@ -153,7 +165,7 @@ Function *program_find_function(const Program *program, const char *name) {
 Function *program_entry(const Program *program) {
     Function *entry = program_find_function(program, "run");
     for (int i = 0; !entry && i < program->functions.count; i++)
-        if (strcmp(program->functions.items[i]->name, "prepare") != 0)
+        if (function_is_entry_point(program->functions.items[i]))
             entry = program->functions.items[i];
     return entry;
 }
@@ -162,6 +174,10 @@ int program_function_count(const Program *program) { return program->functions.c
 
 Function *program_function(const Program *program, int index) {
     return program->functions.items[index];
+}
+
+bool function_is_entry_point(const Function *function) {
+    return strcmp(function->name, "prepare") != 0 && strcmp(function->name, "init") != 0;
 }
 
 const char *function_name(const Function *function) { return function->name; }

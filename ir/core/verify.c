@@ -5,6 +5,8 @@
  *   - each dimension of an input is a constant or one open size, and every size that is used
  *     is an input's, or is bound once, earlier in this block or one around it;
  *   - `prepare` has no inputs, and returns exactly the prepared params;
+ *   - `init` has neither inputs nor outputs;
+ *   - a function stores a param at most once, in its body; `prepare` touches no mutable param;
  *   - a memory plan keeps values that are alive together apart (ir/core/memory_plan.c). */
 #include <string.h>
 
@@ -107,6 +109,21 @@ static void verify_inputs(Verifier *v, const Block *body) {
     }
 }
 
+static void verify_stores(Verifier *v, const Function *function) {
+    bool *is_stored = NEW_ARRAY(v->scratch, bool, function->program->params.count);
+    bool prepares = !strcmp(function->name, "prepare");
+    FOR_EACH_NESTED_OP (op, function) {
+        const Param *param = op->param;
+        if (!param || !param_is_mutable(param)) continue;
+        if (prepares) diag_error(v->b->diag, "it cannot use the mutable param '%s'", param->name);
+        if (!op_is(op, "store")) continue;
+        if (op->parent != function->body || is_stored[param->index])
+            diag_error(v->b->diag, "'%s' must be stored once, and outside any nested block",
+                       param->name);
+        is_stored[param->index] = true;
+    }
+}
+
 static void verify_function(Verifier *v, const Function *function) {
     verify_inputs(v, function->body);
     verify_block(v, function->body);
@@ -116,6 +133,10 @@ static void verify_function(Verifier *v, const Function *function) {
         check_sizes_are_given(v, requirement->left);
         check_sizes_are_given(v, requirement->right);
     }
+    if (diag_ok(v->b->diag) && !strcmp(function->name, "init") &&
+        (function->body->arguments.count || function->body->last->operand_count))
+        diag_error(v->b->diag, "it may have neither inputs nor outputs");
+    if (diag_ok(v->b->diag)) verify_stores(v, function);
     if (diag_ok(v->b->diag)) verify_memory_plan(function, v->b->diag);
     if (!diag_ok(v->b->diag)) diag_context(v->b->diag, "function '%s'", function->name);
 }

@@ -8,13 +8,14 @@ static const struct {
     const char *op;
     Evaluator *evaluator;
 } by_name[] = {
-    {"constant", evaluate_constant},   {"param", evaluate_constant},
-    {"dims", evaluate_dims_op},        {"iota", evaluate_iota},
-    {"reshape", evaluate_reshape},     {"transpose", evaluate_transpose},
-    {"broadcast", evaluate_broadcast}, {"slice", evaluate_slice},
-    {"unpack", evaluate_unpack},       {"pad", evaluate_pad},
-    {"concat", evaluate_concat},       {"gather", evaluate_gather},
-    {"matmul", evaluate_matmul},       {"conv", evaluate_conv},
+    {"constant", evaluate_constant},     {"param", evaluate_constant},
+    {"dims", evaluate_dims_op},          {"iota", evaluate_iota},
+    {"reshape", evaluate_reshape},       {"transpose", evaluate_transpose},
+    {"broadcast", evaluate_broadcast},   {"slice", evaluate_slice},
+    {"unpack", evaluate_unpack},         {"pad", evaluate_pad},
+    {"concat", evaluate_concat},         {"gather", evaluate_gather},
+    {"matmul", evaluate_matmul},         {"conv", evaluate_conv},
+    {"stop_gradient", evaluate_reshape},
 };
 
 static Evaluator *find_evaluator(const Op *op) {

@@ -20,13 +20,19 @@ static void remember(const Closure *c, const Value *outside, Value *inside) {
     *map_slot(c->inside, &id, sizeof id) = inside;
 }
 
-/* Weights are copied in, not passed, so that they can still be folded and packed. */
+/* Weights are copied in, not passed, so that they can still be folded and packed. Mutable ones are
+ * passed, so that gradients reach them. */
+static bool is_copied(const Op *op) {
+    return value_is_invariant(op_result(op, 0)) ||
+           (op_class(op) == CLASS_SOURCE && !op_is(op, "param"));
+}
+
 static Value *bring_inside(Closure *c, Value *value, int depth) {
     int id = value_id(value);
     Value *inside = map_find(c->inside, &id, sizeof id);
     if (inside) return inside;
     const Op *op = value_op(value);
-    if (op && depth < DEEPEST_COPY && (value_is_invariant(value) || op_class(op) == CLASS_SOURCE)) {
+    if (op && depth < DEEPEST_COPY && is_copied(op)) {
         Value **operands = NEW_ARRAY(builder_arena(c->b), Value *, op_operand_count(op));
         for (int i = 0; i < op_operand_count(op); i++)
             operands[i] = bring_inside(c, op_operand(op, i), depth + 1);

@@ -13,9 +13,10 @@ Value *ir_constant(Builder *b, Tensor tensor);
 /* Constants of rank 0. */
 Value *ir_scalar(Builder *b, DType dtype, double value);
 Value *ir_integer(Builder *b, DType dtype, int64_t value);
-/* param {name} */
+Value *ir_full(Builder *b, Type type, double value);
+/* param {name}. A mutable one reads as it was when the function was entered. */
 Value *ir_param(Builder *b, const Param *param);
-Param *op_param(const Op *op);
+Param *op_param(const Op *op); /* of a `param` or a `store`; else NULL */
 /* dims {values}: sizes as an i64 vector. */
 Value *ir_dims(Builder *b, Dims values);
 /* One size, as a value of rank 0. */
@@ -57,6 +58,8 @@ Value *ir_broadcast(Builder *b, Value *x, Dims shape);
  * negative, and empty `steps` means ones. Every element must lie inside x. */
 Value *ir_slice(Builder *b, Value *x, Dims starts, Ints steps, Dims shape);
 Value *ir_slice_axis(Builder *b, Value *x, int axis, Dim start, int64_t step, Dim size);
+/* stop_gradient: x, through which no gradient flows. */
+Value *ir_stop_gradient(Builder *b, Value *x);
 /* unpack {axis, size}: reads packed weights. `panels` is [p, d..., width]; the result is [d...]
  * with an axis of `size` inserted at `axis`, whose element i is [i / width, d..., i % width].
  * It is never invariant, which keeps it from being folded back into the plain layout. */
@@ -110,6 +113,9 @@ Value *ir_conv(Builder *b, Value *x, Value *filter, Window window, int64_t group
 
 /* Ends a block. */
 Op *ir_return(Builder *b, Values results);
+/* store {name}: the value that a mutable param has once the function has succeeded. It stands in
+ * the function's body, not in a nested block, and at most once for each param. */
+Op *ir_store(Builder *b, const Param *param, Value *value);
 /* One kernel. The body sees nothing but its arguments, which stand for the operands, and returns
  * the results. Its annotations are described in ir/core/kernel.h. */
 Op *ir_fused(Builder *b, Values operands, Block *body);

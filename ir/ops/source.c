@@ -60,12 +60,16 @@ Value *ir_integer(Builder *b, DType dtype, int64_t value) {
     return ir_constant(b, tensor);
 }
 
+Value *ir_full(Builder *b, Type type, double value) {
+    return ir_broadcast(b, ir_scalar(b, type.dtype, value), type.shape);
+}
+
 Value *ir_param(Builder *b, const Param *param) {
     return ir_op(b, "param", NO_VALUES, ATTRS(attr_string("name", param_name(param))));
 }
 
 Param *op_param(const Op *op) {
-    if (!op_is(op, "param")) return NULL;
+    if (!op_is(op, "param") && !op_is(op, "store")) return NULL;
     return program_find_param(function_program(block_function(op_parent(op))),
                               op_string(op, "name"));
 }

@@ -26,6 +26,18 @@ static void infer_fused(Builder *b, const Op *op, Type *results) {
     for (int i = 0; i < op_operand_count(end); i++) results[i] = value_type(op_operand(end, i));
 }
 
+static void infer_store(Builder *b, const Op *op, Type *results) {
+    (void)results;
+    const char *name = op_string(op, "name");
+    const Param *param = program_find_param(builder_program(b), name);
+    if (!param || !param_is_mutable(param))
+        ir_error(b, "store: no trainable param or state is called '%s'", name);
+    else if (!type_equal(tensor_type(param_tensor(param)), value_type(op_operand(op, 0))))
+        ir_error(b, "store: '%s': expected %s, found %s", name,
+                 type_string(builder_arena(b), tensor_type(param_tensor(param))),
+                 ir_type_name(b, op_operand(op, 0)));
+}
+
 const OpDef structure_ops[] = {
     {"return", "ends a block with its results", CLASS_STRUCTURE, .operands = ANY_NUMBER,
      .extra_results = NO_RESULTS, .infer = infer_return},
@@ -36,6 +48,10 @@ const OpDef structure_ops[] = {
                         {"prefetch", ATTR_BOOL, ATTR_ANNOTATION},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
      .infer = infer_fused},
+    {"store", "gives state its value for later calls", CLASS_STRUCTURE, .operands = 1,
+     .extra_results = NO_RESULTS,
+     .attrs = ATTR_DEFS({"name", ATTR_STRING}, {"in_place", ATTR_BOOL, ATTR_ANNOTATION}),
+     .infer = infer_store},
     {0},
 };
 
@@ -45,4 +61,9 @@ Op *ir_return(Builder *b, Values results) {
 
 Op *ir_fused(Builder *b, Values operands, Block *body) {
     return ir_create(b, "fused", operands, NO_ATTRS, body);
+}
+
+Op *ir_store(Builder *b, const Param *param, Value *value) {
+    return ir_create(b, "store", VALUES(value), ATTRS(attr_string("name", param_name(param))),
+                     NULL);
 }

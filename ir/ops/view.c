@@ -129,6 +129,16 @@ static Dims unpack_index(const Op *op, Dims index) {
                      DIMS(dim_mod(index.at[axis], width)));
 }
 
+static void infer_same(Builder *b, const Op *op, Type *results) {
+    (void)b;
+    results[0] = value_type(op_operand(op, 0));
+}
+
+static Dims same_index(const Op *op, Dims index) {
+    (void)op;
+    return index;
+}
+
 const OpDef view_ops[] = {
     {"reshape", "the same elements in the same order", CLASS_VIEW, .operands = 1,
      .attrs = ATTR_DEFS({"shape", ATTR_DIMS}), .infer = infer_reshape, .index = reshape_index},
@@ -143,6 +153,8 @@ const OpDef view_ops[] = {
     {"unpack", "weights that are stored in panels, in their plain shape", CLASS_VIEW, .operands = 1,
      .attrs = ATTR_DEFS({"axis", ATTR_INT}, {"size", ATTR_DIMS}), .infer = infer_unpack,
      .index = unpack_index},
+    {"stop_gradient", "x, through which no gradient flows", CLASS_VIEW, .operands = 1,
+     .infer = infer_same, .index = same_index},
     {0},
 };
 
@@ -192,6 +204,8 @@ Value *ir_slice_axis(Builder *b, Value *x, int axis, Dim start, int64_t step, Di
     shape.at[axis] = size;
     return ir_slice(b, x, starts, steps, shape);
 }
+
+Value *ir_stop_gradient(Builder *b, Value *x) { return ir_unary(b, "stop_gradient", x); }
 
 Value *ir_unpack(Builder *b, Value *panels, int axis, Dim size) {
     return ir_op(b, "unpack", VALUES(panels),

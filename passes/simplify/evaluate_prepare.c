@@ -4,7 +4,7 @@
 /* Composites and kernels are left for a later run of this pass, or for the back end. */
 static bool is_computable(const Op *op, Value *const *copies) {
     if (op_class(op) == CLASS_COMPOSITE || op_class(op) == CLASS_STRUCTURE) return false;
-    if (op_is(op, "param")) return param_kind(op_param(op)) == PARAM_CONSTANT;
+    if (op_is(op, "param")) return param_is_constant(op_param(op));
     for (int i = 0; i < op_operand_count(op); i++)
         if (!copies[value_id(op_operand(op, i))]) return false;
     return true;

@@ -27,21 +27,13 @@ void set_prepared_outputs(PassContext *context, Function *prepare, PreparedList 
     pass_changed(context);
 }
 
-static void mark_read_params(const Block *block, bool *read) {
-    FOR_EACH_OP (op, block) {
-        if (op_is(op, "param")) read[param_index(op_param(op))] = true;
-        for (const Block *inner = op_body(op); inner; inner = block_next(inner))
-            mark_read_params(inner, read);
-    }
-}
-
 void trim_prepare(PassContext *context) {
     Program *program = pass_program(context);
     Function *prepare = program_find_function(program, "prepare");
     if (!prepare) return;
     bool *read = NEW_ARRAY(pass_scratch(context), bool, program_param_count(program));
     for (int i = 0; i < program_function_count(program); i++)
-        mark_read_params(function_body(program_function(program, i)), read);
+        function_mark_read_params(program_function(program, i), read);
 
     PreparedList outputs = prepared_outputs(context, prepare), kept = {0};
     for (int i = 0; i < outputs.count; i++) {

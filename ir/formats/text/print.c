@@ -208,9 +208,10 @@ void pgir_print_op(Text *text, Printer *printer, const Op *op) {
 /* ---- Programs ---- */
 
 static void print_param(Text *out, const Param *param, bool shares_weights) {
-    static const char *const keywords[] = {[PARAM_CONSTANT] = "param @",
-                                           [PARAM_BOUND] = "param bound @",
-                                           [PARAM_PREPARED] = "param prepared @"};
+    static const char *const keywords[] = {
+        [PARAM_CONSTANT] = "param @",          [PARAM_BOUND] = "param bound @",
+        [PARAM_PREPARED] = "param prepared @", [PARAM_TRAINABLE] = "param trainable @",
+        [PARAM_STATE] = "param state @",       [PARAM_FROZEN] = "param frozen @"};
     print_name(out, keywords[param_kind(param)], param_name(param));
     text_puts(out, ": ");
     type_print(out, tensor_type(param_tensor(param)));

@@ -106,6 +106,12 @@ static void parse_param(Reader *r) {
         kind = PARAM_BOUND;
     else if (scan_accept(p->s, "prepared"))
         kind = PARAM_PREPARED;
+    else if (scan_accept(p->s, "trainable"))
+        kind = PARAM_TRAINABLE;
+    else if (scan_accept(p->s, "state"))
+        kind = PARAM_STATE;
+    else if (scan_accept(p->s, "frozen"))
+        kind = PARAM_FROZEN;
     const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @w");
     if (program_find_param(p->program, name))
         scan_error(p->s, place, "param @%s is already declared", name);
@@ -137,6 +143,7 @@ static bool fill_absent_params(const Reader *r, Diag *diag) {
         Param *param = r->absent.items[i];
         param_set(param, r->absent_kinds.items[i], param_tensor(param)->data);
     }
+    program_refresh_facts(r->p.program);
     return true;
 }
 

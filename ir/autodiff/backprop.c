@@ -1,0 +1,163 @@
+#include "ir/autodiff/backprop.h"
+
+#include "ir/ops/primitives.h"
+#include "ir/support/map.h"
+
+typedef struct Entry {
+    bool varies, is_stopped, is_reached;
+    Value *gradient;
+} Entry;
+
+struct Backprop {
+    Arena *arena;
+    Builder *b;
+    bool ignores_custom_rules;
+    Map *entries; /* by value id: a walk may cover a few ops of a large program */
+};
+
+Backprop *backprop_create(Arena *arena, Builder *b, bool ignore_custom_rules) {
+    Backprop *p = NEW(arena, Backprop);
+    *p = (Backprop){arena, b, ignore_custom_rules, map_create(arena)};
+    return p;
+}
+
+Backprop *backprop_nested(const Backprop *outer) {
+    return backprop_create(outer->arena, outer->b, outer->ignores_custom_rules);
+}
+
+static Entry *entry_for(Backprop *p, const Value *value) {
+    int id = value_id(value);
+    void **slot = map_slot(p->entries, &id, sizeof id);
+    if (!*slot) *slot = NEW(p->arena, Entry);
+    return *slot;
+}
+
+static Entry known_of(const Backprop *p, const Value *value) {
+    int id = value_id(value);
+    const Entry *entry = map_find(p->entries, &id, sizeof id);
+    return entry ? *entry : (Entry){0};
+}
+
+void backprop_vary(Backprop *p, const Value *input) {
+    if (dtype_is_float(value_dtype(input))) entry_for(p, input)->varies = true;
+}
+
+void backprop_stop(Backprop *p, const Value *value) { entry_for(p, value)->is_stopped = true; }
+
+bool backprop_varies(const Backprop *p, const Value *value) {
+    Entry entry = known_of(p, value);
+    return entry.varies && !entry.is_stopped;
+}
+
+Value *backprop_gradient(const Backprop *p, const Value *value) {
+    return known_of(p, value).gradient;
+}
+
+bool backprop_reaches(const Backprop *p, const Value *value) {
+    return known_of(p, value).is_reached;
+}
+
+/* ---- Forward: what depends on the inputs ---- */
+
+static bool passes_gradients(const Backprop *p, const Op *op) {
+    for (int i = 0; i < op_operand_count(op); i++)
+        if (backprop_varies(p, op_operand(op, i))) return !op_is(op, "stop_gradient");
+    return false;
+}
+
+void backprop_trace(Backprop *p, const Op *first, const Op *last) {
+    for (const Op *op = first; op; op = op == last ? NULL : op_next(op))
+        for (int i = passes_gradients(p, op) ? op_result_count(op) : 0; i--;)
+            backprop_vary(p, op_result(op, i));
+}
+
+/* ---- Backward ---- */
+
+/* Undoes broadcasting in either direction. */
+static Value *fitted(Builder *b, Value *gradient, Type type) {
+    int added = value_rank(gradient) - type.shape.count;
+    Ints summed = {0};
+    for (int axis = 0; axis < value_rank(gradient); axis++)
+        if (!dim_is(value_dim(gradient, axis), 1) &&
+            (axis < added || dim_is(type.shape.at[axis - added], 1)))
+            summed.at[summed.count++] = axis;
+    gradient = ir_reduce(b, "reduce_sum", gradient, summed);
+    if (added > 0 && !value_is_poison(gradient))
+        gradient =
+            ir_reshape(b, gradient, dims_slice(value_shape(gradient), added, value_rank(gradient)));
+    return ir_broadcast(b, ir_cast(b, gradient, type.dtype), type.shape);
+}
+
+void backprop_add(Backprop *p, const Value *value, Value *gradient) {
+    if (!backprop_varies(p, value)) return;
+    Entry *entry = entry_for(p, value);
+    entry->is_reached = true;
+    if (!gradient) return;
+    gradient = fitted(p->b, gradient, value_type(value));
+    entry->gradient = entry->gradient ? ir_add(p->b, entry->gradient, gradient) : gradient;
+}
+
+static void apply_rule(Backprop *p, const Op *op) {
+    int results = op_result_count(op), operands = op_operand_count(op);
+    Value **dy = NEW_ARRAY(p->arena, Value *, results);
+    bool *flows = NEW_ARRAY(p->arena, bool, results);
+    for (int i = 0; i < results; i++) {
+        Type type = value_type(op_result(op, i));
+        dy[i] = backprop_gradient(p, op_result(op, i));
+        flows[i] = dy[i] != NULL;
+        if (!dy[i] && dtype_is_float(type.dtype)) dy[i] = ir_full(p->b, type, 0);
+    }
+    /* A rule need not ask which of its optional operands are there. */
+    int room = operands + op_def(op)->optional_operands;
+    bool *wanted = NEW_ARRAY(p->arena, bool, room);
+    for (int i = 0; i < operands; i++) wanted[i] = backprop_varies(p, op_operand(op, i));
+    Value **dx = NEW_ARRAY(p->arena, Value *, room);
+    op_def(op)->grad(p->b, op, &(Gradients){dy, flows, wanted, dx, p});
+    for (int i = 0; i < operands; i++) backprop_add(p, op_operand(op, i), dx[i]);
+}
+
+/* The op stays whole. Its decomposition is built again, and gone back through. */
+static void apply_decomposition(Backprop *p, const Op *op) {
+    Op *before = builder_previous_op(p->b);
+    Value **results = NEW_ARRAY(p->arena, Value *, op_result_count(op));
+    builder_set_origin(p->b, op_origin(op));
+    op_def(op)->decompose(p->b, op, results);
+    if (!diag_ok(builder_diag(p->b))) return;
+    const Op *last = builder_previous_op(p->b), *first = last == before ? NULL : op_next(before);
+    backprop_trace(p, first, last);
+    for (int i = 0; i < op_result_count(op); i++)
+        if (backprop_reaches(p, op_result(op, i)))
+            backprop_add(p, results[i], backprop_gradient(p, op_result(op, i)));
+    backprop_run(p, first, last);
+}
+
+/* Profiles and messages name backward ops as Paddle does. */
+static Origin origin_of_gradient(Arena *arena, Origin forward) {
+    if (forward.op) forward.op = arena_printf(arena, "%s_grad", forward.op);
+    return forward;
+}
+
+static void go_back_through(Backprop *p, const Op *op) {
+    bool is_reached = false, has_gradient = false;
+    for (int i = 0; i < op_result_count(op); i++) {
+        is_reached |= backprop_reaches(p, op_result(op, i));
+        has_gradient |= backprop_gradient(p, op_result(op, i)) != NULL;
+    }
+    if (!is_reached || !passes_gradients(p, op)) return;
+    const OpDef *def = op_def(op);
+    builder_set_origin(p->b, origin_of_gradient(p->arena, op_origin(op)));
+    if (!has_gradient)
+        for (int i = 0; i < op_operand_count(op); i++) backprop_add(p, op_operand(op, i), NULL);
+    else if (def->decompose && (!def->grad || p->ignores_custom_rules))
+        apply_decomposition(p, op);
+    else if (def->grad)
+        apply_rule(p, op);
+    else
+        ir_error(p->b, "%s has no gradient rule", def->name);
+}
+
+void backprop_run(Backprop *p, const Op *first, const Op *last) {
+    for (const Op *op = first ? last : NULL; op && diag_ok(builder_diag(p->b));
+         op = op == first ? NULL : op_previous(op))
+        go_back_through(p, op);
+}

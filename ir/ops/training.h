@@ -1,0 +1,36 @@
+/* The composites of training. Those without a builder are made with `ir_op` or `ir_create`.
+ *
+ * Layers
+ *   batch_norm_train(x, scale, bias; epsilon, axis) -> y, mean, variance
+ *       With the batch's own statistics, which are vectors; the variance is the biased one. The
+ *       attribute `momentum` of `batch_norm` says how much of a running statistic a step keeps.
+ *   random_uniform(key; shape, stream, dtype)       random_normal, likewise
+ *       In [0, 1), or of mean 0 and variance 1. `key` is i64[2]: the seed and the step. An element
+ *       depends on those, on `stream` and on its own position, and on nothing else.
+ *   dropout(x, [key]; rate, upscale = true, stream)
+ *       With a key it zeroes each element with probability `rate`, and if `upscale` divides the
+ * rest by 1 - rate. Without one it is x, times 1 - rate unless `upscale`.
+ *
+ * Losses, before any mean
+ *   softmax_cross_entropy(logits, label; axis, ignore_index = -100)
+ *       The axis stays, with size 1. `label` is either class numbers of that shape, or floats of
+ * the logits' shape. A class out of range fails the run. bce(probability, label)
+ * bce_with_logits(logit, label)
+ *
+ * Updates, by Paddle's formulas. `rate` and the powers have one element.
+ *   sgd(param, grad, rate) -> param
+ *   momentum(param, grad, rate, velocity; mu, nesterov = false, l2 = 0, rescale = 1)
+ *       -> param, velocity
+ *   adam(param, grad, rate, moment1, moment2, power1, power2; beta1, beta2, epsilon, decay = 0)
+ *       -> param, moment1, moment2, power1, power2.       With `decay` it is AdamW.
+ */
+#ifndef PGC_IR_OPS_TRAINING_H
+#define PGC_IR_OPS_TRAINING_H
+
+#include "ir/ops/primitives.h"
+
+/* The state that is the key of every random op, and the one that is the learning rate. */
+#define RANDOM_STATE "random_state"
+#define LEARNING_RATE "learning_rate"
+
+#endif
