@@ -22,6 +22,7 @@ typedef struct LoadOptions {
     VEC(InputValue) values;    /* these inputs become constants */
     VEC(const char *) fetches; /* the outputs, by name; none keeps the program's own */
     const OpSet *ops;          /* ops beyond the built-in ones, or NULL */
+    const char *startup;       /* the start-up program of a Paddle training program, or NULL */
 } LoadOptions;
 
 /* A verified program that lives in `arena`, or NULL with every problem found in `diag`. */
