@@ -130,3 +130,72 @@ typedef const pgc_profile_entry *pgc_profile_function(const pgc_context *context
 #endif
 
 #endif
+
+/* Entry points and state. They have a guard of their own, since the header of a model from an older
+ * pgc may come first, and lacks them. */
+#ifndef PGC_MODEL_ABI_1_STATE
+#define PGC_MODEL_ABI_1_STATE
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { PGC_CANNOT_SAVE = PGC_NO_RESOURCES + 1 }; /* a pgc_status: the file was not replaced */
+
+/* What lasts from call to call: trainable params, and optimizer and random state. It serves one
+ * call at a time, or any number of calls that change nothing. */
+typedef struct pgc_state pgc_state;
+
+typedef int32_t pgc_state_kind;
+enum {
+    PGC_TRAINABLE,
+    PGC_STATE, /* moments, running statistics, counters, the learning rate */
+    PGC_FROZEN /* part of the model, and never written to; checkpoints hold it too */
+};
+
+typedef struct pgc_state_info {
+    pgc_tensor_info tensor;
+    pgc_state_kind kind;
+} pgc_state_info;
+
+/* The name of entry point `index`; NULL after the last. The first is the one that `run` calls. */
+typedef const char *pgc_entry_name_function(size_t index);
+/* NULL if there is no such entry point. */
+typedef const pgc_info *pgc_entry_info_function(const char *entry);
+typedef pgc_status pgc_entry_query_function(const pgc_model *model, const char *entry,
+                                            const pgc_tensor *inputs, size_t input_count,
+                                            pgc_tensor *outputs, size_t output_count,
+                                            size_t *workspace_bytes, pgc_error *error);
+typedef pgc_status pgc_call_function(pgc_context *context, const char *entry,
+                                     const pgc_tensor *inputs, size_t input_count,
+                                     pgc_tensor *outputs, size_t output_count, pgc_error *error);
+typedef pgc_run_function pgc_step_function;
+typedef pgc_run_function pgc_evaluate_function;
+
+typedef pgc_status pgc_state_create_function(const pgc_model *model, pgc_state **state,
+                                             pgc_error *error);
+typedef void pgc_state_free_function(pgc_state *state);
+typedef pgc_status pgc_context_bind_function(pgc_context *context, pgc_state *state,
+                                             pgc_error *error);
+/* NULL after the last. */
+typedef const pgc_state_info *pgc_state_info_function(size_t index);
+/* The tensor's data is the state's own, and stays in one place. */
+typedef pgc_status pgc_state_tensor_function(pgc_state *state, const char *name, pgc_tensor *tensor,
+                                             pgc_error *error);
+typedef pgc_status pgc_learning_rate_function(const pgc_state *state, double *rate,
+                                              pgc_error *error);
+typedef pgc_status pgc_set_learning_rate_function(pgc_state *state, double rate, pgc_error *error);
+/* Notes are the caller's own text, such as a position in the data, saved and loaded with the
+ * state. NULL stands for none. */
+typedef const char *pgc_note_function(const pgc_state *state, const char *key);
+typedef pgc_status pgc_set_note_function(pgc_state *state, const char *key, const char *text,
+                                         pgc_error *error);
+typedef pgc_status pgc_state_save_function(const pgc_state *state, const char *path,
+                                           pgc_error *error);
+typedef pgc_status pgc_state_load_function(pgc_state *state, const char *path, pgc_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

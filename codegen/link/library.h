@@ -17,6 +17,25 @@ typedef struct Library {
     pgc_context_free_function *context_free;
     pgc_run_function *run;
     pgc_profile_function *profile;
+
+    /* All NULL for a model with one entry point and no state. */
+    pgc_entry_name_function *entry_name;
+    pgc_entry_info_function *entry_info;
+    pgc_entry_query_function *entry_query;
+    pgc_call_function *call;
+    pgc_step_function *step;
+    pgc_evaluate_function *evaluate;
+    pgc_state_create_function *state_create;
+    pgc_state_free_function *state_free;
+    pgc_context_bind_function *context_bind;
+    pgc_state_info_function *state_info;
+    pgc_state_tensor_function *state_tensor;
+    pgc_learning_rate_function *learning_rate;
+    pgc_set_learning_rate_function *set_learning_rate;
+    pgc_note_function *note;
+    pgc_set_note_function *set_note;
+    pgc_state_save_function *state_save;
+    pgc_state_load_function *state_load;
 } Library;
 
 /* True if `path` is a file that starts as ELF files do. */
