@@ -19,6 +19,7 @@ const char pipeline_for_codegen[] =
 
 /* Each name stands for a `const Pass pass_NAME`. */
 #define PASSES(X)       \
+    X(autodiff)         \
     X(simplify)         \
     X(constant_folding) \
     X(cse)              \

@@ -2,6 +2,7 @@ passes_sources = files('built_in.c')
 
 subdir('manager')
 subdir('plugin')
+subdir('autodiff')
 subdir('simplify')
 subdir('layout')
 subdir('fusion')

@@ -15,6 +15,8 @@ Arena *pass_scratch(const PassContext *context); /* freed when the pass ends */
 int64_t pass_option(const PassContext *context, const char *name);
 double pass_option_float(const PassContext *context, const char *name);
 const char *pass_option_string(const PassContext *context, const char *name);
+/* A string option as the names between its commas, in a list that ends in NULL. */
+const char *const *pass_option_list(const PassContext *context, const char *name);
 /* Says that the program's ops changed, which drops the memory plan. `pass_replace` and the rule
  * driver say so themselves. */
 void pass_changed(PassContext *context);
@@ -42,6 +44,10 @@ typedef struct Rule {
     /* In its place, for ops with any number of results: fills `results`, or returns false. */
     bool (*rewrite_all)(PassContext *context, Builder *b, Op *op, Value **results);
 } Rule;
+
+/* What is done with a pass's `rules`, for one that has more to do. The list ends in a zeroed item.
+ */
+void pass_apply_rules(PassContext *context, Function *function, const Rule *rules);
 
 typedef enum OptionKind { OPTION_BOOL, OPTION_INT, OPTION_FLOAT, OPTION_STRING } OptionKind;
 

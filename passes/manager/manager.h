@@ -48,7 +48,4 @@ bool limit_is_reached(const PassContext *context);
         }                                                                      \
     } while (0)
 
-/* Applies the pass's rules to the function until none applies. */
-void apply_rules(PassContext *context, Function *function);
-
 #endif

@@ -123,3 +123,18 @@ double pass_option_float(const PassContext *context, const char *name) {
 const char *pass_option_string(const PassContext *context, const char *name) {
     return option_text(context, name, 1U << OPTION_STRING);
 }
+
+const char *const *pass_option_list(const PassContext *context, const char *name) {
+    static const char *const empty[] = {NULL};
+    const char *at = pass_option_string(context, name);
+    if (!*at) return empty;
+    VEC(const char *) names = {0};
+    for (at += strspn(at, ", "); *at; at += strspn(at, ", ")) {
+        size_t length = strcspn(at, ",");
+        while (at[length - 1] == ' ') length--;
+        VEC_PUSH(context->scratch, &names, arena_strndup(context->scratch, at, length));
+        at += length;
+    }
+    VEC_PUSH(context->scratch, &names, NULL);
+    return names.items;
+}

@@ -110,7 +110,7 @@ static void settle_new_ops(PassContext *context, const Op *op, int first_id, Val
 static Values propose(PassContext *context, const Rule *rule, Op *op, Value **results) {
     Builder *b = context->builder;
     int count = op_result_count(op);
-    for (int i = 0; i < MAX_RANK; i++) results[i] = NULL;
+    for (int i = 0; i < count; i++) results[i] = NULL;
     if (!rule->rewrite_all) {
         results[0] = count == 1 ? rule->rewrite(context, b, op) : NULL;
         return results[0] && results[0] != op_result(op, 0) ? (Values){results, 1} : NO_VALUES;
@@ -124,11 +124,13 @@ static Values propose(PassContext *context, const Rule *rule, Op *op, Value **re
 }
 
 /* Returns the rule that rewrote `op`, if one did. */
-static const Rule *try_rules(PassContext *context, Op *op) {
-    Value *results[MAX_RANK]; /* no op has more */
-    if (op_result_count(op) == 0 || op_result_count(op) > MAX_RANK) return NULL;
+static const Rule *try_rules(PassContext *context, const Rule *rules, Op *op) {
+    int count = op_result_count(op);
+    if (count == 0) return NULL;
+    Value *few[MAX_RANK];
+    Value **results = count <= MAX_RANK ? few : NEW_ARRAY(context->scratch, Value *, count);
     Builder *b = context->builder;
-    for (const Rule *rule = context->step.pass->rules; rule->name; rule++) {
+    for (const Rule *rule = rules; rule->name; rule++) {
         if (rule->op && !op_is(op, rule->op)) continue;
         int first_id = program_op_limit(context->program);
         builder_insert_before(b, op);
@@ -144,7 +146,7 @@ static const Rule *try_rules(PassContext *context, Op *op) {
     return NULL;
 }
 
-void apply_rules(PassContext *context, Function *function) {
+void pass_apply_rules(PassContext *context, Function *function, const Rule *rules) {
     Diag *diag = builder_diag(context->builder);
     context->rewriting = true;
     for (Op *op = block_last(function_body(function)); op; op = op_previous(op))
@@ -152,7 +154,7 @@ void apply_rules(PassContext *context, Function *function) {
 
     int64_t budget = (int64_t)REWRITES_PER_OP * context->worklist.count;
     for (Op *op = next_to_visit(context); op && diag_ok(diag); op = next_to_visit(context)) {
-        const Rule *rule = try_rules(context, op);
+        const Rule *rule = try_rules(context, rules, op);
         if (rule && --budget < 0)
             diag_error(diag, "the rules do not settle; the last to apply was '%s'", rule->name);
     }

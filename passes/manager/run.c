@@ -24,6 +24,10 @@ static const char *program_text(const PassContext *context) {
     return text.data;
 }
 
+static void apply_rules(PassContext *context, Function *function) {
+    pass_apply_rules(context, function, context->step.pass->rules);
+}
+
 static void call_pass(PassContext *context, const Diag *diag) {
     const Pass *pass = context->step.pass;
     Program *program = context->program;

@@ -1,15 +1,42 @@
 #include "passes/pass.h"
 
+static bool is_listed(const char *const *names, const Op *op) {
+    while (*names && !op_is(op, *names)) names++;
+    return *names != NULL;
+}
+
 /* Terminates: a composite decomposes only into ops simpler than itself. */
 static bool decompose(PassContext *context, Builder *b, Op *op, Value **results) {
-    (void)context;
-    if (op_class(op) != CLASS_COMPOSITE) return false;
+    if (!op_def(op)->decompose || is_listed(pass_option_list(context, "blacklist"), op))
+        return false;
+    const char *const *whitelist = pass_option_list(context, "whitelist");
+    if (*whitelist && !is_listed(whitelist, op)) return false;
     op_def(op)->decompose(b, op, results);
     return true;
+}
+
+static bool names_ops(PassContext *context, const char *option) {
+    for (const char *const *name = pass_option_list(context, option); *name; name++)
+        if (!op_set_find(program_ops(pass_program(context)), *name))
+            return diag_error(builder_diag(pass_builder(context)), "option '%s': unknown op '%s'",
+                              option, *name);
+    return true;
+}
+
+static void decompose_program(PassContext *context, Program *program) {
+    static const Rule rules[] = {{"decompose", .rewrite_all = decompose}, {0}};
+    if (!names_ops(context, "whitelist") || !names_ops(context, "blacklist")) return;
+    for (int i = 0; i < program_function_count(program); i++)
+        pass_apply_rules(context, program_function(program, i), rules);
 }
 
 const Pass pass_prim_decompose = {
     .name = "prim_decompose",
     .help = "Replaces composite ops by primitives",
-    .rules = (const Rule[]){{"decompose", .rewrite_all = decompose}, {0}},
+    .options =
+        (const PassOption[]){
+            {"whitelist", OPTION_STRING, "", "the only ops to decompose; by default all"},
+            {"blacklist", OPTION_STRING, "", "ops that stay whole, even if in the whitelist"},
+            {0}},
+    .run_on_program = decompose_program,
 };

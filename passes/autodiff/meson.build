@@ -1,0 +1,1 @@
+passes_sources += files('autodiff.c', 'signature.c', 'variables.c')
