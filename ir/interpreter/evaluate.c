@@ -15,7 +15,7 @@ static const struct {
     {"unpack", evaluate_unpack},         {"pad", evaluate_pad},
     {"concat", evaluate_concat},         {"gather", evaluate_gather},
     {"matmul", evaluate_matmul},         {"conv", evaluate_conv},
-    {"stop_gradient", evaluate_reshape},
+    {"stop_gradient", evaluate_reshape}, {"unfold", evaluate_unfold},
 };
 
 static Evaluator *find_evaluator(const Op *op) {

@@ -38,6 +38,7 @@ bool evaluate_reshape(const Evaluation *e);
 bool evaluate_transpose(const Evaluation *e);
 bool evaluate_broadcast(const Evaluation *e);
 bool evaluate_slice(const Evaluation *e);
+bool evaluate_unfold(const Evaluation *e);
 bool evaluate_unpack(const Evaluation *e);
 bool evaluate_pad(const Evaluation *e);
 bool evaluate_concat(const Evaluation *e);

@@ -74,6 +74,16 @@ bool evaluate_slice(const Evaluation *e) {
     return read_view(e, &e->operands[0], layout);
 }
 
+bool evaluate_unfold(const Evaluation *e) {
+    int axis = (int)op_int(e->op, "axis");
+    Layout dense = layout_dense(e->operands[0].shape), layout = dense;
+    for (int i = axis + 1; i < e->result->shape.count; i++)
+        layout.strides[i] = dense.strides[i - 1];
+    layout.strides[axis] *= op_int(e->op, "stride");
+    layout.strides[axis + 1] *= op_int(e->op, "dilation");
+    return read_view(e, &e->operands[0], layout);
+}
+
 bool evaluate_unpack(const Evaluation *e) {
     const Tensor *panels = &e->operands[0];
     int axis = (int)op_int(e->op, "axis"), last = panels->shape.count - 1;

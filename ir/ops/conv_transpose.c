@@ -6,6 +6,7 @@
  * are computed apart, interleaved, and cropped by the padding. */
 #include "ir/ops/composites.h"
 #include "ir/ops/families.h"
+#include "ir/ops/unfold.h"
 
 enum { MAX_PHASES = 4096 };
 
@@ -251,7 +252,7 @@ const OpDef conv_transpose_ops[] = {
      "the gradient of conv, for a filter [in, out / groups, spatial...], plus bias", .operands = 2,
      .optional_operands = 1,
      .attrs = ATTR_DEFS(SLIDING_ATTRS, {"groups", ATTR_INT, ATTR_DEFAULTED, 1}),
-     .decompose = conv_transpose},
+     .decompose = conv_transpose, .grad = conv_transpose_grad},
     {0},
 };
 

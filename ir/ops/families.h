@@ -7,6 +7,7 @@
 
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
     window_ops[], matmul_ops[], structure_ops[], control_ops[];
+extern const OpDef unfold_ops[], conv_grad_ops[];
 extern const OpDef ordering_ops[], suppression_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
     conv_transpose_ops[], quantize_ops[], sampling_ops[], accumulate_ops[];
@@ -20,6 +21,9 @@ bool expect_same_dtype(Builder *b, const Op *op, const Value *x, const Value *y)
 bool expect_length(Builder *b, const Op *op, const char *attr, int found, int count);
 /* The first operand and the attributes of an op that slides a window. */
 bool expect_window(Builder *b, const Op *op);
+bool expect_window_steps(Builder *b, const Op *op, const Window *w, int count);
+/* How many windows fit along a spatial axis of this size, which is required to be long enough. */
+Dim count_windows(Builder *b, const Window *w, int axis, Dim size);
 /* The second operand and the groups of a conv, transposed or not. */
 bool expect_filter(Builder *b, const Op *op);
 

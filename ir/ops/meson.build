@@ -4,6 +4,7 @@ ir_sources += files(
   'checks.c',
   'control.c',
   'control_build.c',
+  'conv_grad.c',
   'conv_transpose.c',
   'elementwise.c',
   'flops.c',
@@ -21,6 +22,8 @@ ir_sources += files(
   'source.c',
   'structure.c',
   'suppression.c',
+  'unfold.c',
   'view.c',
   'window.c',
+  'window_grad.c',
 )

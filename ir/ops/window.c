@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ir/ops/families.h"
+#include "ir/ops/unfold.h"
 
 /* Far above any real window, and low enough that products of these cannot overflow. */
 enum { LARGEST_STEP = 1 << 20 };
@@ -22,7 +23,7 @@ Window op_window(const Op *op) {
                      zeros_if_empty(op_dims(op, "pad_low"), count),
                      zeros_if_empty(op_dims(op, "pad_high"), count),
                      op_bool(op, "channels_last")};
-    const Value *filter = op_operand(op, 1);
+    const Value *filter = op_find_attr(op, "size") ? NULL : op_operand(op, 1);
     for (int i = 0; filter && i < count; i++) window.size.at[i] = value_dim(filter, 2 + i).constant;
     return window;
 }
@@ -38,6 +39,12 @@ static bool expect_steps(Builder *b, const Op *op, const char *attr, Ints list, 
     return true;
 }
 
+bool expect_window_steps(Builder *b, const Op *op, const Window *w, int count) {
+    return expect_steps(b, op, "size", w->size, count) &&
+           expect_steps(b, op, "strides", w->strides, count) &&
+           expect_steps(b, op, "dilations", w->dilations, count);
+}
+
 bool expect_window(Builder *b, const Op *op) {
     const Value *x = op_operand(op, 0);
     int count = value_rank(x) - 2;
@@ -47,9 +54,7 @@ bool expect_window(Builder *b, const Op *op) {
         return false;
     }
     Window w = op_window(op);
-    return expect_number(b, op, x) && expect_steps(b, op, "size", w.size, count) &&
-           expect_steps(b, op, "strides", w.strides, count) &&
-           expect_steps(b, op, "dilations", w.dilations, count) &&
+    return expect_number(b, op, x) && expect_window_steps(b, op, &w, count) &&
            expect_length(b, op, "pad_low", w.pad_low.count, count) &&
            expect_length(b, op, "pad_high", w.pad_high.count, count);
 }
@@ -69,6 +74,14 @@ bool expect_filter(Builder *b, const Op *op) {
     return false;
 }
 
+Dim count_windows(Builder *b, const Window *w, int axis, Dim size) {
+    Dim padded = dim_add(size, dim_add(w->pad_low.at[axis], w->pad_high.at[axis]));
+    int64_t span = w->dilations.at[axis] * (w->size.at[axis] - 1) + 1;
+    ir_require(b, padded, RELATION_AT_LEAST, dim_of(span - w->strides.at[axis]),
+               "spatial axis %d, with its padding, is too short for the window", axis);
+    return dim_plus(dim_div(dim_plus(padded, -span), dim_of(w->strides.at[axis])), 1);
+}
+
 static void infer_window(Builder *b, const Op *op, Type *results) {
     if (!expect_window(b, op)) return;
     const Value *x = op_operand(op, 0);
@@ -76,14 +89,9 @@ static void infer_window(Builder *b, const Op *op, Type *results) {
     results[0] = value_type(x);
     for (int i = 0; i < w.size.count; i++) {
         int axis = window_first_axis(&w) + i;
-        Dim padded = dim_add(value_dim(x, axis), dim_add(w.pad_low.at[i], w.pad_high.at[i]));
-        int64_t span = w.dilations.at[i] * (w.size.at[i] - 1) + 1;
         ir_require(b, w.pad_low.at[i], RELATION_AT_LEAST, dim_of(0), "the padding of axis %d",
                    axis);
-        ir_require(b, padded, RELATION_AT_LEAST, dim_of(span - w.strides.at[i]),
-                   "spatial axis %d, with its padding, is too short for the window", i);
-        results[0].shape.at[axis] =
-            dim_plus(dim_div(dim_plus(padded, -span), dim_of(w.strides.at[i])), 1);
+        results[0].shape.at[axis] = count_windows(b, &w, i, value_dim(x, axis));
     }
 }
 
@@ -104,11 +112,11 @@ static const AttrDef conv_attrs[] = {SLIDING_ATTRS, {"groups", ATTR_INT, ATTR_DE
 
 const OpDef window_ops[] = {
     {"window_sum", "the sum of each window", CLASS_WINDOW, SCALAR_ADD, 1, .attrs = pooling_attrs,
-     .infer = infer_window},
+     .infer = infer_window, .grad = window_sum_grad},
     {"window_max", "the largest element of each window", CLASS_WINDOW, SCALAR_MAX, 1,
-     .attrs = pooling_attrs, .infer = infer_window},
+     .attrs = pooling_attrs, .infer = infer_window, .grad = window_max_grad},
     {"conv", "x correlated with a filter [out, in / groups, spatial...]", CLASS_CONTRACTION,
-     .operands = 2, .attrs = conv_attrs, .infer = infer_conv},
+     .operands = 2, .attrs = conv_attrs, .infer = infer_conv, .grad = conv_grad},
     {0},
 };
 
