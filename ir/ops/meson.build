@@ -12,6 +12,7 @@ ir_sources += files(
   'lookup.c',
   'matmul.c',
   'normalize.c',
+  'optimizers.c',
   'ordering.c',
   'pool.c',
   'quantize.c',

@@ -27,6 +27,7 @@ static const OpDef *const families[] = {
     quantize_ops,
     sampling_ops,
     accumulate_ops,
+    optimizer_ops,
 };
 
 const OpDef *opdef_at(int index) {

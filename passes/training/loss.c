@@ -1,0 +1,237 @@
+/* Puts a loss after the model, in `step` and in `evaluate`: the mean of its elements' losses. */
+#include <string.h>
+
+#include "passes/training/step.h"
+
+/* ---- The label ---- */
+
+/* Each size of an input is a constant or an input's own. Another gets a new one, equal to it. */
+static Dim label_size(Builder *b, Dim size, int axis) {
+    Program *program = builder_program(b);
+    if (dim_is_constant(size) || (dim_symbol_id(size) >= 0 && !dims_are_found(program, DIMS(size))))
+        return size;
+    Dim own = program_size(program, arena_printf(builder_arena(b), "label_size%d", axis), axis);
+    ir_require(b, own, RELATION_EQUAL, size, "the label must fit the output on axis %d", axis);
+    return own;
+}
+
+static Value *add_label(Builder *b, DType dtype, Dims shape) {
+    Block *body = builder_block(b);
+    const char *name = "label";
+    for (int i = 0; i < block_argument_count(body); i++) {
+        const char *taken = value_name(block_argument(body, i));
+        if (!taken || strcmp(taken, name) != 0) continue;
+        name = arena_printf(builder_arena(b), "%s_", name);
+        i = -1;
+    }
+    Type type = {dtype, shape};
+    for (int axis = 0; axis < shape.count; axis++)
+        type.shape.at[axis] = label_size(b, shape.at[axis], axis);
+    return ir_reshape(b, block_add_argument(body, type, name), shape);
+}
+
+/* ---- Models that end in probabilities ---- */
+
+static bool is_number(const Value *value, double number) {
+    const Tensor *tensor = value_constant(value);
+    return tensor && tensor_count(tensor) == 1 && tensor_get_float(tensor, 0) == number;
+}
+
+/* Exported models end in `x * 1 + 0`. */
+static bool does_nothing(const Op *op) {
+    bool is_neutral = (op_is(op, "mul") && is_number(op_operand(op, 1), 1)) ||
+                      (op_is(op, "add") && is_number(op_operand(op, 1), 0));
+    return is_neutral && value_rank(op_result(op, 0)) == value_rank(op_operand(op, 0));
+}
+
+/* Where the lines along `axis` lie after a reshape; -1 if they are cut up or run together. */
+static int axis_after_reshape(Dims before, int axis, Dims after) {
+    Dim inner = dims_product(dims_slice(before, axis + 1, before.count));
+    for (int i = after.count - 1; i >= 0; i--)
+        if (dim_equal(after.at[i], before.at[axis]) &&
+            dim_equal(dims_product(dims_slice(after, i + 1, after.count)), inner))
+            return i;
+    return -1;
+}
+
+/* If `y` is a result of `activation`, only rearranged: its operand, rearranged alike. Else NULL.
+ * `axis` is NULL for an elementwise one; otherwise it is set to where the op's axis has gone. */
+static Value *logits_of(Builder *b, const Value *y, const char *activation, int *axis) {
+    const Op *op = value_op(y);
+    if (op_is(op, activation)) {
+        if (axis) *axis = (int)op_int(op, "axis");
+        return op_operand(op, 0);
+    }
+    if (does_nothing(op)) return logits_of(b, op_operand(op, 0), activation, axis);
+    if (!op_is(op, "reshape") && !op_is(op, "transpose") && !op_is(op, "cast")) return NULL;
+    Value *logits = logits_of(b, op_operand(op, 0), activation, axis);
+    if (!logits || value_is_poison(logits)) return logits;
+    if (axis && op_is(op, "transpose")) *axis = ints_find(op_ints(op, "perm"), *axis);
+    if (axis && op_is(op, "reshape"))
+        *axis = axis_after_reshape(value_shape(logits), *axis, value_shape(y));
+    if (axis && *axis < 0)
+        return ir_error(b, "the classes of the last softmax are no axis of the output %s; choose "
+                           "another with --fetch", ir_type_name(b, y));
+    return ir_result(b, ir_clone(b, op, VALUES(logits), NO_ATTRS), 0);
+}
+
+/* ---- The losses ---- */
+
+static Value *widened(Builder *b, Value *x) {
+    return value_dtype(x) == F64 ? x : ir_cast(b, x, F32);
+}
+
+static Value *over_all(Builder *b, const char *reduction, Value *x) {
+    if (value_rank(x) == 0) return x;
+    Attr axes = attr_ints("axes", ints_range(0, value_rank(x)));
+    return ir_reshape(b, ir_op(b, reduction, VALUES(x), ATTRS(axes)), (Dims){0});
+}
+
+static Value *mean(Builder *b, Value *x) { return over_all(b, "reduce_mean", x); }
+
+static Value *mse(PassContext *context, Value *y) {
+    Builder *b = pass_builder(context);
+    Value *label = widened(b, add_label(b, value_dtype(y), value_shape(y)));
+    return mean(b, ir_op(b, "square", VALUES(ir_sub(b, widened(b, y), label)), NO_ATTRS));
+}
+
+static Value *bce(PassContext *context, Value *y) {
+    Builder *b = pass_builder(context);
+    Value *label = widened(b, add_label(b, value_dtype(y), value_shape(y)));
+    Value *logits = logits_of(b, y, "sigmoid", NULL);
+    bool is_probability = !logits && pass_option(context, "probabilities");
+    Value *x = widened(b, logits ? logits : y);
+    return mean(b, ir_op(b, is_probability ? "bce" : "bce_with_logits", VALUES(x, label), NO_ATTRS));
+}
+
+static Value *class_label(PassContext *context, const Value *logits, int axis) {
+    Builder *b = pass_builder(context);
+    const char *form = pass_option_string(context, "labels");
+    Dims all = value_shape(logits), column = all;
+    column.at[axis] = dim_of(1);
+    if (!strcmp(form, "soft")) return widened(b, add_label(b, value_dtype(logits), all));
+    if (!strcmp(form, "column")) return add_label(b, I64, column);
+    if (strcmp(form, "classes") != 0)
+        return ir_error(b, "labels: expected classes, column or soft, found '%s'", form);
+    Dims flat = dims_join(dims_slice(all, 0, axis), dims_slice(all, axis + 1, all.count));
+    return ir_reshape(b, add_label(b, I64, flat), column);
+}
+
+/* Over the labels that are not ignored; 0 if there are none. */
+static Value *mean_of_counted(Builder *b, Value *losses, Value *label, int64_t ignored) {
+    Value *counts = ir_binary(b, "ne", label, ir_integer(b, I64, ignored));
+    Value *count = over_all(b, "reduce_sum", ir_cast(b, counts, value_dtype(losses)));
+    Value *total = over_all(b, "reduce_sum", losses);
+    return ir_div(b, total, ir_binary_number(b, "max", count, 1));
+}
+
+static Value *cross_entropy(PassContext *context, Value *y) {
+    Builder *b = pass_builder(context);
+    int64_t wanted = pass_option(context, "axis"), ignored = pass_option(context, "ignore_index");
+    if (wanted < -value_rank(y) || wanted >= value_rank(y))
+        return ir_error(b, "the output %s has no axis %lld", ir_type_name(b, y), (long long)wanted);
+    int axis = (int)(wanted < 0 ? wanted + value_rank(y) : wanted);
+    Value *logits = logits_of(b, y, "softmax", &axis);
+    if (!logits) logits = logits_of(b, y, "log_softmax", &axis);
+    if (!logits) logits = pass_option(context, "probabilities") ? ir_unary(b, "log", y) : y;
+    if (value_is_poison(logits)) return logits;
+    if (dim_is(value_dim(y, axis), 1))
+        return ir_error(b, "cross_entropy needs two classes or more, found the output %s; for one "
+                           "score, use bce", ir_type_name(b, y));
+
+    Value *label = class_label(context, logits, axis);
+    Value *losses = ir_op(b, "softmax_cross_entropy", VALUES(widened(b, logits), label),
+                          ATTRS(attr_int("axis", axis), attr_int("ignore_index", ignored)));
+    /* Paddle counts the labels only for an index that could be a class. */
+    bool counts = ignored >= 0 && value_dtype(label) == I64;
+    return counts ? mean_of_counted(b, losses, label, ignored) : mean(b, losses);
+}
+
+static Value *output(PassContext *context, Value *y) {
+    return mean(pass_builder(context), widened(pass_builder(context), y));
+}
+
+/* ---- The pass ---- */
+
+typedef Value *Loss(PassContext *context, Value *y);
+
+static const struct {
+    const char *name;
+    Loss *build;
+} losses[] = {{"mse", mse}, {"cross_entropy", cross_entropy}, {"bce", bce}, {"output", output}};
+
+/* `kind` is a loss of the first output, or else the name of the output that is the loss. */
+static Value *build_loss(PassContext *context, const char *kind, Outputs outputs) {
+    Builder *b = pass_builder(context);
+    Loss *build = NULL;
+    Value *y = outputs.count ? outputs.items[0].value : NULL;
+    for (int i = 0; i < COUNT_OF(losses); i++)
+        if (!strcmp(kind, losses[i].name)) build = losses[i].build;
+    for (int i = 0; i < outputs.count && !build; i++) {
+        y = outputs.items[i].value;
+        if (outputs.items[i].name && !strcmp(kind, outputs.items[i].name)) build = output;
+    }
+    if (!build)
+        return ir_error(b, "expected mse, cross_entropy, bce, output or the name of an output, "
+                           "found '%s'", kind);
+    if (!y || !dtype_is_float(value_dtype(y)))
+        return ir_error(b, "expected an output of floats, found %s; choose one with --fetch",
+                        y ? ir_type_name(b, y) : "none");
+    return build(context, y);
+}
+
+static void add_loss(PassContext *context, Function *function, bool keeps_outputs) {
+    Arena *scratch = pass_scratch(context);
+    Outputs old = function_outputs(scratch, function), outputs = {0};
+    const char *kind = pass_option_string(context, "kind");
+    build_at_end(pass_builder(context), function, "loss");
+    VEC_PUSH(scratch, &outputs, (Output){"loss", build_loss(context, kind, old)});
+    for (int i = 0; keeps_outputs && i < old.count; i++)
+        if (!old.items[i].name || strcmp(old.items[i].name, "loss") != 0)
+            VEC_PUSH(scratch, &outputs, old.items[i]);
+    replace_outputs(context, function, outputs);
+}
+
+/* Weights that only other outputs need take no part, not even in weight decay. */
+static void freeze_unread(PassContext *context, const Function *step) {
+    Program *program = pass_program(context);
+    for (Op *op = op_previous(block_last(function_body(step))), *previous; op; op = previous) {
+        previous = op_previous(op);
+        if (!op_is_used(op)) op_erase(op);
+    }
+    bool *is_read = NEW_ARRAY(pass_scratch(context), bool, program_param_count(program));
+    function_mark_read_params(step, is_read);
+    for (int i = 0; i < program_param_count(program); i++) {
+        Param *param = program_param(program, i);
+        if (param_kind(param) != PARAM_TRAINABLE || is_read[i]) continue;
+        if (program_find_function(program, "init")) continue; /* which may store it */
+        param_set(param, PARAM_FROZEN, param_tensor(param)->data);
+        pass_remark(context, NULL, "the loss does not depend on '%s'", param_name(param));
+    }
+    program_refresh_facts(program);
+}
+
+static void add_losses(PassContext *context, Program *program) {
+    Function *step = find_or_make_step(context);
+    Function *evaluate = program_find_function(program, "evaluate");
+    if (!step) return;
+    add_loss(context, step, false);
+    if (!diag_ok(builder_diag(pass_builder(context)))) return;
+    if (evaluate) add_loss(context, evaluate, true);
+    freeze_unread(context, step);
+}
+
+const Pass pass_loss = {
+    .name = "loss",
+    .help = "Makes `step` and `evaluate`, which also take a label and return a loss",
+    .options =
+        (const PassOption[]){
+            {"kind", OPTION_STRING, "output", "mse, cross_entropy, bce, output, or an output's name"},
+            {"labels", OPTION_STRING, "classes", "classes is i64[n], column i64[n,1], soft floats"},
+            {"axis", OPTION_INT, "-1", "of the classes, unless the model ends in softmax"},
+            {"ignore_index", OPTION_INT, "-100", "a class number that adds no loss"},
+            {"probabilities", OPTION_BOOL, "false", "the output is no logit, however it was made"},
+            {0},
+        },
+    .run_on_program = add_losses,
+};
