@@ -20,6 +20,14 @@ const char pipeline_for_codegen[] =
 /* Each name stands for a `const Pass pass_NAME`. */
 #define PASSES(X)       \
     X(autodiff)         \
+    X(trainable)        \
+    X(train_mode)       \
+    X(loss)             \
+    X(sgd)              \
+    X(momentum)         \
+    X(adam)             \
+    X(adamw)            \
+    X(skip_nonfinite)   \
     X(simplify)         \
     X(constant_folding) \
     X(cse)              \

@@ -31,6 +31,7 @@ commands = static_library(
     'pgc/report/workspace.c',
     'pgc/run.c',
     'pgc/steps.c',
+    'pgc/training.c',
     'pgc/views.c',
     'pgc/watch/dumps.c',
     'pgc/watch/print_ir.c',

@@ -94,9 +94,9 @@ const OpDef optimizer_ops[] = {
     {"sgd", "param - rate * gradient", .operands = 3, .decompose = sgd},
     {"momentum", "the param and its velocity after a step of gradient descent with momentum",
      .operands = 4, .extra_results = 1,
-     .attrs = ATTR_DEFS({"mu", ATTR_FLOAT}, {"nesterov", ATTR_BOOL, ATTR_DEFAULTED},
-                        {"l2", ATTR_FLOAT, ATTR_DEFAULTED},
-                        {"rescale", ATTR_FLOAT, ATTR_DEFAULTED, 1}),
+     .attrs =
+         ATTR_DEFS({"mu", ATTR_FLOAT}, {"nesterov", ATTR_BOOL, ATTR_DEFAULTED},
+                   {"l2", ATTR_FLOAT, ATTR_DEFAULTED}, {"rescale", ATTR_FLOAT, ATTR_DEFAULTED, 1}),
      .decompose = momentum},
     {"adam", "the param, its moments and the powers of the betas after a step of Adam or AdamW",
      .operands = 7, .extra_results = 4,

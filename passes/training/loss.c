@@ -3,31 +3,11 @@
 
 #include "passes/training/step.h"
 
-/* ---- The label ---- */
-
-/* Each size of an input is a constant or an input's own. Another gets a new one, equal to it. */
-static Dim label_size(Builder *b, Dim size, int axis) {
-    Program *program = builder_program(b);
-    if (dim_is_constant(size) || (dim_symbol_id(size) >= 0 && !dims_are_found(program, DIMS(size))))
-        return size;
-    Dim own = program_size(program, arena_printf(builder_arena(b), "label_size%d", axis), axis);
-    ir_require(b, own, RELATION_EQUAL, size, "the label must fit the output on axis %d", axis);
-    return own;
-}
-
 static Value *add_label(Builder *b, DType dtype, Dims shape) {
-    Block *body = builder_block(b);
     const char *name = "label";
-    for (int i = 0; i < block_argument_count(body); i++) {
-        const char *taken = value_name(block_argument(body, i));
-        if (!taken || strcmp(taken, name) != 0) continue;
+    while (input_position(builder_arena(b), block_function(builder_block(b)), name) >= 0)
         name = arena_printf(builder_arena(b), "%s_", name);
-        i = -1;
-    }
-    Type type = {dtype, shape};
-    for (int axis = 0; axis < shape.count; axis++)
-        type.shape.at[axis] = label_size(b, shape.at[axis], axis);
-    return ir_reshape(b, block_add_argument(body, type, name), shape);
+    return append_input(b, (Type){dtype, shape}, name);
 }
 
 /* ---- Models that end in probabilities ---- */
@@ -70,8 +50,10 @@ static Value *logits_of(Builder *b, const Value *y, const char *activation, int 
     if (axis && op_is(op, "reshape"))
         *axis = axis_after_reshape(value_shape(logits), *axis, value_shape(y));
     if (axis && *axis < 0)
-        return ir_error(b, "the classes of the last softmax are no axis of the output %s; choose "
-                           "another with --fetch", ir_type_name(b, y));
+        return ir_error(b,
+                        "the classes of the last softmax are no axis of the output %s; choose "
+                        "another with --fetch",
+                        ir_type_name(b, y));
     return ir_result(b, ir_clone(b, op, VALUES(logits), NO_ATTRS), 0);
 }
 
@@ -101,7 +83,8 @@ static Value *bce(PassContext *context, Value *y) {
     Value *logits = logits_of(b, y, "sigmoid", NULL);
     bool is_probability = !logits && pass_option(context, "probabilities");
     Value *x = widened(b, logits ? logits : y);
-    return mean(b, ir_op(b, is_probability ? "bce" : "bce_with_logits", VALUES(x, label), NO_ATTRS));
+    return mean(b,
+                ir_op(b, is_probability ? "bce" : "bce_with_logits", VALUES(x, label), NO_ATTRS));
 }
 
 static Value *class_label(PassContext *context, const Value *logits, int axis) {
@@ -136,8 +119,10 @@ static Value *cross_entropy(PassContext *context, Value *y) {
     if (!logits) logits = pass_option(context, "probabilities") ? ir_unary(b, "log", y) : y;
     if (value_is_poison(logits)) return logits;
     if (dim_is(value_dim(y, axis), 1))
-        return ir_error(b, "cross_entropy needs two classes or more, found the output %s; for one "
-                           "score, use bce", ir_type_name(b, y));
+        return ir_error(b,
+                        "cross_entropy needs two classes or more, found the output %s; for one "
+                        "score, use bce",
+                        ir_type_name(b, y));
 
     Value *label = class_label(context, logits, axis);
     Value *losses = ir_op(b, "softmax_cross_entropy", VALUES(widened(b, logits), label),
@@ -151,6 +136,14 @@ static Value *output(PassContext *context, Value *y) {
     return mean(pass_builder(context), widened(pass_builder(context), y));
 }
 
+/* For when no loss is named. Taking the mean of a model's predictions would be a mistake. */
+static Value *sole_number(PassContext *context, Value *y) {
+    Builder *b = pass_builder(context);
+    if (dim_is(dims_product(value_shape(y)), 1)) return output(context, y);
+    return ir_error(b, "expected a loss to be named, or one number as the first output, found %s",
+                    ir_type_name(b, y));
+}
+
 /* ---- The pass ---- */
 
 typedef Value *Loss(PassContext *context, Value *y);
@@ -158,7 +151,11 @@ typedef Value *Loss(PassContext *context, Value *y);
 static const struct {
     const char *name;
     Loss *build;
-} losses[] = {{"mse", mse}, {"cross_entropy", cross_entropy}, {"bce", bce}, {"output", output}};
+} losses[] = {{"mse", mse},
+              {"cross_entropy", cross_entropy},
+              {"bce", bce},
+              {"output", output},
+              {"", sole_number}};
 
 /* `kind` is a loss of the first output, or else the name of the output that is the loss. */
 static Value *build_loss(PassContext *context, const char *kind, Outputs outputs) {
@@ -172,8 +169,10 @@ static Value *build_loss(PassContext *context, const char *kind, Outputs outputs
         if (outputs.items[i].name && !strcmp(kind, outputs.items[i].name)) build = output;
     }
     if (!build)
-        return ir_error(b, "expected mse, cross_entropy, bce, output or the name of an output, "
-                           "found '%s'", kind);
+        return ir_error(b,
+                        "expected mse, cross_entropy, bce, output or the name of an output, "
+                        "found '%s'",
+                        kind);
     if (!y || !dtype_is_float(value_dtype(y)))
         return ir_error(b, "expected an output of floats, found %s; choose one with --fetch",
                         y ? ir_type_name(b, y) : "none");
@@ -192,33 +191,20 @@ static void add_loss(PassContext *context, Function *function, bool keeps_output
     replace_outputs(context, function, outputs);
 }
 
-/* Weights that only other outputs need take no part, not even in weight decay. */
-static void freeze_unread(PassContext *context, const Function *step) {
-    Program *program = pass_program(context);
-    for (Op *op = op_previous(block_last(function_body(step))), *previous; op; op = previous) {
-        previous = op_previous(op);
-        if (!op_is_used(op)) op_erase(op);
-    }
-    bool *is_read = NEW_ARRAY(pass_scratch(context), bool, program_param_count(program));
-    function_mark_read_params(step, is_read);
-    for (int i = 0; i < program_param_count(program); i++) {
-        Param *param = program_param(program, i);
-        if (param_kind(param) != PARAM_TRAINABLE || is_read[i]) continue;
-        if (program_find_function(program, "init")) continue; /* which may store it */
-        param_set(param, PARAM_FROZEN, param_tensor(param)->data);
-        pass_remark(context, NULL, "the loss does not depend on '%s'", param_name(param));
-    }
-    program_refresh_facts(program);
+static bool updates_weights(const Function *step) {
+    FOR_EACH_OP (op, function_body(step))
+        if (op_is(op, "store") && param_kind(op_param(op)) == PARAM_TRAINABLE) return true;
+    return false;
 }
 
 static void add_losses(PassContext *context, Program *program) {
     Function *step = find_or_make_step(context);
     Function *evaluate = program_find_function(program, "evaluate");
     if (!step) return;
-    add_loss(context, step, false);
-    if (!diag_ok(builder_diag(pass_builder(context)))) return;
-    if (evaluate) add_loss(context, evaluate, true);
-    freeze_unread(context, step);
+    Diag *diag = builder_diag(pass_builder(context));
+    if (updates_weights(step)) diag_error(diag, "the program has its own loss and updates already");
+    if (diag_ok(diag)) add_loss(context, step, false);
+    if (diag_ok(diag) && evaluate) add_loss(context, evaluate, true);
 }
 
 const Pass pass_loss = {
@@ -226,7 +212,7 @@ const Pass pass_loss = {
     .help = "Makes `step` and `evaluate`, which also take a label and return a loss",
     .options =
         (const PassOption[]){
-            {"kind", OPTION_STRING, "output", "mse, cross_entropy, bce, output, or an output's name"},
+            {"kind", OPTION_STRING, "", "mse, cross_entropy, bce, output, or an output's name"},
             {"labels", OPTION_STRING, "classes", "classes is i64[n], column i64[n,1], soft floats"},
             {"axis", OPTION_INT, "-1", "of the classes, unless the model ends in softmax"},
             {"ignore_index", OPTION_INT, "-100", "a class number that adds no loss"},

@@ -113,8 +113,7 @@ static GradientList take_gradients(PassContext *context, Function *step) {
     }
     GradientList taken = {0};
     bool *is_chosen = NEW_ARRAY(scratch, bool, outputs.count);
-    if (!match_globs(context, pass_option_string(context, "glob"),
-                     "params that have a gradient and no optimizer", names, outputs.count,
+    if (!match_globs(context, "params that have a gradient and no optimizer", names, outputs.count,
                      is_chosen))
         return taken;
     for (int i = 0; i < outputs.count; i++) {
@@ -124,6 +123,7 @@ static GradientList take_gradients(PassContext *context, Function *step) {
         else
             VEC_PUSH(scratch, &kept, output);
     }
+    if (!taken.count) ir_error(pass_builder(context), "glob: expected a glob, found none");
     replace_outputs(context, step, kept);
     return taken;
 }
@@ -137,7 +137,8 @@ static Value *learning_rate(const Optimizer *o) {
     const Tensor *first = param_tensor(state);
     if (param_kind(state) != PARAM_STATE || tensor_count(first) != 1 ||
         !(tensor_get_float(first, 0) > 0))
-        return ir_error(b, "expected '" LEARNING_RATE "', which exists already, to be a positive rate");
+        return ir_error(b, "expected '" LEARNING_RATE
+                           "', which exists already, to be a positive rate");
     Value *shared = ir_cast(b, ir_param(b, state), o->dtype);
     Value *change = ir_binary_number(b, "div", shared, tensor_get_float(first, 0));
     return ir_binary_number(b, "mul", change, rate);

@@ -15,7 +15,8 @@ static void guard_stores(PassContext *context, Program *program) {
     if (!step) return;
     Op *end = block_last(function_body(step));
     Value *loss = op_operand(end, 0);
-    if (!loss || !dtype_is_float(value_dtype(loss)) || !dim_is(dims_product(value_shape(loss)), 1)) {
+    if (!loss || !dtype_is_float(value_dtype(loss)) ||
+        !dim_is(dims_product(value_shape(loss)), 1)) {
         ir_error(b, "expected one float as the loss, found %s",
                  loss ? ir_type_name(b, loss) : "no output");
         return;

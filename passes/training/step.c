@@ -21,18 +21,11 @@ Outputs function_outputs(Arena *arena, const Function *function) {
 }
 
 void replace_outputs(PassContext *context, Function *function, Outputs outputs) {
-    Builder *b = pass_builder(context);
-    Op *old = block_last(function_body(function));
-    Value **values = NEW_ARRAY(pass_scratch(context), Value *, outputs.count);
-    for (int i = 0; i < op_operand_count(old); i++) function_set_output_name(function, i, NULL);
-    for (int i = 0; i < outputs.count; i++) {
-        values[i] = outputs.items[i].value;
-        function_set_output_name(function, i, outputs.items[i].name);
-    }
-    builder_append_to(b, function_body(function));
-    builder_set_origin(b, (Origin){0});
-    if (ir_return(b, (Values){values, outputs.count})) op_erase(old);
-    pass_changed(context);
+    if (!diag_ok(builder_diag(pass_builder(context)))) return;
+    Op *end = block_last(function_body(function));
+    for (int i = 0; i < op_operand_count(end); i++) function_set_output_name(function, i, NULL);
+    op_erase(end);
+    append_outputs(context, function, outputs);
 }
 
 Param *param_of_gradient(PassContext *context, Output output) {
@@ -115,17 +108,16 @@ static const char *some_names(Arena *arena, const char *const *names, int count)
     return shown ? text.data : "there are none";
 }
 
-bool match_globs(PassContext *context, const char *globs, const char *what,
-                 const char *const *names, int count, bool *is_chosen) {
+bool match_globs(PassContext *context, const char *what, const char *const *names, int count,
+                 bool *is_chosen) {
     Arena *arena = pass_scratch(context);
     Diag *diag = builder_diag(pass_builder(context));
-    for (char *rest = arena_strdup(arena, globs); rest;) {
-        const char *glob = strsep(&rest, ",");
+    for (const char *const *glob = pass_option_list(context, "glob"); *glob; glob++) {
         bool matches_any = false;
         for (int i = 0; i < count; i++)
-            if (names[i] && fnmatch(glob, names[i], 0) == 0) is_chosen[i] = matches_any = true;
+            if (names[i] && fnmatch(*glob, names[i], 0) == 0) is_chosen[i] = matches_any = true;
         if (!matches_any)
-            diag_error(diag, "'%s' matches none of the %s (%s)", glob, what,
+            diag_error(diag, "'%s' matches none of the %s (%s)", *glob, what,
                        some_names(arena, names, count));
     }
     return diag_ok(diag);

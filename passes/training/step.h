@@ -2,7 +2,7 @@
 #ifndef PGC_PASSES_TRAINING_STEP_H
 #define PGC_PASSES_TRAINING_STEP_H
 
-#include "passes/pass.h"
+#include "passes/autodiff/signature.h"
 
 /* The function `step`. If there is none yet, the entry point becomes both it and `evaluate`. NULL
  * on an error. */
@@ -10,13 +10,6 @@ Function *find_or_make_step(PassContext *context);
 
 /* Puts the builder before the function's `return`. What it makes comes from `what`. */
 void build_at_end(Builder *b, const Function *function, const char *what);
-
-typedef struct Output {
-    const char *name;
-    Value *value;
-} Output;
-
-typedef VEC(Output) Outputs;
 
 Outputs function_outputs(Arena *arena, const Function *function);
 void replace_outputs(PassContext *context, Function *function, Outputs outputs);
@@ -30,9 +23,9 @@ Param *random_state(PassContext *context, Function *step);
 /* The op that stores `param`, or NULL. */
 Op *find_store(const Function *function, const Param *param);
 
-/* For a list of globs apart by commas: sets `is_chosen[i]` if one matches `names[i]`, which may be
+/* For the list in the option `glob`: sets `is_chosen[i]` if one matches `names[i]`, which may be
  * NULL. A glob that matches none is an error, in which the names are called `what`. */
-MUST_USE bool match_globs(PassContext *context, const char *globs, const char *what,
-                          const char *const *names, int count, bool *is_chosen);
+MUST_USE bool match_globs(PassContext *context, const char *what, const char *const *names,
+                          int count, bool *is_chosen);
 
 #endif

@@ -29,8 +29,9 @@ static void use_batch_statistics(Mode *m, Op *op) {
         return;
     }
     Values operands = VALUES(op_operand(op, 0), op_operand(op, 1), op_operand(op, 2));
-    const Op *layer = ir_create(m->b, "batch_norm_train", operands,
-                                ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
+    const Op *layer =
+        ir_create(m->b, "batch_norm_train", operands,
+                  ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
     if (!layer) return;
     update_statistic(m, op, op_operand(op, 3), op_result(layer, 1));
     update_statistic(m, op, op_operand(op, 4), op_result(layer, 2));
@@ -49,8 +50,8 @@ static void turn_dropout_on(Mode *m, Op *op) {
         return;
     }
     Value *key = ir_param(m->b, m->key);
-    const Op *layer = ir_clone(m->b, op, VALUES(op_operand(op, 0), key),
-                               ATTRS(attr_int("stream", m->streams++)));
+    const Op *layer =
+        ir_clone(m->b, op, VALUES(op_operand(op, 0), key), ATTRS(attr_int("stream", m->streams++)));
     if (layer) pass_replace(m->context, op, (Value *[]){op_result(layer, 0)});
     pass_count(m->context, "dropouts", 1);
 }
@@ -72,7 +73,8 @@ static const Param *seeded_key(PassContext *context, Function *step) {
     if (!type_equal(tensor_type(param_tensor(key)), (Type){I64, DIMS(dim_of(2))}))
         ir_error(pass_builder(context), "expected '" RANDOM_STATE "' to be i64[2]");
     else
-        param_set(key, PARAM_STATE, arena_copy(program_arena(pass_program(context)), start, sizeof start));
+        param_set(key, PARAM_STATE,
+                  arena_copy(program_arena(pass_program(context)), start, sizeof start));
     return key;
 }
 
@@ -99,7 +101,8 @@ static void enter_train_mode(PassContext *context, Program *program) {
 
 const Pass pass_train_mode = {
     .name = "train_mode",
-    .help = "In `step`, has batch norms use and record the batch's statistics, and turns dropout on",
+    .help =
+        "In `step`, has batch norms use and record the batch's statistics, and turns dropout on",
     .options = (const PassOption[]){{"seed", OPTION_INT, "0", "of the random state"}, {0}},
     .run_on_program = enter_train_mode,
 };

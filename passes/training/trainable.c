@@ -71,12 +71,10 @@ static void choose_trainable(PassContext *context, Program *program) {
             dtype_is_float(param_tensor(param)->dtype))
             names[i] = param_name(param);
     }
-    const char *globs = pass_option_string(context, "glob");
     bool *is_chosen = NEW_ARRAY(scratch, bool, count);
-    if (!*globs) {
+    if (!*pass_option_list(context, "glob")) {
         choose_by_default(program, names, is_chosen);
-    } else if (!match_globs(context, globs, "weights that can be trained", names, count,
-                            is_chosen)) {
+    } else if (!match_globs(context, "weights that can be trained", names, count, is_chosen)) {
         return;
     }
 

@@ -10,7 +10,7 @@ status=0
 for folder in passes/*/; do
     case $folder in passes/manager/ | passes/plugin/) continue ;; esac
     if grep -rnE '^ *# *include *("|<(ir|passes|codegen|runtime|tools)/)' "$folder" |
-        grep -vE "\"(passes/pass|${folder}[a-z0-9_/]+)\.h\""; then
+        grep -vE "\"(passes/pass|passes/autodiff/signature|${folder}[a-z0-9_/]+)\.h\""; then
         status=1
     fi
 done

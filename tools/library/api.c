@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/formats/text/text.h"
+#include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
 #include "tools/pgc/watch/watch.h"
 
@@ -53,6 +54,7 @@ Program *compiler_load(Compiler *compiler, const char *path) {
     if (compiler_error(compiler)) return NULL;
     Job job = compiler->job;
     job.options.program = path;
+    job.options.step = (StepOptions){0}; /* these wait for `compiler_compile` */
     return load_source(&job);
 }
 
@@ -97,6 +99,7 @@ bool compiler_compile(Compiler *compiler, Program *program, const char *path) {
         !parse_passes(&job, "default", pipeline_for_codegen, &passes))
         return false;
     job.options.output = strcmp(path, "-") == 0 ? "./-" : path;
+    if (!apply_training_flags(&job, program)) return false;
     bind_external_params(&job, program);
     return compile_to_output(&job, passes, program) && save_report(&job);
 }

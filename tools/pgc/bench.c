@@ -121,7 +121,7 @@ const Command command_bench = {
     .name = "bench",
     .synopsis = "PROGRAM [--shape NAME=1x3x224x224] [--threads N] [--json]",
     .summary = "Times runs on seeded random inputs",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CODEGEN |
-             FLAGS_EXECUTE | FLAGS_BENCH,
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_STEP | FLAGS_PASSES | FLAGS_WATCH |
+             FLAGS_CODEGEN | FLAGS_EXECUTE | FLAGS_BENCH,
     .run = bench,
 };

@@ -61,7 +61,7 @@ const Command command_compile = {
     .name = "compile",
     .synopsis = "PROGRAM -o model.so",
     .summary = "Makes a standalone library, and its header model.h",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CROSS |
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_STEP | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CROSS |
              FLAGS_CODEGEN | FLAGS_OUTPUT | FLAGS_EMIT,
     .run = compile,
 };

@@ -4,6 +4,7 @@
 
 #include "codegen/codegen.h"
 #include "ir/support/suggest.h"
+#include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
 #include "tools/pgc/watch/watch.h"
 
@@ -50,9 +51,12 @@ static const Command *find_command(Job *job, const char *name) {
 static bool print_pipeline(Job *job, const Command *command) {
     bool compiles = (command->flags & FLAGS_CODEGEN) && !job->options.interpret;
     Passes passes;
-    if (!parse_passes(job, compiles ? "default" : "", "", &passes)) return false;
-    pipeline_print(&job->out, passes.chosen);
-    text_puts(&job->out, "\n");
+    const Pipeline *training = training_passes(job);
+    if (!training || !parse_passes(job, compiles ? "default" : "", "", &passes)) return false;
+    Text rest = text_create(job->arena);
+    pipeline_print(&rest, passes.chosen);
+    pipeline_print(&job->out, training);
+    text_printf(&job->out, "%s%s\n", job->out.length && rest.length ? "," : "", rest.data);
     return true;
 }
 

@@ -14,6 +14,7 @@ static void release_model(void *data, size_t unused) {
     (void)unused;
     Model *model = data;
     if (model->context) model->library.context_free(model->context);
+    if (model->state) model->library.state_free(model->state);
     model->library.free(model->weights);
 }
 
@@ -31,6 +32,9 @@ static Model *open_model(Job *job, const char *path, const char *weights_path) {
     if (!succeeded(job, model->library.load(&options, &model->weights, &error), &error))
         return NULL;
     arena_defer(job->arena, release_model, model, 0);
+    if (model->library.state_create &&
+        !succeeded(job, model->library.state_create(model->weights, &model->state, &error), &error))
+        return NULL;
     model->inputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->input_count);
     model->outputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->output_count);
     return model;
@@ -87,16 +91,22 @@ static bool copy_input(Job *job, const Tensor *given, pgc_tensor *input) {
     return true;
 }
 
-bool model_prepare(Job *job, Model *model, const Tensor *inputs, bool profile) {
-    for (size_t i = 0; i < model->info->input_count; i++)
-        if (!copy_input(job, &inputs[i], &model->inputs[i])) return false;
-    if (model->context) model->library.context_free(model->context);
+bool model_new_context(Job *job, Model *model, bool profile) {
+    const Library *library = &model->library;
+    if (model->context) library->context_free(model->context);
     model->context = NULL;
     pgc_context_options options = {sizeof options, job->options.threads, profile};
     pgc_error error;
-    return succeeded(
-        job, model->library.context_create(model->weights, &options, &model->context, &error),
-        &error);
+    pgc_status status = library->context_create(model->weights, &options, &model->context, &error);
+    if (status == PGC_OK && model->state)
+        status = library->context_bind(model->context, model->state, &error);
+    return succeeded(job, status, &error);
+}
+
+bool model_prepare(Job *job, Model *model, const Tensor *inputs, bool profile) {
+    for (size_t i = 0; i < model->info->input_count; i++)
+        if (!copy_input(job, &inputs[i], &model->inputs[i])) return false;
+    return model_new_context(job, model, profile);
 }
 
 bool model_run(Job *job, Model *model) {

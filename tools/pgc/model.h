@@ -11,6 +11,7 @@ typedef struct Model {
     Library library;
     const pgc_info *info;
     pgc_model *weights;
+    pgc_state *state; /* a fresh one; NULL if the model has none */
     pgc_context *context;
     pgc_tensor *inputs, *outputs;
     bool was_cached;
@@ -22,7 +23,9 @@ Model *model_compile(Job *job, Passes passes, Program *program);
 
 Inputs model_inputs(const Model *model);
 
-/* Makes a new context, in place of any earlier one, for runs on these inputs. */
+/* Makes a new context, in place of any earlier one, and binds the state to it. */
+MUST_USE bool model_new_context(Job *job, Model *model, bool profile);
+/* The same, for runs on these inputs. */
 MUST_USE bool model_prepare(Job *job, Model *model, const Tensor *inputs, bool profile);
 MUST_USE bool model_run(Job *job, Model *model);
 MUST_USE bool model_workspace_bytes(Job *job, const Model *model, size_t *bytes);

@@ -32,7 +32,7 @@ const Command command_opt = {
     .name = "opt",
     .synopsis = "PROGRAM [--passes 'a,b{key=value}'] [-o out.pgir]",
     .summary = "Runs the given passes, if any, and writes the program as text",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CROSS |
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_STEP | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CROSS |
              FLAGS_OUTPUT | FLAGS_OPT,
     .run = opt,
 };

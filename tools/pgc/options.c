@@ -82,6 +82,10 @@ static const char *set_limit(Argument a) {
     return NULL;
 }
 
+static const char *set_whole(Argument a) {
+    return *a.text == '-' || set_limit(a) ? "a whole number" : NULL;
+}
+
 static const char *set_changed(Argument a) {
     *(int *)a.field = a.text ? CHANGED_DIFF : CHANGED_WHOLE;
     return !a.text || strcmp(a.text, "diff") == 0 ? NULL : "diff, or no value";
@@ -91,6 +95,10 @@ static const char *add_names(Argument a) {
     VEC_PUSH(a.arena, (Names *)a.field, a.text);
     return NULL;
 }
+
+static const char *set_word(Argument a) { return *a.text ? set_string(a) : "a name"; }
+
+static const char *add_word(Argument a) { return *a.text ? add_names(a) : "a name"; }
 
 static const char *set_positive(Argument a) {
     char *end = NULL;
@@ -155,7 +163,7 @@ static const char *add_file(Argument a) {
 typedef struct Flag {
     const char *name;
     const char *form; /* of its value; NULL if it takes none; in brackets if it may be left out */
-    FlagGroup group;
+    unsigned group;   /* FlagGroups */
     Setter *set;
     size_t offset;
     const char *help;
@@ -172,12 +180,13 @@ static const Flag flags[] = {
      "show the passes, kernels and workspace on a page"},
     {"--input", "NAME=FILE.npy", FLAGS_EXECUTE, add_file, AT(inputs), "an input's value"},
     {"--output-dir", "DIR", FLAGS_RUN, set_path, AT(output_dir), "write 0.npy, 1.npy... here"},
-    {"--interpret", NULL, FLAGS_RUN, set_switch, AT(interpret), "use the reference interpreter"},
+    {"--interpret", NULL, FLAGS_RUN | FLAGS_TRAIN, set_switch, AT(interpret),
+     "use the reference interpreter"},
     {"--threads", "N", FLAGS_EXECUTE, set_count, AT(threads), "default: all that are available"},
     {"--runs", "N", FLAGS_BENCH, set_count, AT(runs), "time exactly this many runs"},
     {"--seconds", "S", FLAGS_BENCH, set_positive, AT(seconds), "or run for this long (default: 2)"},
     {"--profile", NULL, FLAGS_BENCH, set_switch, AT(profile), "time each kernel too"},
-    {"--json", NULL, FLAGS_BENCH, set_switch, AT(json), "print one JSON object"},
+    {"--json", NULL, FLAGS_BENCH | FLAGS_TRAIN, set_switch, AT(json), "print one JSON object"},
     {"--tolerance", "T", FLAGS_CHECK, set_positive, AT(tolerance),
      "relative (default for f32: 0.001)"},
     {"--test", "COMMAND", FLAGS_REDUCE, set_path, AT(test),
@@ -185,12 +194,52 @@ static const Flag flags[] = {
     {"--timeout", "S", FLAGS_REDUCE, set_positive, AT(timeout),
      "seconds for each test (default: 60)"},
 
+    {"--label", "FILE.npy", FLAGS_TRAIN, set_path, AT(train.label), "what the model should give"},
+    {"--batch", "N", FLAGS_TRAIN, set_count, AT(train.batch),
+     "rows a step (default: the program's own, or 32)"},
+    {"--steps", "N", FLAGS_TRAIN, set_whole, AT(train.steps), "stop after step N"},
+    {"--epochs", "N", FLAGS_TRAIN, set_count, AT(train.epochs),
+     "or after N times through the data (default: 1)"},
+    {"--no-shuffle", NULL, FLAGS_TRAIN, set_switch, AT(train.no_shuffle), "take the rows in order"},
+    {"--drop-last", NULL, FLAGS_TRAIN, set_switch, AT(train.drop_last),
+     "leave out an epoch's last batch if it is short"},
+    {"--schedule", "constant|linear|cosine", FLAGS_TRAIN, set_choice, AT(train.schedule),
+     "how the learning rate falls to 0"},
+    {"--warmup", "N", FLAGS_TRAIN, set_count, AT(train.warmup), "first raise it over N steps"},
+    {"--save", "FILE.safetensors", FLAGS_TRAIN, set_path, AT(train.save),
+     "write a checkpoint at the end, or on Ctrl-C"},
+    {"--save-every", "N", FLAGS_TRAIN, set_count, AT(train.save_every), "and every N steps"},
+    {"--resume", "FILE.safetensors", FLAGS_TRAIN, set_path, AT(train.resume),
+     "go on from a checkpoint"},
+    {"--eval-input", "NAME=FILE.npy", FLAGS_TRAIN, add_file, AT(train.eval_inputs),
+     "held-out data, evaluated at the end"},
+    {"--eval-label", "FILE.npy", FLAGS_TRAIN, set_path, AT(train.eval_label), "its labels"},
+    {"--eval-every", "N", FLAGS_TRAIN, set_count, AT(train.eval_every),
+     "evaluate every N steps too"},
+
+    {"--loss", "LOSS", FLAGS_STEP, set_word, AT(step.loss),
+     "mse, cross_entropy, bce, or an output's name"},
+    {"--optimizer", "'adam{lr=1e-3}'", FLAGS_STEP, add_word, AT(step.optimizers),
+     "sgd, momentum, adam or adamw"},
+    {"--trainable", "GLOB", FLAGS_STEP, add_word, AT(step.trainable),
+     "the weights to train (default: all); may be repeated"},
+    {"--train-mode", NULL, FLAGS_STEP, set_switch, AT(step.train_mode),
+     "update batch-norm statistics, and drop out"},
+    {"--seed", "N", FLAGS_STEP, set_whole, AT(step.seed),
+     "of dropout and of shuffling (default: 0)"},
+    {"--skip-nonfinite", NULL, FLAGS_STEP, set_switch, AT(step.skip_nonfinite),
+     "a step whose loss is not finite changes nothing"},
+    {"--no-custom-vjp", NULL, FLAGS_STEP, set_switch, AT(step.no_custom_vjp),
+     "decompose every op before differentiating"},
+
     {"--shape", "NAME=1x3x224x224", FLAGS_PROGRAM, add_shape, AT(load),
      "fix an input's shape; -1 leaves a size open"},
     {"--const", "NAME=FILE.npy", FLAGS_SOURCE, add_file, AT(constants), "fix an input's value"},
     {"--fetch", "NAME", FLAGS_SOURCE, add_fetch, AT(load), "choose an output; may be repeated"},
     {"--params", "FILE", FLAGS_PROGRAM, set_path, AT(load.params),
      "the weights (default: beside the program)"},
+    {"--startup", "FILE", FLAGS_SOURCE, set_path, AT(load.startup),
+     "a Paddle training program's start-up program"},
     {"--random-params", "SEED", FLAGS_SOURCE, set_seed, AT(load), "make up absent weights"},
     {"--load-pass-plugin", "FILE", FLAGS_SOURCE, add_path, AT(plugins),
      "add a plugin's passes and ops; may be repeated"},
@@ -238,7 +287,8 @@ static const Flag flags[] = {
 
 static const char *const aliases[][2] = {{"--output", "-o"}, {"-h", "--help"}};
 
-static const unsigned compile_groups = FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN | FLAGS_WATCH;
+static const unsigned compile_groups =
+    FLAGS_SOURCE | FLAGS_PASSES | FLAGS_CODEGEN | FLAGS_WATCH | FLAGS_STEP;
 
 static const Flag *find_flag(Arena *arena, const char *name, unsigned groups, Diag *diag) {
     const char *meant = name;
@@ -274,7 +324,8 @@ static bool parse_flag(Arena *arena, char *const **cursor, unsigned groups, Opti
             return diag_error(diag, "%s: expected %s, found %s", name, flag->form,
                               text ? text : "nothing");
     }
-    if (flag->group & compile_groups) options->compile_flag = flag->name;
+    bool only_shuffles = (groups & FLAGS_TRAIN) && flag->offset == AT(step.seed);
+    if ((flag->group & compile_groups) && !only_shuffles) options->compile_flag = flag->name;
     const char *expected =
         flag->set((Argument){arena, text, flag->form, (char *)options + flag->offset});
     return !expected || diag_error(diag, "%s: expected %s, found '%s'", name, expected, text);

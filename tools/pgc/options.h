@@ -21,6 +21,8 @@ typedef enum FlagGroup {
     FLAGS_CHECK = 1 << 11,
     FLAGS_REDUCE = 1 << 12,
     FLAGS_WATCH = 1 << 13,
+    FLAGS_STEP = 1 << 14, /* which make a training step of the program */
+    FLAGS_TRAIN = 1 << 15,
 } FlagGroup;
 
 /* In the order of their flags' choices. The first choices of --emit are those of `Emit`. */
@@ -57,6 +59,25 @@ typedef struct WatchOptions {
     bool after_all, pipeline, verify_each, time, stats;
 } WatchOptions;
 
+/* The flags of FLAGS_STEP. */
+typedef struct StepOptions {
+    const char *loss;
+    Names optimizers, trainable;
+    Limit seed;
+    bool train_mode, skip_nonfinite, no_custom_vjp;
+} StepOptions;
+
+enum { SCHEDULE_CONSTANT, SCHEDULE_LINEAR, SCHEDULE_COSINE };
+
+/* The flags of FLAGS_TRAIN. */
+typedef struct TrainOptions {
+    const char *label, *eval_label, *save, *resume;
+    NamedFiles eval_inputs;
+    Limit steps;
+    int batch, epochs, save_every, eval_every, schedule, warmup;
+    bool no_shuffle, drop_last;
+} TrainOptions;
+
 /* A flag that was not given leaves its field zero. */
 typedef struct Options {
     const char *program;
@@ -69,6 +90,8 @@ typedef struct Options {
     const char *output, *output_dir, *report;
     View view;
     WatchOptions watch;
+    StepOptions step;
+    TrainOptions train;
     int device, emit, weights;
     int threads, runs;
     double seconds, tolerance, timeout;

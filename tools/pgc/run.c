@@ -120,7 +120,7 @@ const Command command_run = {
     .name = "run",
     .synopsis = "PROGRAM --input NAME=FILE.npy [--output-dir DIR]",
     .summary = "Compiles, or finds in the cache, and runs once",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CODEGEN |
-             FLAGS_EXECUTE | FLAGS_RUN,
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_STEP | FLAGS_PASSES | FLAGS_WATCH |
+             FLAGS_CODEGEN | FLAGS_EXECUTE | FLAGS_RUN,
     .run = run,
 };

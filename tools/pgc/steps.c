@@ -5,6 +5,7 @@
 #include "codegen/link/library.h"
 #include "ir/formats/tensors/npy.h"
 #include "tools/pgc/inputs.h"
+#include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
 #include "tools/pgc/watch/watch.h"
 
@@ -37,8 +38,9 @@ bool run_passes(Job *job, Passes passes, Program *program) {
 /* Where a flag leaves NAME= out, the name comes from a first reading without the flags. */
 static const char *read_sole_input(Job *job, const char *flag) {
     const LoadOptions *given = &job->options.load;
-    LoadOptions plain = {given->params, given->random_params, given->seed,
-                         .fetches = given->fetches, .ops = given->ops};
+    LoadOptions plain = {given->params,     given->random_params,
+                         given->seed,       .fetches = given->fetches,
+                         .ops = given->ops, .startup = given->startup};
     Arena *arena = arena_create();
     const Program *program = load_program(arena, job->options.program, &plain, job->diag);
     Inputs inputs = program ? program_inputs(job, program) : (Inputs){0};
@@ -82,7 +84,7 @@ void bind_external_params(const Job *job, const Program *program) {
     }
 }
 
-Program *load_source(Job *job) {
+Program *read_source(Job *job) {
     const char *path = job->options.program;
     if (is_library(path)) {
         diag_error(job->diag, "%s: expected a program, found compiled code", path);
@@ -90,8 +92,13 @@ Program *load_source(Job *job) {
     }
     LoadOptions load = job->options.load;
     if (!complete_load_options(job, &load)) return NULL;
-    Program *program = load_program(job->arena, path, &load, job->diag);
-    if (program) bind_external_params(job, program);
+    return load_program(job->arena, path, &load, job->diag);
+}
+
+Program *load_source(Job *job) {
+    Program *program = read_source(job);
+    if (!program || !apply_training_flags(job, program)) return NULL;
+    bind_external_params(job, program);
     return program;
 }
 
@@ -114,7 +121,9 @@ static bool is_same_file(const char *first, const char *second) {
 }
 
 bool check_not_a_source(Job *job, const char *path) {
-    if (!is_same_file(path, job->options.program) && !is_same_file(path, job->options.load.params))
+    if (!is_same_file(path, job->options.program) &&
+        !is_same_file(path, job->options.load.params) &&
+        !is_same_file(path, job->options.load.startup))
         return true;
     return diag_error(job->diag,
                       "%s: this command reads it, and would replace it; choose another path", path);

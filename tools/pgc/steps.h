@@ -17,7 +17,9 @@ MUST_USE bool apply_passes(Job *job, Passes passes, Program *program);
 /* Also delivers the dumps, statistics, report or reproducer. */
 MUST_USE bool run_passes(Job *job, Passes passes, Program *program);
 
-/* PROGRAM under the flags; NULL on an error. */
+/* PROGRAM under the flags that say how to read it; NULL on an error. */
+Program *read_source(Job *job);
+/* The same, then made a training step if the flags ask for one. */
 Program *load_source(Job *job);
 /* With --weights=external, makes the float params bound. `load_source` does so itself. */
 void bind_external_params(const Job *job, const Program *program);

@@ -67,7 +67,7 @@ const Command command_check = {
     .name = "check",
     .synopsis = "PROGRAM [--shape NAME=1x3x224x224] [--tolerance T]",
     .summary = "Compares compiled code with the interpreter, and finds a faulty rewrite or kernel",
-    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_PASSES | FLAGS_WATCH | FLAGS_CODEGEN |
-             FLAGS_EXECUTE | FLAGS_CHECK,
+    .flags = FLAGS_PROGRAM | FLAGS_SOURCE | FLAGS_STEP | FLAGS_PASSES | FLAGS_WATCH |
+             FLAGS_CODEGEN | FLAGS_EXECUTE | FLAGS_CHECK,
     .run = check,
 };

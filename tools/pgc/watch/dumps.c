@@ -63,7 +63,7 @@ bool dumps_succeeded(const Dumps *dumps) {
 }
 
 bool dump_input(Dumps *dumps, const Program *program) {
-    dump_program(dumps, "input", "Before any pass", program);
+    if (dumps->count == 0) dump_program(dumps, "input", "Before any pass", program);
     return dumps_succeeded(dumps);
 }
 
