@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ DEFAULT_MODELS = ["resnet50", "mobilenetv3", "ppocr-v3-det"]
 SEED = 1
 FIRST_WARM_UP_SECONDS, WARM_UP_SECONDS = 0.5, 0.1
 AVX2_VARIABLES = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+
+Runner = tuple[worker.Worker, Timing]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,17 @@ OPEN = Entrant(PGC_OPEN, "open library", Library)
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def turns(field: list[Runner], rounds: int) -> Iterator[Runner]:
+    """Each runner once a round, in an order that rotates."""
+    for index in range(rounds):
+        first = index % len(field)
+        yield from field[first:] + field[:first]
+
+
+def thread_variables(threads: int) -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Benchmark:
@@ -94,13 +108,10 @@ class Benchmark:
             raise Failure(f"its outputs differ from Paddle's by {error:.1e}")
         return error
 
-    def start(
-        self, entrant: Entrant, threads: int, stack: ExitStack
-    ) -> tuple[worker.Worker, Timing]:
+    def start(self, entrant: Entrant, threads: int, stack: ExitStack) -> Runner:
         if entrant.format not in self.files:
             raise Failure("the model could not be converted")
-        variables = {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
-        variables |= AVX2_VARIABLES if self.options.avx2 else {}
+        variables = thread_variables(threads) | (AVX2_VARIABLES if self.options.avx2 else {})
         python = python_in(
             self.model.environment if entrant.engine is PaddleInference else "paddle2"
         )
@@ -122,12 +133,10 @@ class Benchmark:
                     if entrant.engine is Library:
                         raise Failure(f"{entrant.name}: {failure}") from failure
                     note(f"{self.model.name}: {entrant.name} ({entrant.format}) is out: {failure}")
-            for turn in range(self.options.rounds):
-                first = turn % len(field)
-                for process, timing in field[first:] + field[:first]:
-                    process.ask(worker.timings, WARM_UP_SECONDS)
-                    samples = process.ask(worker.timings, self.options.seconds)
-                    timing.round_medians_ms.append(statistics.median(samples))
+            for process, timing in turns(field, self.options.rounds):
+                process.ask(worker.timings, WARM_UP_SECONDS)
+                samples = process.ask(worker.timings, self.options.seconds)
+                timing.round_medians_ms.append(statistics.median(samples))
             return Race(threads, [timing for _, timing in field])
 
     def measure(self, entrants: list[Entrant]) -> Result:
@@ -151,21 +160,31 @@ def counts(text: str) -> list[int]:
     return [int(item) for item in text.split(",")]
 
 
+def add_race_arguments(parser: argparse.ArgumentParser, rounds: int) -> None:
+    parser.add_argument("--threads", type=counts, default=[1, 2], help="default: 1,2")
+    parser.add_argument(
+        "--rounds", type=int, default=rounds, help=f"turns for each engine; default: {rounds}"
+    )
+    parser.add_argument("--seconds", type=float, default=0.4, help="of one turn; default: 0.4")
+
+
+def check_race_options(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    cpus = len(os.sched_getaffinity(0))
+    if options.rounds < 1 or not all(1 <= threads <= cpus for threads in options.threads):
+        parser.error(f"expected at least one round, and from 1 to {cpus} threads")
+
+
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("tools/benchmark", description=__doc__)
     add_arguments(parser)
-    parser.add_argument("--threads", type=counts, default=[1, 2], help="default: 1,2")
-    parser.add_argument("--rounds", type=int, default=7, help="turns for each engine; default: 7")
-    parser.add_argument("--seconds", type=float, default=0.4, help="of one turn; default: 0.4")
+    add_race_arguments(parser, rounds=7)
     parser.add_argument("--avx2", action="store_true", help="hold the engines to AVX2")
     parser.add_argument(
         "--open", action="store_true", help="time pgc with open sizes, in place of the peers"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure here")
     options = parse_arguments(parser, arguments)
-    cpus = len(os.sched_getaffinity(0))
-    if options.rounds < 1 or not all(1 <= threads <= cpus for threads in options.threads):
-        parser.error(f"expected at least one round, and from 1 to {cpus} threads")
+    check_race_options(parser, options)
     models = select(parser, options, lambda name: name in DEFAULT_MODELS)
     entrants = [entrant for entrant in ENTRANTS if entrant.obeys_isa_limit or not options.avx2]
     if options.open:

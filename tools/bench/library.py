@@ -64,6 +64,10 @@ class Library(Engine):
         self.check(library[f"{PREFIX}_load"](None, byref(model), self.error))
         create_context = library[f"{PREFIX}_context_create"]
         self.check(create_context(model, byref(options), byref(context), self.error))
+        if hasattr(library, f"{PREFIX}_state_create"):
+            state = c_void_p()
+            self.check(library[f"{PREFIX}_state_create"](model, byref(state), self.error))
+            self.check(library[f"{PREFIX}_context_bind"](context, state, self.error))
 
         get_info = library[f"{PREFIX}_info"]
         get_info.restype = POINTER(Info)

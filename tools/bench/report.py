@@ -71,6 +71,11 @@ def race_cells(race: Race, engines: list[str]) -> list[str]:
     return [str(race.threads), *times, f"{ratio:.2f}" if ratio else "-", f"{race.spread():.0%}"]
 
 
+def setting(races: list[Race]) -> str:
+    versions = dict.fromkeys(f"{t.engine} {t.version}" for race in races for t in race.timings)
+    return f"{machine()}. {', '.join(versions)}."
+
+
 def markdown(results: list[Result], engines: list[str]) -> str:
     races = [(result, race) for result in results for race in result.races]
     ratio = "Open / fixed" if PGC_OPEN in engines else "pgc / fastest peer"
@@ -82,6 +87,5 @@ def markdown(results: list[Result], engines: list[str]) -> str:
         ["Model", "Compile, empty cache (s)", "Library without weights (KB)"],
         [[r.model, f"{r.compile_seconds:.2f}", f"{r.library_bytes / 1000:.0f}"] for r in results],
     )
-    versions = dict.fromkeys(f"{t.engine} {t.version}" for _, race in races for t in race.timings)
-    setting = f"{machine()}. {', '.join(versions)}."
-    return "\n\n".join(["Median milliseconds a run, fp32.", latency, building, setting])
+    footer = setting([race for _, race in races])
+    return "\n\n".join(["Median milliseconds a run, fp32.", latency, building, footer])

@@ -33,11 +33,11 @@ def results(engine: Engine) -> list[Array]:
     return engine.outputs()
 
 
-def timings(engine: Engine, seconds: float) -> list[float]:
-    """The milliseconds that each run took, for about this long and three runs at least."""
+def timings(engine: Engine, seconds: float, least: int = 3) -> list[float]:
+    """The milliseconds that each run took, for about this long and `least` runs at least."""
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline or len(samples) < 3:
+    while (start := time.perf_counter()) < deadline or len(samples) < least:
         engine.run()
         samples.append((time.perf_counter() - start) * 1e3)
     return samples

@@ -38,6 +38,8 @@ def widen(desc: Any) -> None:
         for attr in (attr for op in block.ops for attr in op.attrs):
             if attr.name.endswith("dtype") and attr.i == FP32:
                 attr.i = FP64
+            elif attr.name == "dtypes":
+                attr.ints[:] = [FP64 if dtype == FP32 else dtype for dtype in attr.ints]
 
 
 class ProgramDesc(Program):

@@ -64,30 +64,38 @@ def run_job(environment: str, log: Path, job: Callable[..., None], *arguments: o
         raise failure(f"Paddle ({job.__name__})", status, log.read_bytes())
 
 
+def digest_of(details: object, files: Sequence[Path]) -> str:
+    digest = hashlib.sha256(repr(details).encode())
+    for path in filter(Path.is_file, files):
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:24]
+
+
 def fingerprint(job: Callable[..., None], model: Model, *details: object) -> str:
     recipe = dict.fromkeys([*RECIPE, Path(job.__code__.co_filename).name])
     files = [Path(__file__).with_name(name) for name in recipe]
     files += [ROOT / f"tools/requirements/{model.environment}.txt", model.program]
     if model.params:
         files += sorted(model.params.iterdir()) if model.params.is_dir() else [model.params]
-    digest = hashlib.sha256(repr((model.inputs, details)).encode())
-    for path in filter(Path.is_file, files):
-        digest.update(hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()[:24]
+    return digest_of((model.inputs, details), files)
 
 
-def cached(job: Callable[..., None], model: Model, *arguments: object) -> Path:
-    """The folder that `job(folder, model, *arguments)` filled, now or earlier."""
-    folder = CACHE / f"{job.__name__}-{fingerprint(job, model, *arguments)}"
+def filled(key: str, environment: str, job: Callable[..., None], *arguments: object) -> Path:
+    """The folder that `job(folder, *arguments)` filled, now or earlier under the same key."""
+    folder = CACHE / f"{job.__name__}-{key}"
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             unfinished = Path(scratch) / folder.name
             unfinished.mkdir()
-            run_job(model.environment, Path(scratch) / "log", job, unfinished, model, *arguments)
+            run_job(environment, Path(scratch) / "log", job, unfinished, *arguments)
             if not folder.exists():
                 unfinished.rename(folder)
     return folder
+
+
+def cached(job: Callable[..., None], model: Model, *arguments: object) -> Path:
+    return filled(fingerprint(job, model, *arguments), model.environment, job, model, *arguments)
 
 
 def exported(model: Model) -> Model:

@@ -1,0 +1,70 @@
+"""pgc's side of a comparison, through its command line."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from oracle.arrays import Array, load_numbered
+from oracle.reference import run_command
+from oracle.training.routes import Exported, Route
+from oracle.training.tasks import LABEL
+from oracle.training.trace import STEPS, Trace, batches
+
+DTYPES = {"F32": "f4", "F64": "f8", "I64": "i8"}
+
+
+def read_safetensors(path: Path) -> dict[str, Array]:
+    contents = path.read_bytes()
+    start = 8 + int.from_bytes(contents[:8], "little")
+    header = json.loads(contents[8:start])
+    header.pop("__metadata__", None)
+    data = memoryview(contents)[start:]
+    return {
+        name: np.frombuffer(data[slice(*item["data_offsets"])], DTYPES[item["dtype"]]).reshape(
+            item["shape"]
+        )
+        for name, item in header.items()
+        if item["dtype"] in DTYPES
+    }
+
+
+def saved_inputs(folder: Path, data: dict[str, Array], label_flag: bool = False) -> list[str]:
+    """Writes the arrays, and returns the flags that name them."""
+    flags = []
+    for name, value in data.items():
+        path = folder / f"{name}.npy"
+        np.save(path, value)
+        flags.append(f"--label={path}" if label_flag and name == LABEL else f"--input={name}={path}")
+    return flags
+
+
+def first_gradients(
+    pgc: Path, flags: list[str], route: Route, names: list[str], wide: bool
+) -> dict[str, Array]:
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = saved_inputs(Path(scratch), batches(route.problem, wide)[0])
+        command = [*route.gradients(names, wide), *inputs, f"--output-dir={scratch}", *flags]
+        summary = run_command([pgc, "run", *command], "pgc run")
+        outputs = re.findall(r'^output \d+(?: "(.*)")?:', summary, re.MULTILINE)
+        return dict(zip(outputs, load_numbered(Path(scratch)), strict=True))
+
+
+def pgc_trace(pgc: Path, flags: list[str], route: Route, names: list[str], wide: bool) -> Trace:
+    """`names` are those of the gradients."""
+    problem, steps = route.problem, batches(route.problem, wide)
+    data = {name: np.concatenate([batch[name] for batch in steps]) for name in steps[0]}
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoint = Path(scratch) / "state.safetensors"
+        command = [*route.step(wide), *saved_inputs(Path(scratch), data, isinstance(route, Exported))]
+        command += [f"--batch={problem.shape[0]}", f"--steps={STEPS}", "--no-shuffle", "--json"]
+        said = run_command([pgc, "train", *command, f"--save={checkpoint}", *flags], "pgc train")
+        state = read_safetensors(checkpoint)
+    return {
+        "gradients": first_gradients(pgc, flags, route, names, wide),
+        "losses": {problem.loss: np.array(json.loads(said)["losses"], "f8")},
+        "parameters": state,
+        "statistics": state,
+    }
