@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 /* clang-format off */
 C_KERNEL(scan,
@@ -138,11 +138,11 @@ const OpDef accumulate_ops[] = {
      .attrs = ATTR_DEFS(
          {"combine", ATTR_STRING}, {"axis", ATTR_INT}, {"exclusive", ATTR_BOOL, ATTR_DEFAULTED},
          {"reverse", ATTR_BOOL, ATTR_DEFAULTED}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_scan, .kernel = &scan_kernel},
+     .infer = infer_scan, .kernel = &scan_kernel, .grad = scan_gradient},
     {"scatter", "x with updates combined into the given rows, in order", CLASS_C_KERNEL,
      .operands = 3,
      .attrs = ATTR_DEFS({"combine", ATTR_STRING}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_scatter, .kernel = &scatter_kernel},
+     .infer = infer_scatter, .kernel = &scatter_kernel, .grad = scatter_gradient},
     {0},
 };
 

@@ -1,7 +1,7 @@
 /* Composites that work element by element. */
 #include <math.h>
 
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 /* ---- Shared steps ---- */
 
@@ -11,24 +11,6 @@ static Value *float_operand(Builder *b, const Op *op) {
 
 static Value *number_operand(Builder *b, const Op *op) {
     return expect_number(b, op, op_operand(op, 0)) ? op_operand(op, 0) : ir_poison(b);
-}
-
-static Value *times(Builder *b, Value *x, double factor) {
-    return factor == 1 ? x : ir_binary_number(b, "mul", x, factor);
-}
-
-static Value *plus(Builder *b, Value *x, double term) {
-    return ir_binary_number(b, "add", x, term);
-}
-
-static Value *inverse(Builder *b, Value *x) {
-    return ir_div(b, ir_scalar(b, value_dtype(x), 1), x);
-}
-
-static Value *is_negative(Builder *b, Value *x) { return ir_binary_number(b, "lt", x, 0); }
-
-static Value *is_above(Builder *b, Value *x, double bound) {
-    return ir_binary(b, "lt", ir_scalar(b, value_dtype(x), bound), x);
 }
 
 static Value *from_zero_to(Builder *b, Value *x, double high) {
@@ -188,32 +170,39 @@ static void floor_div(Builder *b, const Op *op, Value **results) {
 
 const OpDef activation_ops[] = {
     {"relu", "max(x, 0); with drop_nan, NaN gives 0", .operands = 1,
-     .attrs = ATTR_DEFS({"drop_nan", ATTR_BOOL, ATTR_DEFAULTED}), .decompose = relu},
+     .attrs = ATTR_DEFS({"drop_nan", ATTR_BOOL, ATTR_DEFAULTED}), .decompose = relu,
+     .grad = gradient_by_result},
     {"leaky_relu", "x < 0 ? slope * x : x", .operands = 1,
-     .attrs = ATTR_DEFS({"slope", ATTR_FLOAT}), .decompose = leaky_relu},
-    {"prelu", "x < 0 ? slope * x : x, with a tensor of slopes", .operands = 2, .decompose = prelu},
+     .attrs = ATTR_DEFS({"slope", ATTR_FLOAT}), .decompose = leaky_relu,
+     .grad = leaky_relu_gradient},
+    {"prelu", "x < 0 ? slope * x : x, with a tensor of slopes", .operands = 2, .decompose = prelu,
+     .grad = prelu_gradient},
     {"elu", "x < 0 ? alpha * (exp(x) - 1) : x", .operands = 1,
-     .attrs = ATTR_DEFS(NUMBER("alpha", 1)), .decompose = elu},
-    {"sigmoid", "1 / (1 + exp(-x))", .operands = 1, .decompose = sigmoid},
-    {"silu", "x * sigmoid(x)", .operands = 1, .decompose = silu},
+     .attrs = ATTR_DEFS(NUMBER("alpha", 1)), .decompose = elu, .grad = gradient_by_operand},
+    {"sigmoid", "1 / (1 + exp(-x))", .operands = 1, .decompose = sigmoid,
+     .grad = gradient_by_result},
+    {"silu", "x * sigmoid(x)", .operands = 1, .decompose = silu, .grad = gradient_by_operand},
     {"swish", "x * sigmoid(beta * x)", .operands = 1, .attrs = ATTR_DEFS(NUMBER("beta", 1)),
-     .decompose = swish},
+     .decompose = swish, .grad = gradient_by_operand},
     {"hard_sigmoid", "clip(slope * x + offset, 0, 1)", .operands = 1,
-     .attrs = ATTR_DEFS({"slope", ATTR_FLOAT}, {"offset", ATTR_FLOAT}), .decompose = hard_sigmoid},
+     .attrs = ATTR_DEFS({"slope", ATTR_FLOAT}, {"offset", ATTR_FLOAT}), .decompose = hard_sigmoid,
+     .grad = gradient_by_result},
     {"hard_swish", "x * clip(x + offset, 0, threshold) / scale", .operands = 1,
      .attrs = ATTR_DEFS(NUMBER("offset", 3), NUMBER("threshold", 6), NUMBER("scale", 6)),
-     .decompose = hard_swish},
+     .decompose = hard_swish, .grad = gradient_by_operand},
     {"softsign", "x / (1 + abs(x))", .operands = 1, .decompose = softsign},
     {"softplus", "beta * x > threshold ? x : log(1 + exp(beta * x)) / beta", .operands = 1,
      .attrs = ATTR_DEFS(NUMBER("beta", 1), NUMBER("threshold", 20)), .decompose = softplus},
     {"mish", "x * tanh(softplus(x))", .operands = 1, .decompose = mish},
     {"gelu", "x * (1 + erf(x / sqrt(2))) / 2, or its approximation by tanh", .operands = 1,
-     .attrs = ATTR_DEFS({"approximate", ATTR_BOOL, ATTR_DEFAULTED}), .decompose = gelu},
+     .attrs = ATTR_DEFS({"approximate", ATTR_BOOL, ATTR_DEFAULTED}), .decompose = gelu,
+     .grad = gradient_by_operand},
     {"square", "x * x", .operands = 1, .decompose = square},
     {"reciprocal", "1 / x", .operands = 1, .decompose = reciprocal},
     {"rsqrt", "1 / sqrt(x)", .operands = 1, .decompose = reciprocal_root},
-    {"sign", "-1 or 1; zeros and NaN stay", .operands = 1, .decompose = sign},
-    {"clip", "min(max(x, low), high)", .operands = 3, .decompose = clip},
+    {"sign", "-1 or 1; zeros and NaN stay", .operands = 1, .decompose = sign,
+     .grad = zero_gradient},
+    {"clip", "min(max(x, low), high)", .operands = 3, .decompose = clip, .grad = clip_gradient},
     {"mod", "the remainder that has y's sign", .operands = 2, .decompose = mod},
     {"floor_div", "x / y, rounded down", .operands = 2, .decompose = floor_div},
     {0},

@@ -15,6 +15,12 @@ bool expect_float(Builder *b, const Op *op, const Value *x) {
     return false;
 }
 
+bool expect_floats(Builder *b, const Op *op) {
+    for (int i = 0; i < op_operand_count(op); i++)
+        if (!expect_float(b, op, op_operand(op, i))) return false;
+    return true;
+}
+
 bool expect_number(Builder *b, const Op *op, const Value *x) {
     if (value_dtype(x) != BOOL) return true;
     ir_error(b, "%s: expected numbers, found %s", op_name(op), ir_type_name(b, x));

@@ -12,10 +12,13 @@ extern const OpDef ordering_ops[], suppression_ops[];
 extern const OpDef optimizer_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
     conv_transpose_ops[], quantize_ops[], sampling_ops[], accumulate_ops[];
+extern const OpDef statistics_ops[], softmax_ops[], binary_loss_ops[], random_ops[],
+    activation_grad_ops[], accumulate_grad_ops[];
 
 /* Each reports what is wrong and returns false. */
 bool expect_axis(Builder *b, const Op *op, int64_t axis, int rank);
 bool expect_float(Builder *b, const Op *op, const Value *x);
+bool expect_floats(Builder *b, const Op *op); /* every operand */
 bool expect_number(Builder *b, const Op *op, const Value *x);
 bool expect_same_dtype(Builder *b, const Op *op, const Value *x, const Value *y);
 /* A list attribute with an item for each of `count` axes. */

@@ -19,9 +19,36 @@ static void infer_matmul(Builder *b, const Op *op, Type *results) {
                         dims_join(batch, DIMS(left.at[left.count - 2], right.at[right.count - 1]))};
 }
 
+static Value *transposed(Builder *b, Value *x) {
+    int rank = value_rank(x);
+    if (value_is_poison(x)) return x;
+    Ints perm = ints_range(0, rank);
+    perm.at[rank - 2] = rank - 1;
+    perm.at[rank - 1] = rank - 2;
+    return ir_transpose(b, x, perm);
+}
+
+/* The rows of all of x's matrices, as one. */
+static Value *stacked(Builder *b, Value *x) {
+    int last = value_rank(x) - 1;
+    Dim rows = dims_product(dims_slice(value_shape(x), 0, last));
+    return ir_reshape(b, x, DIMS(rows, value_dim(x, last)));
+}
+
+static void matmul_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Value *x = op_operand(op, 0), *y = op_operand(op, 1), *dy = g->dy[0];
+    g->dx[0] = ir_matmul(b, dy, transposed(b, y));
+    /* For a matrix that the whole batch shares, one product also sums over the batch. */
+    if (dim_is(dims_product(dims_slice(value_shape(y), 0, value_rank(y) - 2)), 1)) {
+        x = stacked(b, x);
+        dy = stacked(b, dy);
+    }
+    g->dx[1] = ir_matmul(b, transposed(b, x), dy);
+}
+
 const OpDef matmul_ops[] = {
     {"matmul", "[batch..., m, k] by [batch..., k, n]", CLASS_CONTRACTION, .operands = 2,
-     .infer = infer_matmul},
+     .infer = infer_matmul, .grad = matmul_gradient},
     {0},
 };
 

@@ -1,152 +1,217 @@
-/* Composites built on reductions: means, softmax, the norms, and the places of extremes. */
-#include "ir/ops/families.h"
+/* The norms, with their gradients. */
+#include "ir/ops/gradients.h"
 
-static Value *rounded_like(Builder *b, Value *x, const Op *op) {
-    return ir_cast(b, x, value_dtype(op_operand(op, 0)));
-}
-
-/* The attribute `axis`; -1, with an error, if the first operand has no such axis. */
-static int checked_axis(Builder *b, const Op *op) {
-    int64_t axis = op_int(op, "axis");
-    return expect_axis(b, op, axis, value_rank(op_operand(op, 0))) ? (int)axis : -1;
-}
-
-static bool expect_floats(Builder *b, const Op *op) {
-    for (int i = 0; i < op_operand_count(op); i++)
-        if (!expect_float(b, op, op_operand(op, i))) return false;
-    return true;
-}
-
-/* A true division costs little after a reduction, and keeps the mean of equal numbers exact. */
-static Value *mean_over(Builder *b, Value *x, Ints axes) {
-    Value *sum = ir_reduce(b, "reduce_sum", x, axes);
-    Dim count = dim_of(1);
-    for (int i = 0; i < axes.count; i++) count = dim_mul(count, value_dim(x, (int)axes.at[i]));
-    return ir_div(b, sum, ir_dim(b, value_dtype(x), count));
-}
-
-static void reduce_mean(Builder *b, const Op *op, Value **results) {
-    Value *x = op_operand(op, 0);
-    if (!expect_number(b, op, x)) return;
-    Ints axes = op_ints(op, "axes");
-    for (int i = 0; i < axes.count; i++)
-        if (!expect_axis(b, op, axes.at[i], value_rank(x))) return;
-    x = dtype_is_float(value_dtype(x)) ? at_least_f32(b, x) : ir_cast(b, x, I64);
-    results[0] = rounded_like(b, mean_over(b, x, axes), op);
-}
-
-/* x less its largest element along the axis: never positive, so its exp cannot overflow. */
-static Value *below_peak(Builder *b, const Op *op) {
-    if (!expect_floats(b, op) || checked_axis(b, op) < 0) return ir_poison(b);
-    Value *x = at_least_f32(b, op_operand(op, 0));
-    return ir_sub(b, x, ir_reduce(b, "reduce_max", x, INTS(op_int(op, "axis"))));
-}
-
-static void softmax(Builder *b, const Op *op, Value **results) {
-    Value *powers = ir_unary(b, "exp", below_peak(b, op));
-    Value *total = ir_reduce(b, "reduce_sum", powers, INTS(op_int(op, "axis")));
-    Value *share = ir_op(b, "reciprocal", VALUES(total), NO_ATTRS);
-    results[0] = rounded_like(b, ir_mul(b, powers, share), op);
-}
-
-static void log_softmax(Builder *b, const Op *op, Value **results) {
-    Value *shifted = below_peak(b, op), *powers = ir_unary(b, "exp", shifted);
-    Value *total = ir_reduce(b, "reduce_sum", powers, INTS(op_int(op, "axis")));
-    results[0] = rounded_like(b, ir_sub(b, shifted, ir_unary(b, "log", total)), op);
-}
-
-/* A NaN counts as the extreme, as in NumPy. */
-static Value *place_of(Builder *b, const Op *op, const char *reduction) {
-    Value *x = op_operand(op, 0);
-    int axis = checked_axis(b, op);
-    if (axis < 0) return ir_poison(b);
-    Dim size = value_dim(x, axis);
-    ir_require(b, size, RELATION_AT_LEAST, dim_of(1), "%s needs elements along axis %d",
-               op_name(op), axis);
-    if (value_dtype(x) == BOOL) x = ir_cast(b, x, U8);
-
-    Value *found = ir_binary(b, "eq", x, ir_reduce(b, reduction, x, INTS(axis)));
-    if (dtype_is_float(value_dtype(x))) found = ir_binary(b, "or", found, ir_binary(b, "ne", x, x));
-    Value *places = ir_align(b, ir_iota(b, DIMS(size), 0), axis, value_rank(x));
-    places = ir_select(b, found, places, ir_integer(b, I64, INT64_MAX));
-    return ir_reduce(b, "reduce_min", places, INTS(axis));
-}
-
-static void arg_max(Builder *b, const Op *op, Value **results) {
-    results[0] = place_of(b, op, "reduce_max");
-}
-
-static void arg_min(Builder *b, const Op *op, Value **results) {
-    results[0] = place_of(b, op, "reduce_min");
+static bool expect_norm(Builder *b, const Op *op) {
+    return expect_axis(b, op, op_int(op, "axis"), value_rank(op_operand(op, 0))) &&
+           expect_floats(b, op);
 }
 
 static Value *deviation(Builder *b, const Op *op, Value *variance) {
-    return ir_unary(b, "sqrt", ir_binary_number(b, "add", variance, op_float(op, "epsilon")));
+    return ir_unary(b, "sqrt", plus(b, variance, op_float(op, "epsilon")));
 }
 
-static Value *channel_vector(Builder *b, const Op *op, int index, const Value *x, int axis) {
-    static const char *const names[] = {"input", "scale", "bias", "mean", "variance"};
+typedef struct Moments {
+    Value *mean, *centred, *variance;
+} Moments;
+
+/* Two passes: the mean of squares less the squared mean cancels when the mean is large. */
+static Moments moments_over(Builder *b, Value *x, Ints axes) {
+    Value *mean = mean_over(b, x, axes), *centred = ir_sub(b, x, mean);
+    return (Moments){mean, centred, mean_over(b, ir_mul(b, centred, centred), axes)};
+}
+
+/* ---- Batch norm ---- */
+
+/* The op's first operand, and the axes over which a channel's elements lie. */
+typedef struct Channels {
+    Value *x;
+    int axis;
+    Ints others;
+} Channels;
+
+static Channels read_channels(Builder *b, const Op *op) {
+    Channels c = {at_least_f32(b, op_operand(op, 0)), (int)op_int(op, "axis")};
+    for (int i = 0; i < value_rank(c.x); i++)
+        if (i != c.axis) c.others.at[c.others.count++] = i;
+    return c;
+}
+
+static Value *as_vector(Builder *b, const Channels *c, Value *reduced) {
+    return ir_reshape(b, reduced, DIMS(value_dim(c->x, c->axis)));
+}
+
+static Value *by_channel(Builder *b, const Channels *c, Value *vector) {
+    return ir_align(b, vector, c->axis, value_rank(c->x));
+}
+
+static Value *read_vector(Builder *b, const Op *op, const Channels *c, int index,
+                          const char *role) {
     Value *vector = op_operand(op, index);
     if (value_rank(vector) != 1)
-        return ir_error(b, "batch_norm: expected the %s as a vector, found %s", names[index],
+        return ir_error(b, "%s: expected the %s as a vector, found %s", op_name(op), role,
                         ir_type_name(b, vector));
-    if (!ir_require(b, value_dim(vector, 0), RELATION_EQUAL, value_dim(x, axis),
-                    "batch_norm: the %s needs an element for each channel", names[index]))
+    if (!ir_require(b, value_dim(vector, 0), RELATION_EQUAL, value_dim(c->x, c->axis),
+                    "%s: the %s needs an element for each channel", op_name(op), role))
         return ir_poison(b);
-    return ir_cast(b, vector, value_dtype(x));
+    return ir_cast(b, vector, value_dtype(c->x));
+}
+
+static Value *scaled_and_shifted(Builder *b, const Channels *c, Value *factor, Value *shift) {
+    Value *scaled = ir_mul(b, c->x, by_channel(b, c, factor));
+    return ir_add(b, scaled, by_channel(b, c, shift));
+}
+
+static Value *normalized(Builder *b, const Op *op, const Channels *c, Value *mean,
+                         Value *variance) {
+    Value *scale = read_vector(b, op, c, 1, "scale"), *bias = read_vector(b, op, c, 2, "bias");
+    Value *factor = ir_div(b, scale, deviation(b, op, variance));
+    Value *shift = ir_sub(b, bias, ir_mul(b, mean, factor));
+    return rounded_like(b, scaled_and_shifted(b, c, factor, shift), op);
 }
 
 static void batch_norm(Builder *b, const Op *op, Value **results) {
-    int axis = checked_axis(b, op);
-    if (axis < 0 || !expect_floats(b, op)) return;
-    Value *x = at_least_f32(b, op_operand(op, 0));
-    Value *scale = channel_vector(b, op, 1, x, axis), *bias = channel_vector(b, op, 2, x, axis);
-    Value *mean = channel_vector(b, op, 3, x, axis), *variance = channel_vector(b, op, 4, x, axis);
+    if (!expect_norm(b, op)) return;
+    Channels c = read_channels(b, op);
+    Value *mean = read_vector(b, op, &c, 3, "mean");
+    results[0] = normalized(b, op, &c, mean, read_vector(b, op, &c, 4, "variance"));
+}
 
-    Value *factor = ir_div(b, scale, deviation(b, op, variance));
-    Value *shift = ir_sub(b, bias, ir_mul(b, mean, factor));
-    x = ir_mul(b, x, ir_align(b, factor, axis, value_rank(x)));
-    results[0] = rounded_like(b, ir_add(b, x, ir_align(b, shift, axis, value_rank(x))), op);
+static void batch_norm_train(Builder *b, const Op *op, Value **results) {
+    if (!expect_norm(b, op)) return;
+    Channels c = read_channels(b, op);
+    Moments moments = moments_over(b, c.x, c.others);
+    results[1] = as_vector(b, &c, moments.mean);
+    results[2] = as_vector(b, &c, moments.variance);
+    results[0] = normalized(b, op, &c, results[1], results[2]);
+}
+
+/* dy is read twice: for the two sums, and then for dx. */
+static void batch_norm_grad(Builder *b, const Op *op, Value **results) {
+    if (!expect_norm(b, op)) return;
+    Channels c = read_channels(b, op);
+    Value *dy = ir_broadcast(b, at_least_f32(b, op_operand(op, 1)), value_shape(c.x));
+    Value *scale = read_vector(b, op, &c, 2, "scale"), *mean = read_vector(b, op, &c, 3, "mean");
+    Value *spread = deviation(b, op, read_vector(b, op, &c, 4, "variance"));
+    Value *mirrored = ir_sub(b, by_channel(b, &c, mean), c.x);
+    Value *against = as_vector(b, &c, sum_over(b, ir_mul(b, dy, mirrored), c.others));
+    Value *dscale = negated(b, ir_div(b, against, spread));
+    Value *dbias = as_vector(b, &c, sum_over(b, dy, c.others));
+
+    Value *factor = ir_div(b, scale, spread), *dx = ir_mul(b, dy, by_channel(b, &c, factor));
+    if (!op_bool(op, "frozen")) {
+        Value *share = ir_div(b, factor, count_over(b, c.x, c.others));
+        Value *slope = ir_mul(b, share, ir_div(b, dscale, spread));
+        Value *level = ir_mul(b, share, dbias);
+        level = ir_sub(b, level, ir_mul(b, slope, mean));
+        dx = ir_sub(b, dx, scaled_and_shifted(b, &c, slope, level));
+    }
+    results[0] = rounded_like(b, dx, op);
+    results[1] = dscale;
+    results[2] = dbias;
+}
+
+static void through_batch_norm(Builder *b, const Op *op, const Gradients *g, Value *mean,
+                               Value *variance) {
+    Op *grad = ir_create(b, "batch_norm_grad",
+                         VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1), mean, variance),
+                         ATTRS(attr_float("epsilon", op_float(op, "epsilon")),
+                               attr_int("axis", op_int(op, "axis")),
+                               attr_bool("frozen", op_is(op, "batch_norm"))),
+                         NULL);
+    for (int i = 0; i < 3; i++) g->dx[i] = ir_result(b, grad, i);
+}
+
+static void batch_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
+    through_batch_norm(b, op, g, op_operand(op, 3), op_operand(op, 4));
+    Channels c = read_channels(b, op);
+    Value *spread = deviation(b, op, read_vector(b, op, &c, 4, "variance"));
+    Value *factor = ir_div(b, read_vector(b, op, &c, 1, "scale"), spread);
+    g->dx[3] = negated(b, ir_mul(b, g->dx[2], factor));
+    g->dx[4] = times(b, ir_div(b, ir_mul(b, g->dx[1], factor), spread), -0.5);
+}
+
+static void batch_norm_train_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Value *mean = op_result(op, 1);
+    through_batch_norm(b, op, g, mean, op_result(op, 2));
+    if (!g->flows[1] && !g->flows[2]) return;
+    Channels c = read_channels(b, op);
+    Value *slope = times(b, g->dy[2], 2), *level = ir_sub(b, g->dy[1], ir_mul(b, slope, mean));
+    Value *direct = scaled_and_shifted(b, &c, slope, level);
+    direct = ir_div(b, direct, count_over(b, c.x, c.others));
+    g->dx[0] = ir_add(b, at_least_f32(b, g->dx[0]), direct);
+}
+
+/* ---- Layer norm ---- */
+
+static Ints layer_axes(const Op *op) {
+    return ints_range((int)op_int(op, "axis"), value_rank(op_operand(op, 0)));
+}
+
+/* The operands from `first` on must broadcast to the normalised axes. */
+static bool expect_layer(Builder *b, const Op *op, int first) {
+    if (!expect_norm(b, op)) return false;
+    Dims shape = value_shape(op_operand(op, 0));
+    Dims layer = dims_slice(shape, (int)op_int(op, "axis"), shape.count);
+    for (int i = first; i < op_operand_count(op); i++)
+        if (value_is_poison(ir_broadcast(b, op_operand(op, i), layer))) return false;
+    return true;
+}
+
+/* x, combined with the operand if the op has it. */
+static Value *with_operand(Builder *b, const char *name, Value *x, Value *operand) {
+    return operand ? ir_binary(b, name, x, ir_cast(b, operand, value_dtype(x))) : x;
 }
 
 static void layer_norm(Builder *b, const Op *op, Value **results) {
-    int axis = checked_axis(b, op);
-    if (axis < 0 || !expect_floats(b, op)) return;
-    Value *x = at_least_f32(b, op_operand(op, 0));
-    Ints axes = ints_range(axis, value_rank(x));
-    for (int i = 1; i < op_operand_count(op); i++) {
-        /* Fails unless the operand broadcasts to those axes. */
-        Dims normalized = dims_slice(value_shape(x), axis, value_rank(x));
-        if (value_is_poison(ir_broadcast(b, op_operand(op, i), normalized))) return;
-    }
-
-    /* Two passes: the mean of squares less the squared mean cancels when the mean is large. */
-    Value *centred = ir_sub(b, x, mean_over(b, x, axes));
-    Value *variance = mean_over(b, ir_mul(b, centred, centred), axes);
-    Value *spread = deviation(b, op, variance);
-    Value *y = ir_mul(b, centred, ir_op(b, "reciprocal", VALUES(spread), NO_ATTRS));
-    if (op_operand(op, 1)) y = ir_mul(b, y, ir_cast(b, op_operand(op, 1), value_dtype(x)));
-    if (op_operand(op, 2)) y = ir_add(b, y, ir_cast(b, op_operand(op, 2), value_dtype(x)));
-    results[0] = rounded_like(b, y, op);
+    if (!expect_layer(b, op, 1)) return;
+    Moments moments = moments_over(b, at_least_f32(b, op_operand(op, 0)), layer_axes(op));
+    Value *y = ir_mul(b, moments.centred, inverse(b, deviation(b, op, moments.variance)));
+    y = with_operand(b, "mul", y, op_operand(op, 1));
+    results[0] = rounded_like(b, with_operand(b, "add", y, op_operand(op, 2)), op);
 }
 
-static const AttrDef axis_attrs[] = {{"axis", ATTR_INT}, {0}};
-static const AttrDef norm_attrs[] = {{"epsilon", ATTR_FLOAT}, {"axis", ATTR_INT}, {0}};
+/* The moments are small, and `cse` finds them in the forward pass. */
+static void layer_norm_grad(Builder *b, const Op *op, Value **results) {
+    if (!expect_layer(b, op, 2)) return;
+    Ints axes = layer_axes(op);
+    Value *x = at_least_f32(b, op_operand(op, 0));
+    Value *dy = ir_broadcast(b, at_least_f32(b, op_operand(op, 1)), value_shape(x));
+    Moments moments = moments_over(b, x, axes);
+    Value *factor = inverse(b, deviation(b, op, moments.variance));
+    Value *mirrored = ir_mul(b, ir_sub(b, moments.mean, x), factor);
+    Value *dz = with_operand(b, "mul", dy, op_operand(op, 2));
+    Value *along = ir_mul(b, mirrored, mean_over(b, ir_mul(b, dz, mirrored), axes));
+    Value *dx = ir_sub(b, ir_sub(b, dz, mean_over(b, dz, axes)), along);
+    results[0] = rounded_like(b, ir_mul(b, dx, factor), op);
+    results[1] = negated(b, sum_over(b, ir_mul(b, dy, mirrored), ints_range(0, (int)axes.at[0])));
+}
+
+static void layer_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Op *grad = create_grad_op(b, op, VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1)));
+    g->dx[0] = ir_result(b, grad, 0);
+    g->dx[1] = ir_result(b, grad, 1);
+    g->dx[2] = at_least_f32(b, g->dy[0]);
+}
+
+/* clang-format off */
+#define NORM_ATTRS {"epsilon", ATTR_FLOAT}, {"axis", ATTR_INT}
+/* clang-format on */
 
 const OpDef normalize_ops[] = {
-    {"reduce_mean", "the mean over the axes, which stay", .operands = 1,
-     .attrs = ATTR_DEFS({"axes", ATTR_INTS}), .decompose = reduce_mean},
-    {"softmax", "exp(x) over its sum along the axis", .operands = 1, .attrs = axis_attrs,
-     .decompose = softmax},
-    {"log_softmax", "log(softmax(x))", .operands = 1, .attrs = axis_attrs,
-     .decompose = log_softmax},
-    {"arg_max", "the place of the first largest element along the axis, which stays", .operands = 1,
-     .attrs = axis_attrs, .decompose = arg_max},
-    {"arg_min", "the place of the first smallest element along the axis, which stays",
-     .operands = 1, .attrs = axis_attrs, .decompose = arg_min},
     {"batch_norm", "(x - mean) / sqrt(variance + epsilon) * scale + bias, by channel",
-     .operands = 5, .attrs = norm_attrs, .decompose = batch_norm},
+     .operands = 5, .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9}),
+     .decompose = batch_norm, .grad = batch_norm_gradient},
+    {"batch_norm_train", "batch_norm by the batch's own mean and variance, and those",
+     .operands = 3, .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS),
+     .decompose = batch_norm_train, .grad = batch_norm_train_gradient},
+    {"batch_norm_grad", "the gradients of a batch norm's x, scale and bias", .operands = 5,
+     .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS, {"frozen", ATTR_BOOL, ATTR_DEFAULTED}),
+     .decompose = batch_norm_grad},
     {"layer_norm", "x standardised over the axes from `axis` on, then * scale + bias",
-     .operands = 1, .optional_operands = 2, .attrs = norm_attrs, .decompose = layer_norm},
+     .operands = 1, .optional_operands = 2, .attrs = ATTR_DEFS(NORM_ATTRS), .decompose = layer_norm,
+     .grad = layer_norm_gradient},
+    {"layer_norm_grad", "the gradients of a layer norm's x and scale", .operands = 2,
+     .optional_operands = 1, .extra_results = 1, .attrs = ATTR_DEFS(NORM_ATTRS),
+     .decompose = layer_norm_grad},
     {0},
 };

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ir/ops/control.h"
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 /* The best k so far are a heap in the result, with the worst on top; it is sorted at the end. */
 /* clang-format off */
@@ -106,6 +106,15 @@ static void infer_top_k(Builder *b, const Op *op, Type *results) {
     results[1] = (Type){I64, shape};
 }
 
+static void top_k_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Dims shape = value_shape(op_operand(op, 0)), lines = shape;
+    Dim length = shape.at[shape.count - 1];
+    lines.at[shape.count - 1] = dim_of(1);
+    Value *line = ir_reshape(b, ir_iota(b, DIMS(dims_product(lines)), 0), lines);
+    Value *places = ir_add(b, ir_mul(b, line, ir_dim(b, I64, length)), op_result(op, 1));
+    g->dx[0] = ir_reshape(b, ir_gather_grad(b, g->dy[0], places, 0, dims_product(shape)), shape);
+}
+
 static void infer_find_true(Builder *b, const Op *op, Type *results) {
     const Value *mask = op_operand(op, 0);
     if (value_rank(mask) != 1 || value_dtype(mask) != BOOL)
@@ -117,6 +126,7 @@ static void infer_find_true(Builder *b, const Op *op, Type *results) {
 const OpDef ordering_ops[] = {
     {"top_k", "the first k values and indices of a stable sort of the last axis", CLASS_C_KERNEL,
      .operands = 1, .extra_results = 1, .infer = infer_top_k, .kernel = &top_k_kernel,
+     .grad = top_k_gradient,
      .attrs = ATTR_DEFS({"k", ATTR_DIMS}, {"descending", ATTR_BOOL, ATTR_DEFAULTED},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION})},
     {"find_true", "the true positions followed by zeros, their count, and the running count",

@@ -1,6 +1,6 @@
 /* Quantisation, computed in floats. The arithmetic keeps Paddle's order, since another rounding
  * would move elements to the next level. */
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 static void quantize(Builder *b, const Op *op, Value **results) {
     Value *x = op_operand(op, 0), *scale = op_operand(op, 1);
@@ -40,6 +40,6 @@ const OpDef quantize_ops[] = {
     {"dequantize", "x * scale / top", .operands = 2, .attrs = ATTR_DEFS({"top", ATTR_FLOAT}),
      .decompose = dequantize},
     {"round_away", "x rounded, with halves going away from zero", .operands = 1,
-     .decompose = round_away},
+     .decompose = round_away, .grad = zero_gradient},
     {0},
 };

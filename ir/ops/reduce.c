@@ -1,5 +1,6 @@
 /* Reductions over whole axes. */
-#include "ir/ops/families.h"
+#include "ir/ops/accumulate.h"
+#include "ir/ops/gradients.h"
 
 static void infer_reduce(Builder *b, const Op *op, Type *results) {
     const Value *x = op_operand(op, 0);
@@ -14,16 +15,42 @@ static void infer_reduce(Builder *b, const Op *op, Type *results) {
     }
 }
 
+/* The product of the others is that of those before and those after: zeros need no care. */
+static void product_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Ints axes = op_ints(op, "axes");
+    Value *x = op_operand(op, 0), *dx = g->dy[0];
+    for (int i = 0; i < axes.count; i++) {
+        int axis = (int)axes.at[i];
+        Value *before = ir_scan(b, "mul", x, axis, true, false);
+        dx = ir_mul(b, dx, ir_mul(b, before, ir_scan(b, "mul", x, axis, true, true)));
+        x = ir_reduce(b, "reduce_prod", x, INTS(axis));
+    }
+    g->dx[0] = dx;
+}
+
+/* As in Paddle, each of several equal extremes gets the whole gradient. */
+static void extreme_gradient(Builder *b, const Op *op, const Gradients *g) {
+    g->dx[0] = only_where(b, g->dy[0], ir_binary(b, "eq", op_operand(op, 0), op_result(op, 0)));
+}
+
 static const AttrDef reduce_attrs[] = {{"axes", ATTR_INTS}, {0}};
 
-#define REDUCE(name, summary, scalar) \
-    {name, summary, CLASS_REDUCE, scalar, 1, .attrs = reduce_attrs, .infer = infer_reduce}
+#define REDUCE(name, summary, scalar, rule) \
+    {                                       \
+        name,                               \
+        summary,                            \
+        CLASS_REDUCE,                       \
+        scalar,                             \
+        1,                                  \
+        .attrs = reduce_attrs,              \
+        .infer = infer_reduce,              \
+        .grad = (rule)}
 
 const OpDef reduce_ops[] = {
-    REDUCE("reduce_sum", "the sum over axes, which stay with size 1", SCALAR_ADD),
-    REDUCE("reduce_prod", "the product, likewise", SCALAR_MUL),
-    REDUCE("reduce_max", "the largest element, likewise", SCALAR_MAX),
-    REDUCE("reduce_min", "the smallest element, likewise", SCALAR_MIN),
+    REDUCE("reduce_sum", "the sum over axes, which stay with size 1", SCALAR_ADD, same_gradient),
+    REDUCE("reduce_prod", "the product, likewise", SCALAR_MUL, product_gradient),
+    REDUCE("reduce_max", "the largest element, likewise", SCALAR_MAX, extreme_gradient),
+    REDUCE("reduce_min", "the smallest element, likewise", SCALAR_MIN, extreme_gradient),
     {0},
 };
 

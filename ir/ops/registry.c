@@ -17,8 +17,14 @@ static const OpDef *const families[] = {
     /* C kernels. */
     ordering_ops,
     suppression_ops,
+    accumulate_grad_ops,
     /* Composites. */
     activation_ops,
+    activation_grad_ops,
+    statistics_ops,
+    softmax_ops,
+    binary_loss_ops,
+    random_ops,
     normalize_ops,
     pool_ops,
     lookup_ops,

@@ -1,5 +1,5 @@
 /* Ops that choose, for each element, where to read it. */
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 static void infer_pad(Builder *b, const Op *op, Type *results) {
     const Value *x = op_operand(op, 0), *fill = op_operand(op, 1);
@@ -57,13 +57,39 @@ static void infer_gather(Builder *b, const Op *op, Type *results) {
                "axis %d needs an element to gather", axis);
 }
 
+static void pad_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Dims shape = value_shape(op_operand(op, 0)), low = op_dims(op, "low");
+    g->dx[0] = ir_slice(b, g->dy[0], low, (Ints){0}, shape);
+    Value *inside = ir_full(b, (Type){BOOL, shape}, false);
+    Value *is_fill = ir_pad(b, inside, ir_integer(b, BOOL, true), low, op_dims(op, "high"));
+    g->dx[1] = only_where(b, g->dy[0], is_fill);
+}
+
+static void concat_gradient(Builder *b, const Op *op, const Gradients *g) {
+    int axis = (int)op_int(op, "axis");
+    Dim start = dim_of(0);
+    for (int i = 0; i < op_operand_count(op); i++) {
+        Dim size = value_dim(op_operand(op, i), axis);
+        g->dx[i] = ir_slice_axis(b, g->dy[0], axis, start, 1, size);
+        start = dim_add(start, size);
+    }
+}
+
+static void gather_gradient(Builder *b, const Op *op, const Gradients *g) {
+    int axis = (int)op_int(op, "axis");
+    Dim size = value_dim(op_operand(op, 0), axis);
+    g->dx[0] = ir_gather_grad(b, g->dy[0], op_operand(op, 1), axis, size);
+}
+
 const OpDef selection_ops[] = {
     {"pad", "x with `fill` around it", CLASS_SELECTION, .operands = 2,
-     .attrs = ATTR_DEFS({"low", ATTR_DIMS}, {"high", ATTR_DIMS}), .infer = infer_pad},
+     .attrs = ATTR_DEFS({"low", ATTR_DIMS}, {"high", ATTR_DIMS}), .infer = infer_pad,
+     .grad = pad_gradient},
     {"concat", "the operands joined along an axis", CLASS_SELECTION, .operands = ANY_NUMBER,
-     .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_concat},
+     .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_concat, .grad = concat_gradient},
     {"gather", "x at the given indices of an axis, which are clamped", CLASS_SELECTION,
-     .operands = 2, .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_gather},
+     .operands = 2, .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_gather,
+     .grad = gather_gradient},
     {0},
 };
 

@@ -2,20 +2,22 @@
  *
  * Layers
  *   batch_norm_train(x, scale, bias; epsilon, axis) -> y, mean, variance
- *       With the batch's own statistics, which are vectors; the variance is the biased one. The
- *       attribute `momentum` of `batch_norm` says how much of a running statistic a step keeps.
- *   random_uniform(key; shape, stream, dtype)       random_normal, likewise
- *       In [0, 1), or of mean 0 and variance 1. `key` is i64[2]: the seed and the step. An element
- *       depends on those, on `stream` and on its own position, and on nothing else.
- *   dropout(x, [key]; rate, upscale = true, stream)
- *       With a key it zeroes each element with probability `rate`, and if `upscale` divides the
- * rest by 1 - rate. Without one it is x, times 1 - rate unless `upscale`.
+ *       With the batch's own statistics. They are vectors, of f32 unless x is f64, and the
+ *       variance is the biased one. The attribute `momentum` of `batch_norm`, 0.9 by default,
+ *       says how much of a running statistic a step keeps.
+ *   random_uniform(key; shape, stream = 0, dtype = f32)       random_normal, likewise
+ *       In [0, 1), or of mean 0 and variance 1. `key` is i64[2]: the seed and the step. An
+ *       element depends on those, on `stream` and on its own position, and on nothing else.
+ *   dropout(x, [key]; rate, upscale = true, stream = 0)
+ *       With a key it zeroes each element with probability `rate`, and if `upscale` divides
+ *       the rest by 1 - rate. Without one it is x, times 1 - rate unless `upscale`.
  *
  * Losses, before any mean
  *   softmax_cross_entropy(logits, label; axis, ignore_index = -100)
- *       The axis stays, with size 1. `label` is either class numbers of that shape, or floats of
- * the logits' shape. A class out of range fails the run. bce(probability, label)
- * bce_with_logits(logit, label)
+ *       The axis stays, with size 1. `label` is either class numbers of that shape, or floats
+ *       of the logits' shape. A class out of range fails the run.
+ *   bce(probability, label)       bce_with_logits(logit, label)
+ *       The operands broadcast. A probability outside [0, 1] gives NaN.
  *
  * Updates, by Paddle's formulas. `rate` and the powers have one element.
  *   sgd(param, grad, rate) -> param

@@ -1,6 +1,6 @@
 /* Ops that only rearrange: each is a type rule and a map from the result's index to the
  * operand's. No back end has code for any of them. */
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 static Dims operand_shape(const Op *op) { return value_shape(op_operand(op, 0)); }
 
@@ -141,18 +141,21 @@ static Dims same_index(const Op *op, Dims index) {
 
 const OpDef view_ops[] = {
     {"reshape", "the same elements in the same order", CLASS_VIEW, .operands = 1,
-     .attrs = ATTR_DEFS({"shape", ATTR_DIMS}), .infer = infer_reshape, .index = reshape_index},
+     .attrs = ATTR_DEFS({"shape", ATTR_DIMS}), .infer = infer_reshape, .index = reshape_index,
+     .grad = reshape_gradient},
     {"transpose", "axis i is x's axis perm[i]", CLASS_VIEW, .operands = 1,
-     .attrs = ATTR_DEFS({"perm", ATTR_INTS}), .infer = infer_transpose, .index = transpose_index},
+     .attrs = ATTR_DEFS({"perm", ATTR_INTS}), .infer = infer_transpose, .index = transpose_index,
+     .grad = transpose_gradient},
     {"broadcast", "x repeated along new axes and axes of size 1", CLASS_VIEW, .operands = 1,
-     .attrs = ATTR_DEFS({"shape", ATTR_DIMS}), .infer = infer_broadcast, .index = broadcast_index},
+     .attrs = ATTR_DEFS({"shape", ATTR_DIMS}), .infer = infer_broadcast, .index = broadcast_index,
+     .grad = same_gradient},
     {"slice", "element i of an axis is x's start + i * step", CLASS_VIEW, .operands = 1,
      .attrs = ATTR_DEFS({"starts", ATTR_DIMS}, {"steps", ATTR_INTS, ATTR_DEFAULTED},
                         {"shape", ATTR_DIMS}),
-     .infer = infer_slice, .index = slice_index},
+     .infer = infer_slice, .index = slice_index, .grad = slice_gradient},
     {"unpack", "weights that are stored in panels, in their plain shape", CLASS_VIEW, .operands = 1,
      .attrs = ATTR_DEFS({"axis", ATTR_INT}, {"size", ATTR_DIMS}), .infer = infer_unpack,
-     .index = unpack_index},
+     .index = unpack_index, .grad = unpack_gradient},
     {"stop_gradient", "x, through which no gradient flows", CLASS_VIEW, .operands = 1,
      .infer = infer_same, .index = same_index},
     {0},
