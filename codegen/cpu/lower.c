@@ -101,6 +101,7 @@ static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
     case INST_FMA:
     case INST_SHIFT:
     case INST_BITCAST:
+    case INST_WEAVE:
     case INST_PART: return lower_arithmetic(l, inst);
     case INST_CALL: return lower_call(l, inst);
     case INST_LOOP: lower_loop(l, inst); return NULL;

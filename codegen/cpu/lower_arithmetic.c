@@ -104,6 +104,17 @@ static LLVMValueRef take_part(const Lowering *l, const Inst *inst, LLVMValueRef 
                                   LLVMConstVector(lanes, (unsigned)inst->lanes), "");
 }
 
+static LLVMValueRef weave(const Lowering *l, const Inst *inst, LLVMValueRef *x) {
+    int64_t block = inst->integer < 0 ? -inst->integer : inst->integer;
+    LLVMValueRef *lanes = NEW_ARRAY(l->arena, LLVMValueRef, inst->lanes);
+    for (int i = 0; i < inst->lanes; i++) {
+        int64_t lane = inst->integer < 0 ? i | block : i & ~block;
+        lanes[i] = llvm_int(l, I32, 1, i & block ? inst->lanes + lane : lane);
+    }
+    return LLVMBuildShuffleVector(l->b, x[0], x[1], LLVMConstVector(lanes, (unsigned)inst->lanes),
+                                  "");
+}
+
 LLVMValueRef lower_arithmetic(const Lowering *l, const Inst *inst) {
     LLVMValueRef x[3] = {0};
     for (int i = 0; i < inst->operand_count; i++) x[i] = llvm_operand(l, inst, i);
@@ -113,6 +124,7 @@ LLVMValueRef lower_arithmetic(const Lowering *l, const Inst *inst) {
     case INST_FMA: return llvm_call_intrinsic(l, "llvm.fmuladd", &type, 1, x, 3);
     case INST_BITCAST: return LLVMBuildBitCast(l->b, x[0], type, "");
     case INST_PART: return take_part(l, inst, x[0]);
+    case INST_WEAVE: return weave(l, inst, x);
     case INST_SHIFT:
         return LLVMBuildBinOp(l->b, inst->integer < 0 ? LLVMLShr : LLVMShl, x[0],
                               llvm_int(l, inst->dtype, inst->lanes,

@@ -60,7 +60,7 @@ void kernel_store(KernelBuilder *k, Place place, Inst *element) {
     loop_store(k->f, span_access(k, place), to_memory(k->f, element, place.dtype));
 }
 
-void kernel_store_result(KernelBuilder *k, Dims index, Inst *element) {
-    kernel_store(k, place_in(k->buffers[op_operand_count(k->fused)], kernel_result(k), index),
-                 element);
+void kernel_store_result(KernelBuilder *k, int number, Dims index, Inst *element) {
+    Inst *buffer = k->buffers[op_operand_count(k->fused) + number];
+    kernel_store(k, place_in(buffer, kernel_result(k, number), index), element);
 }

@@ -5,6 +5,11 @@
 
 #include "codegen/kernels/kernel.h"
 
+typedef struct Spans {
+    Span *at;
+    int count;
+} Spans;
+
 typedef struct Contraction {
     KernelBuilder *k;
     const Value *left, *right;
@@ -14,9 +19,14 @@ typedef struct Contraction {
     Dims outer_shape, row_shape;
     Dims depth_shape; /* a conv's taps, then its channels */
     Dim groups, columns;
+    /* On the stack, with the annotation `depth`: a stretch of the right operand and, unless that
+     * is all of it, the totals of a block's rows. */
+    Inst *panel, *sums;
     /* The task's. */
-    Dim group;
+    Dim group, first_row;
     Dims outer;
+    Spans spans;
+    Dim first_step, steps; /* along the last axis of the depth */
 } Contraction;
 
 Contraction contraction_describe(KernelBuilder *k);
@@ -30,7 +40,13 @@ Inst *left_is_inside(const Contraction *c, Dims position, Dims taps);
 
 /* Rows [first, first + count) by the spans. If `count` is not a constant, it is below the tile's
  * height. `number` counts the tiles of this task. */
-void emit_contraction_tile(const Contraction *c, Dim first, Dim count, const Span *spans,
-                           int span_count, Dim number);
+void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim number);
+/* Where a row's totals for a span lie in a buffer of them. */
+Access totals_access(const Contraction *c, Inst *buffer, Dim row, int span);
+/* The epilogue for `count` rows from `first` on, whose totals are in `buffer`. */
+void finish_rows(const Contraction *c, Inst *buffer, Dim first, Dim count);
+
+void copy_panel(const Contraction *c);
+Inst *panel_vector(const Contraction *c, Dim step, int span);
 
 #endif

@@ -58,8 +58,7 @@ static Inst *left_element(const Tile *t, const Row *row, Dims depth) {
 /* The tiles of a task share out the next panel, so that it arrives at an even pace. */
 static void prefetch_next_panel(const Tile *t, Dims depth) {
     const Contraction *c = t->c;
-    Dim first_column = dim_sub(t->spans[0].index, t->spans[0].lane),
-        steps = dims_product(c->depth_shape);
+    Dim first_column = span_first(t->spans[0]), steps = dims_product(c->depth_shape);
     Place panel;
     if (!kernel_locate(t->k, c->right,
                        right_index(c, dims_repeat(depth.count, dim_of(0)), first_column), &panel))
@@ -76,7 +75,9 @@ static void emit_step(const Tile *t, Dims depth) {
     Inst **right = NEW_ARRAY(k->f->arena, Inst *, t->span_count);
     for (int j = 0; j < t->span_count; j++) {
         k->span = t->spans[j];
-        right[j] = kernel_element(k, t->c->right, right_index(t->c, depth, k->span.index));
+        right[j] = t->c->panel
+                       ? panel_vector(t->c, depth.at[0], j)
+                       : kernel_element(k, t->c->right, right_index(t->c, depth, k->span.index));
     }
     if (op_bool(k->fused, "prefetch")) prefetch_next_panel(t, depth);
     for (int i = 0; i < t->row_count; i++) {
@@ -89,39 +90,59 @@ static void emit_step(const Tile *t, Dims depth) {
 }
 
 static void emit_depth(Tile *t, Dims depth) {
-    Dim size = t->c->depth_shape.at[depth.count];
-    if (depth.count < t->c->depth_shape.count - 1) {
-        LOOP (t->k->f, tap, size) emit_depth(t, dims_join(depth, DIMS(tap)));
+    const Contraction *c = t->c;
+    if (depth.count < c->depth_shape.count - 1) {
+        LOOP (t->k->f, tap, c->depth_shape.at[depth.count])
+            emit_depth(t, dims_join(depth, DIMS(tap)));
         return;
     }
     for (int i = 0; i < t->row_count; i++) aim_row(t, &t->rows[i], depth);
-    if (dim_is_constant(size) && size.constant <= MOST_UNROLLED_STEPS) {
-        for (int step = 0; step < size.constant; step++)
-            emit_step(t, dims_join(depth, DIMS(dim_of(step))));
+    if (dim_is_constant(c->steps) && c->steps.constant <= MOST_UNROLLED_STEPS) {
+        for (int step = 0; step < c->steps.constant; step++)
+            emit_step(t, dims_join(depth, DIMS(dim_plus(c->first_step, step))));
         return;
     }
-    LOOP (t->k->f, step, size) emit_step(t, dims_join(depth, DIMS(step)));
+    LOOP (t->k->f, step, c->steps)
+        emit_step(t, dims_join(depth, DIMS(dim_add(c->first_step, step))));
+}
+
+Access totals_access(const Contraction *c, Inst *buffer, Dim row, int span) {
+    Dim offset = dim_times(dim_plus(dim_times(row, c->spans.count), span), c->spans.at[0].lanes);
+    return (Access){buffer, register_dtype(value_dtype(c->left)), offset, c->spans.at[span].lanes};
+}
+
+void finish_rows(const Contraction *c, Inst *buffer, Dim first, Dim count) {
+    KernelBuilder *k = c->k;
+    LOOP (k->f, row, count) {
+        Dims position = row_position(c, dim_add(first, row));
+        for (int j = 0; j < c->spans.count; j++) {
+            k->span = c->spans.at[j];
+            Inst *total = loop_load(k->f, totals_access(c, buffer, row, j));
+            kernel_finish(k, result_index(c, position, k->span.index), total);
+        }
+    }
+    k->span = SCALAR_SPAN;
 }
 
 /* The totals go through a buffer in L1, so that the epilogue is built once, not for each row. */
 static void emit_epilogue(const Tile *t, Dim first, Dim count) {
-    KernelBuilder *k = t->k;
-    LoopFunction *f = k->f;
-    DType dtype = t->totals[0]->dtype;
-    int64_t pitch = t->spans[0].lanes, row_pitch = pitch * t->span_count;
-    Inst *buffer = loop_local(f, t->row_count * row_pitch * dtype_size(dtype));
-    for (int i = 0; i < t->row_count * t->span_count; i++)
-        loop_store(f, (Access){buffer, dtype, dim_of(i * pitch), t->totals[i]->lanes},
+    LoopFunction *f = t->k->f;
+    int vectors = t->row_count * t->span_count;
+    Inst *buffer =
+        loop_local(f, (int64_t)vectors * t->spans[0].lanes * dtype_size(t->totals[0]->dtype));
+    for (int i = 0; i < vectors; i++)
+        loop_store(f, totals_access(t->c, buffer, dim_of(i / t->span_count), i % t->span_count),
                    loop_get(f, t->totals[i]));
-    LOOP (f, row, count) {
-        Dims position = row_position(t->c, dim_add(first, row));
-        for (int j = 0; j < t->span_count; j++) {
-            k->span = t->spans[j];
-            Inst *total =
-                loop_load(f, (Access){buffer, dtype, dim_plus(dim_times(row, row_pitch), j * pitch),
-                                      k->span.lanes});
-            kernel_finish(k, result_index(t->c, position, k->span.index), total);
-        }
+    finish_rows(t->c, buffer, first, count);
+}
+
+static void add_to_sums(const Tile *t, Dim first) {
+    LoopFunction *f = t->k->f;
+    for (int i = 0; i < t->row_count * t->span_count; i++) {
+        Dim row = dim_plus(dim_sub(first, t->c->first_row), i / t->span_count);
+        Access sum = totals_access(t->c, t->c->sums, row, i % t->span_count);
+        Inst *before = loop_load(f, sum);
+        loop_store(f, sum, loop_binary(f, SCALAR_ADD, before, loop_get(f, t->totals[i])));
     }
 }
 
@@ -133,11 +154,12 @@ static Dims place_row(const Contraction *c, Dim row) {
     return dims_join(c->outer, loop_let_unflattened(c->k->f, row, c->row_shape));
 }
 
-void emit_contraction_tile(const Contraction *c, Dim first, Dim count, const Span *spans,
-                           int span_count, Dim number) {
+void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim number) {
     KernelBuilder *k = c->k;
+    const Span *spans = c->spans.at;
+    int span_count = c->spans.count;
     int row_count = dim_is_constant(count) ? (int)count.constant : k->rows - 1;
-    if (row_count == 0 || span_count == 0) return;
+    if (row_count == 0) return;
     Tile t = {c,
               k,
               NEW_ARRAY(k->f->arena, Row, row_count),
@@ -154,6 +176,9 @@ void emit_contraction_tile(const Contraction *c, Dim first, Dim count, const Spa
     for (int i = 0; i < row_count * span_count; i++)
         t.totals[i] = loop_variable(k->f, zero, spans[i % span_count].lanes);
     emit_depth(&t, (Dims){0});
-    emit_epilogue(&t, first, count);
+    if (c->sums)
+        add_to_sums(&t, first);
+    else
+        emit_epilogue(&t, first, count);
     k->span = SCALAR_SPAN;
 }

@@ -4,8 +4,6 @@
 /* An axis whose index is this simple keeps it, since it may well be the contiguous one. */
 enum { LIGHT_INDEX = 4 };
 
-static Inst *pull(KernelBuilder *k, const Value *value, Dims index);
-
 static Inst *constant_element(KernelBuilder *k, const Tensor *tensor, Dims index) {
     DType dtype = register_dtype(tensor->dtype);
     Dim offset = dims_flatten(index, dims_of(tensor->shape));
@@ -58,7 +56,7 @@ static Inst *elementwise_element(KernelBuilder *k, const Op *op, Dims index) {
     Inst *operands[3] = {0};
     for (int i = 0; i < op_operand_count(op); i++) {
         const Value *operand = op_operand(op, i);
-        operands[i] = pull(k, operand, dims_broadcast_index(index, value_shape(operand)));
+        operands[i] = kernel_pull(k, operand, dims_broadcast_index(index, value_shape(operand)));
     }
     if (op_def(op)->scalar != SCALAR_CHECK)
         return emit_scalar(k->f, op_def(op)->scalar, operands, value_dtype(op_result(op, 0)));
@@ -78,17 +76,17 @@ static Inst *view_element(KernelBuilder *k, const Op *op, Dims index) {
         if (loop_dim_weight(index.at[i]) > LIGHT_INDEX)
             index.at[i] =
                 name_index(k->f, loop_index(k->f, index.at[i]), value_dim(op_result(op, 0), i));
-    return pull(k, op_operand(op, 0), op_def(op)->index(op, index));
+    return kernel_pull(k, op_operand(op, 0), op_def(op)->index(op, index));
 }
 
 static Inst *gather_element(KernelBuilder *k, const Op *op, Dims index) {
     LoopFunction *f = k->f;
     const Value *x = op_operand(op, 0), *indices = op_operand(op, 1);
     int axis = (int)op_int(op, "axis"), end = axis + value_rank(indices);
-    Inst *chosen = loop_cast(f, pull(k, indices, dims_slice(index, axis, end)), I64);
+    Inst *chosen = loop_cast(f, kernel_pull(k, indices, dims_slice(index, axis, end)), I64);
     Dims front =
         dims_join(dims_slice(index, 0, axis), DIMS(name_index(f, chosen, value_dim(x, axis))));
-    return pull(k, x, dims_join(front, dims_slice(index, end, index.count)));
+    return kernel_pull(k, x, dims_join(front, dims_slice(index, end, index.count)));
 }
 
 /* The operand is read under a branch for what the lanes share, and a mask for the rest. */
@@ -96,7 +94,7 @@ static Inst *pad_element(KernelBuilder *k, const Op *op, Dims index) {
     LoopFunction *f = k->f;
     const Value *x = op_operand(op, 0);
     Dims low = op_dims(op, "low"), high = op_dims(op, "high");
-    Inst *fill = pull(k, op_operand(op, 1), (Dims){0});
+    Inst *fill = kernel_pull(k, op_operand(op, 1), (Dims){0});
     if (dim_is(dims_product(value_shape(x)), 0)) return fill;
     Inst *branch = loop_int(f, BOOL, true), *mask = branch;
     for (int i = 0; i < index.count; i++) {
@@ -115,25 +113,37 @@ static Inst *pad_element(KernelBuilder *k, const Op *op, Dims index) {
             k->span.mask = outer.mask ? loop_and(f, outer.mask, mask) : mask;
             k->span.may_be_off = true;
         }
-        loop_set(f, result, loop_select(f, mask, pull(k, x, index), fill));
+        loop_set(f, result, loop_select(f, mask, kernel_pull(k, x, index), fill));
         k->span = outer;
         k->known = outer_known;
     }
     return loop_get(f, result);
 }
 
+static KnownElement *anchor_slot(KernelBuilder *k, const Value *value) {
+    for (int i = 0; i < k->anchors.count; i++)
+        if (k->anchors.items[i].value == value) return &k->anchors.items[i];
+    VEC_PUSH(k->f->arena, &k->anchors, (KnownElement){value});
+    return &k->anchors.items[k->anchors.count - 1];
+}
+
+void kernel_set_anchor(KernelBuilder *k, const Op *anchor, Inst *element) {
+    const Value *result = op_result(anchor, 0);
+    anchor_slot(k, result)->element = round_to(k->f, element, value_dtype(result));
+}
+
 static Inst *compute(KernelBuilder *k, const Value *value, Dims index) {
     const Op *op = value_op(value);
     Place place;
     if (kernel_locate(k, value, index, &place)) return kernel_load(k, place);
-    if (op_can_anchor(op)) return k->anchor_element;
+    if (op_can_anchor(op)) return anchor_slot(k, value)->element;
     if (op_class(op) == CLASS_SOURCE) return source_element(k, op, index);
     if (op_class(op) == CLASS_ELEMENTWISE) return elementwise_element(k, op, index);
     if (op_class(op) == CLASS_VIEW) return view_element(k, op, index);
     return op_is(op, "pad") ? pad_element(k, op, index) : gather_element(k, op, index);
 }
 
-static Inst *pull(KernelBuilder *k, const Value *value, Dims index) {
+Inst *kernel_pull(KernelBuilder *k, const Value *value, Dims index) {
     for (const KnownElement *known = k->known.items;
          known && known < k->known.items + k->known.count; known++)
         if (known->value == value && dims_equal(known->index, index)) return known->element;
@@ -144,14 +154,23 @@ static Inst *pull(KernelBuilder *k, const Value *value, Dims index) {
 
 Inst *kernel_element(KernelBuilder *k, const Value *value, Dims index) {
     k->known.count = 0;
-    return pull(k, value, index);
+    return kernel_pull(k, value, index);
 }
 
-const Value *kernel_result(const KernelBuilder *k) {
-    return op_operand(block_last(op_body(k->fused)), 0);
+const Value *kernel_result(const KernelBuilder *k, int number) {
+    return op_operand(block_last(op_body(k->fused)), number);
+}
+
+void kernel_store_results(KernelBuilder *k, Ints numbers, Dims index) {
+    Inst *elements[MOST_KERNEL_RESULTS];
+    for (int i = 0; i < numbers.count; i++)
+        elements[i] = kernel_pull(k, kernel_result(k, (int)numbers.at[i]), index);
+    for (int i = 0; i < numbers.count; i++)
+        kernel_store_result(k, (int)numbers.at[i], index, elements[i]);
 }
 
 void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element) {
-    k->anchor_element = round_to(k->f, anchor_element, value_dtype(op_result(k->anchor, 0)));
-    kernel_store_result(k, index, kernel_element(k, kernel_result(k), index));
+    if (anchor_element) kernel_set_anchor(k, k->anchor, anchor_element);
+    k->known.count = 0;
+    kernel_store_results(k, ints_range(0, op_result_count(k->fused)), index);
 }

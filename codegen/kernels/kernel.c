@@ -28,13 +28,13 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
     k.begin = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
     k.end = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
 
-    int operands = op_operand_count(fused);
-    k.buffers = NEW_ARRAY(arena, Inst *, operands + 1);
-    for (int i = 0; i <= operands; i++) {
+    int operands = op_operand_count(fused), buffer_count = operands + op_result_count(fused);
+    k.buffers = NEW_ARRAY(arena, Inst *, buffer_count);
+    for (int i = 0; i < buffer_count; i++) {
         k.buffers[i] = loop_load_item(f, buffers, POINTER, i);
         k.buffers[i]->read_only = i < operands;
     }
-    bool empty = dim_is(dims_product(value_shape(op_result(fused, 0))), 0);
+    bool empty = dim_is(dims_product(value_shape(op_result(k.anchor ? k.anchor : fused, 0))), 0);
     *tasks = empty ? dim_of(0) : emit_stage(&k);
     return f;
 }

@@ -33,11 +33,11 @@ typedef struct KernelBuilder {
     const Op *fused, *anchor;
     int rows, columns; /* the tile */
     Inst *context;
-    Inst **buffers;       /* the operands', then the result's */
-    Dim begin, end;       /* the tasks of this call */
-    Span span;            /* what the lanes mean at the moment */
-    Inst *anchor_element; /* in an epilogue */
-    KnownElements known;  /* what the element being computed has needed so far */
+    Inst **buffers;        /* the operands', then the results' */
+    Dim begin, end;        /* the tasks of this call */
+    Span span;             /* what the lanes mean at the moment */
+    KnownElements anchors; /* for an epilogue, which reads them at no other index */
+    KnownElements known;   /* what the element being computed has needed so far */
 } KernelBuilder;
 
 /* The kernel, with the signature in runtime/generated.h, and how many tasks it has. */
@@ -55,6 +55,7 @@ Dim emit_contraction(KernelBuilder *k);
 
 /* `count` indices from `first`: at least 1 and at most `lanes`. */
 Span span_create(LoopFunction *f, Dim first, Dim count, int lanes);
+static inline Dim span_first(Span span) { return dim_sub(span.index, span.lane); }
 /* The fewest lanes, a power of two and at most `lanes`, that hold `count`. */
 int lanes_for(Dim count, int lanes);
 
@@ -76,10 +77,17 @@ bool next_span(KernelBuilder *k, SpanLoop *loop);
 
 /* The element of `value` at `index`, in registers: a vector if it differs across the span. */
 Inst *kernel_element(KernelBuilder *k, const Value *value, Dims index);
-/* Computes the kernel's result at `index`, given the anchor's element there, and stores it. */
+/* The same, but it reuses what was computed for the elements since `k->known` was emptied. */
+Inst *kernel_pull(KernelBuilder *k, const Value *value, Dims index);
+void kernel_set_anchor(KernelBuilder *k, const Op *anchor, Inst *element);
+/* Pulls the results with these numbers, and only then stores them, so that one may overwrite an
+ * operand. */
+void kernel_store_results(KernelBuilder *k, Ints numbers, Dims index);
+/* Computes and stores every result at `index`, given the anchor's element there, if it has one. */
 void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element);
-Inst *emit_reduction(KernelBuilder *k, const Op *op, Dims index);
-const Value *kernel_result(const KernelBuilder *k);
+/* For a kernel with reductions: all that belongs to the element of theirs at `index`. */
+void emit_row(KernelBuilder *k, Dims index);
+const Value *kernel_result(const KernelBuilder *k, int number);
 
 /* ---- Memory (access.c) ---- */
 
@@ -96,7 +104,7 @@ bool index_is_intricate(Dims index);
 bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place *place);
 Inst *kernel_load(KernelBuilder *k, Place place);
 void kernel_store(KernelBuilder *k, Place place, Inst *element);
-void kernel_store_result(KernelBuilder *k, Dims index, Inst *element);
+void kernel_store_result(KernelBuilder *k, int number, Dims index, Inst *element);
 
 /* ---- Windows (window.c) ---- */
 

@@ -19,19 +19,25 @@ static bool reduces(const KernelBuilder *k) {
     return k->anchor && op_class(k->anchor) == CLASS_REDUCE;
 }
 
+/* Of a concat. */
+static void store_part(const Nest *nest, Dims index) {
+    Inst *element = kernel_element(nest->k, nest->value, index);
+    for (int i = 0; i < index.count; i++) index.at[i] = dim_add(index.at[i], nest->corner.at[i]);
+    kernel_store_result(nest->k, 0, index, element);
+}
+
 static void emit_body(const Nest *nest, Dims position) {
     KernelBuilder *k = nest->k;
     Dims shape = value_shape(nest->value);
     int last = position.count - 1;
     Dims merged = dims_unflatten(position.at[last], dims_slice(shape, last, shape.count));
     Dims index = dims_join(dims_slice(position, 0, last), merged);
-    if (reduces(k)) {
-        kernel_finish(k, index, emit_reduction(k, k->anchor, index));
-        return;
-    }
-    Inst *element = kernel_element(k, nest->value, index);
-    for (int i = 0; i < index.count; i++) index.at[i] = dim_add(index.at[i], nest->corner.at[i]);
-    kernel_store_result(k, index, element);
+    if (reduces(k))
+        emit_row(k, index);
+    else if (k->anchor)
+        store_part(nest, index);
+    else
+        kernel_finish(k, index, NULL);
 }
 
 static bool is_innermost(const Nest *nest, int level) { return level == nest->loops.count - 1; }
@@ -152,8 +158,9 @@ static Dim emit_nest(KernelBuilder *k, const Value *value, Dims corner, Dim firs
 }
 
 Dim emit_map(KernelBuilder *k) {
-    Dims corner = dims_repeat(value_rank(kernel_result(k)), dim_of(0));
-    if (!op_is(k->anchor, "concat")) return emit_nest(k, kernel_result(k), corner, dim_of(0));
+    const Value *whole = k->anchor ? op_result(k->anchor, 0) : kernel_result(k, 0);
+    Dims corner = dims_repeat(value_rank(whole), dim_of(0));
+    if (!op_is(k->anchor, "concat")) return emit_nest(k, whole, corner, dim_of(0));
     int axis = (int)op_int(k->anchor, "axis");
     Dim tasks = dim_of(0);
     for (int i = 0; i < op_operand_count(k->anchor); i++) {

@@ -2,6 +2,7 @@ codegen_sources += files(
   'access.c',
   'contraction.c',
   'contraction_index.c',
+  'contraction_panel.c',
   'contraction_tile.c',
   'element.c',
   'kernel.c',

@@ -23,7 +23,10 @@ typedef enum InstKind {
     INST_FMA,       /* a * b + c, fused if the target can */
     INST_SHIFT,     /* left by `integer` bits, or right, with zeros, if that is negative */
     INST_BITCAST,
-    INST_PART,     /* the operand's lanes from `integer` on */
+    INST_PART, /* the operand's lanes from `integer` on */
+    /* Blocks of |integer| lanes from two operands in turn: their even blocks or, if it is negative,
+     * their odd ones. */
+    INST_WEAVE,
     INST_VARIABLE, /* read with GET and written with SET */
     INST_GET,
     INST_SET,
@@ -100,6 +103,8 @@ Inst *loop_bitcast(LoopFunction *f, Inst *x, DType to);
 Inst *loop_fma(LoopFunction *f, Inst *a, Inst *b, Inst *c);
 Inst *loop_shift(LoopFunction *f, Inst *x, int left);
 Inst *loop_part(LoopFunction *f, Inst *x, int first, int lanes);
+/* Transposes a square, given as `count` vectors of `count` lanes, which is a power of two. */
+void loop_transpose(LoopFunction *f, Inst **vectors, int count);
 Inst *loop_function_address(LoopFunction *f, const char *name);
 void loop_call(LoopFunction *f, const char *name, Inst *const *arguments, int count);
 

@@ -13,6 +13,7 @@ static const char *const kind_names[] = {
     [INST_SHIFT] = "shift",
     [INST_BITCAST] = "bitcast",
     [INST_PART] = "part",
+    [INST_WEAVE] = "weave",
     [INST_VARIABLE] = "variable",
     [INST_GET] = "get",
     [INST_SET] = "set",

@@ -87,6 +87,19 @@ Inst *loop_part(LoopFunction *f, Inst *x, int first, int lanes) {
     return LOOP_APPEND(f, ((Inst){INST_PART, x->dtype, lanes, .integer = first}), x);
 }
 
+void loop_transpose(LoopFunction *f, Inst **vectors, int count) {
+    for (int block = count / 2; block; block /= 2) {
+        for (int i = 0; i < count; i++) {
+            if (i & block) continue;
+            Inst *x = vectors[i], *y = vectors[i + block];
+            vectors[i] =
+                LOOP_APPEND(f, ((Inst){INST_WEAVE, x->dtype, count, .integer = block}), x, y);
+            vectors[i + block] =
+                LOOP_APPEND(f, ((Inst){INST_WEAVE, x->dtype, count, .integer = -block}), x, y);
+        }
+    }
+}
+
 Inst *loop_function_address(LoopFunction *f, const char *name) {
     return loop_append(f, (Inst){INST_FUNCTION, POINTER, .name = name}, NULL, 0);
 }

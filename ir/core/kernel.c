@@ -1,5 +1,7 @@
 #include "ir/core/kernel.h"
 
+#include "ir/support/map.h"
+
 bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
 
 bool op_is_planned(const Op *op) {
@@ -27,11 +29,37 @@ bool op_can_be_in_kernel(const Op *op) {
            op_class(op) != CLASS_C_KERNEL && !op_is(op, "param");
 }
 
-Op *kernel_anchor(const Op *fused) {
-    if (!op_is(fused, "fused")) return NULL;
-    FOR_EACH_OP (op, op_body(fused))
+Op *block_anchor(const Block *body) {
+    FOR_EACH_OP (op, body)
         if (op_can_anchor(op)) return op;
     return NULL;
+}
+
+Op *kernel_anchor(const Op *fused) {
+    return op_is(fused, "fused") ? block_anchor(op_body(fused)) : NULL;
+}
+
+struct KernelRounds {
+    Map *by_value;
+};
+
+int round_of(const KernelRounds *rounds, const Value *value) {
+    const int *round = map_find(rounds->by_value, &(int){value_id(value)}, sizeof(int));
+    return round ? *round : 0;
+}
+
+const KernelRounds *kernel_rounds(Arena *arena, const Block *body) {
+    KernelRounds *rounds = NEW(arena, KernelRounds);
+    rounds->by_value = map_create(arena);
+    for (const Op *op = block_first(body); op != block_last(body); op = op_next(op)) {
+        int *round = NEW(arena, int);
+        for (int i = 0; i < op_operand_count(op); i++)
+            if (round_of(rounds, op_operand(op, i)) > *round)
+                *round = round_of(rounds, op_operand(op, i));
+        *round += op_class(op) == CLASS_REDUCE;
+        *map_slot(rounds->by_value, &(int){value_id(op_result(op, 0))}, sizeof(int)) = round;
+    }
+    return rounds;
 }
 
 bool value_is_stretched(const Value *operand, const Value *result) {
@@ -85,6 +113,10 @@ static Product2D matmul_sizes(const Op *op) {
 
 Product2D contraction_sizes(const Op *op) {
     return op_is(op, "conv") ? conv_sizes(op) : matmul_sizes(op);
+}
+
+int total_bytes(const Op *contraction) {
+    return dtype_size(value_dtype(op_result(contraction, 0))) == 8 ? 8 : 4;
 }
 
 void drop_memory_plan(const Program *program) {

@@ -2,6 +2,8 @@
  *
  *   tile = [rows, columns]   The register tile, in elements. Columns lie along the vectors.
  *   block = tiles            For a contraction: how many tiles of rows make one task.
+ *   depth = steps            For a matmul: a task copies this many steps of its panel to the stack
+ *                            at a time, since the right operand is not stored in panels.
  *   by_line = true           For a conv: a tile stays within one line of the output, instead of
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
@@ -25,18 +27,27 @@ bool value_has_found_size(const Value *value);
 /* The other results are outputs, or lie in regions that the context grows as a run needs. */
 bool value_is_in_workspace(const Value *value);
 
-/* The op whose loops shape a kernel: the contraction, window, reduce or concat in its body. NULL
- * for a kernel that only maps, or is written in C. */
+/* The op whose loops shape a kernel: the contraction, window, concat or first reduction in its
+ * body. NULL for a kernel that only maps, or is written in C. */
 Op *kernel_anchor(const Op *fused);
+Op *block_anchor(const Block *body);
 bool op_can_anchor(const Op *op);
 bool op_can_be_in_kernel(const Op *op);
 
 /* Whether an elementwise op that makes `result` reads elements of `operand` more than once. */
 bool value_is_stretched(const Value *operand, const Value *result);
 
-/* The one test of what may be a kernel, for every fusion policy. Reports with `ir_error`. */
-enum { DEEPEST_KERNEL = 128 };
+/* The one test of what may be a kernel, for every fusion policy: what is wrong, or NULL. */
+enum { DEEPEST_KERNEL = 128, MOST_KERNEL_RESULTS = MAX_RANK };
+const char *kernel_problem(Arena *arena, const Block *body);
+/* The same, and its annotations. Reports with `ir_error`. */
 void check_kernel(Builder *b, const Op *fused);
+
+/* A kernel with reductions goes through each row in rounds. A value is known in the round after
+ * that of the last reduction that it needs, or in round 0. */
+typedef struct KernelRounds KernelRounds;
+const KernelRounds *kernel_rounds(Arena *arena, const Block *body);
+int round_of(const KernelRounds *rounds, const Value *value);
 
 /* A conv whose every channel has its own filter. It is computed as a window, not a contraction. */
 bool op_is_depthwise_conv(const Op *op);
@@ -51,6 +62,10 @@ typedef struct Product2D {
 } Product2D;
 
 Product2D contraction_sizes(const Op *op);
+/* The most that one of its running totals takes. */
+int total_bytes(const Op *contraction);
+/* The stack that a matmul with `depth` may use for its panel, and for its block's totals. */
+enum { PANEL_BYTES = 24 << 10, SUMS_BYTES = 24 << 10 };
 
 /* A value in the workspace, and the first and last op that touch it. */
 typedef struct Buffer {

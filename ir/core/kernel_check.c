@@ -1,7 +1,9 @@
 /* What may be a kernel:
- *   - primitives only, with one result, and no chain of them deeper than DEEPEST_KERNEL;
- *   - at most one anchor, on which the result depends;
- *   - after the anchor, only elementwise ops that read it at their own index; after a concat, none;
+ *   - primitives only, and no chain of them deeper than DEEPEST_KERNEL;
+ *   - at most one anchor, or else reductions of one shape over the same axes;
+ *   - after an anchor, only elementwise ops that read it at their own index; after a concat, none;
+ *     after a reduction, also those that repeat it along the reduced axes, and more reductions;
+ *   - results of one shape, the anchor's; with reductions, also of their operands' shape;
  *   - annotations within what a back end can build. */
 #include "ir/core/kernel.h"
 #include "ir/support/map.h"
@@ -19,58 +21,112 @@ static Reach reach_of(const Map *reaches, const Value *value) {
     return known ? *known : (Reach){0};
 }
 
+static bool same_shape(const Value *a, const Value *b) {
+    return dims_equal(value_shape(a), value_shape(b));
+}
+
+static bool reduces(const Op *op) { return op && op_class(op) == CLASS_REDUCE; }
+
+static bool shares_loops(const Op *op, const Op *anchor) {
+    return op == anchor || (reduces(op) && reduces(anchor) &&
+                            same_shape(op_operand(op, 0), op_operand(anchor, 0)) &&
+                            same_shape(op_result(op, 0), op_result(anchor, 0)));
+}
+
+/* Whether the anchor's loops visit each element of `value` once. */
+static bool lies_in_loops(const Value *value, const Op *anchor) {
+    return same_shape(value, op_result(anchor, 0)) ||
+           (reduces(anchor) && same_shape(value, op_operand(anchor, 0)));
+}
+
+static bool may_follow(const Op *op, const Op *anchor) {
+    if (reduces(op)) return true;
+    return !op_is(anchor, "concat") && op_class(op) == CLASS_ELEMENTWISE &&
+           lies_in_loops(op_result(op, 0), anchor);
+}
+
 static const char *problem_with(const Op *op, const Op *anchor, const Map *reaches, Reach *reach) {
     if (!op_can_be_in_kernel(op)) return "is not a primitive";
-    if (op_can_anchor(op) && op != anchor) return "needs a kernel of its own";
-    *reach = (Reach){1, op == anchor};
+    if (op_can_anchor(op) && !shares_loops(op, anchor)) return "needs a kernel of its own";
+    *reach = (Reach){1, op_can_anchor(op)};
     for (int i = 0; i < op_operand_count(op); i++) {
         Reach operand = reach_of(reaches, op_operand(op, i));
         if (operand.depth >= reach->depth) reach->depth = operand.depth + 1;
         if (!operand.follows_anchor) continue;
         reach->follows_anchor = true;
-        if (op_is(anchor, "concat") || op_class(op) != CLASS_ELEMENTWISE ||
-            value_is_stretched(op_operand(op, i), op_result(op, 0)))
-            return "cannot be part of an epilogue";
+        if (!may_follow(op, anchor)) return "cannot be part of an epilogue";
     }
     return reach->depth > DEEPEST_KERNEL ? "ends too long a chain" : NULL;
 }
 
-static void check_body(Builder *b, const Op *fused, Arena *scratch) {
-    const Op *anchor = kernel_anchor(fused), *end = block_last(op_body(fused));
-    Map *reaches = map_create(scratch);
-    for (const Op *op = block_first(op_body(fused)); op != end; op = op_next(op)) {
-        Reach *reach = NEW(scratch, Reach);
+static const char *problem_with_results(Arena *arena, const Op *end, const Op *anchor,
+                                        const Map *reaches) {
+    int count = op_operand_count(end), most = op_is(anchor, "concat") ? 1 : MOST_KERNEL_RESULTS;
+    if (count < 1 || count > most)
+        return arena_printf(arena, "expected from 1 to %d results, found %d", most, count);
+    bool uses_anchor = false;
+    for (int i = 0; i < count; i++) {
+        const Value *result = op_operand(end, i);
+        uses_anchor |= reach_of(reaches, result).follows_anchor;
+        if (anchor ? !lies_in_loops(result, anchor) : !same_shape(result, op_operand(end, 0)))
+            return arena_printf(arena, "result %d needs loops of its own", i);
+    }
+    if (!anchor || uses_anchor) return NULL;
+    return arena_printf(arena, "the result does not depend on the %s", op_name(anchor));
+}
+
+const char *kernel_problem(Arena *arena, const Block *body) {
+    const Op *anchor = block_anchor(body), *end = block_last(body);
+    Map *reaches = map_create(arena);
+    for (const Op *op = block_first(body); op != end; op = op_next(op)) {
+        Reach *reach = NEW(arena, Reach);
         const char *problem = problem_with(op, anchor, reaches, reach);
-        if (problem) {
-            ir_error(b, "fused: %s %s", op_name(op), problem);
-            return;
-        }
+        if (problem) return arena_printf(arena, "%s %s", op_name(op), problem);
         int id = value_id(op_result(op, 0));
         *map_slot(reaches, &id, sizeof id) = reach;
     }
-    if (op_operand_count(end) != 1)
-        ir_error(b, "fused: expected one result, found %d", op_operand_count(end));
-    else if (anchor && !reach_of(reaches, op_operand(end, 0)).follows_anchor)
-        ir_error(b, "fused: the result does not depend on the %s", op_name(anchor));
+    return problem_with_results(arena, end, anchor, reaches);
 }
 
 static bool is_within(int64_t value, int64_t most) { return value >= 1 && value <= most; }
 
+/* The panel and the sums of a matmul with `depth` lie on the stack. */
+static void check_depth(Builder *b, const Op *fused) {
+    const Op *anchor = kernel_anchor(fused);
+    if (!op_is(anchor, "matmul") || !op_find_attr(fused, "tile")) {
+        ir_error(b, "fused: only a matmul with a tile takes a depth");
+        return;
+    }
+    Ints tile = op_ints(fused, "tile");
+    int64_t depth = op_int(fused, "depth"), bytes = tile.at[1] * total_bytes(anchor);
+    if (!is_within(depth, PANEL_BYTES / bytes))
+        ir_error(b, "fused: expected a depth of 1 to %d", (int)(PANEL_BYTES / bytes));
+    else if (!dim_proves_le(contraction_sizes(anchor).depth, dim_of(depth)) &&
+             op_int(fused, "block") * tile.at[0] > SUMS_BYTES / bytes)
+        ir_error(b, "fused: with this depth, expected a block of at most %d rows",
+                 (int)(SUMS_BYTES / bytes));
+}
+
 static void check_annotations(Builder *b, const Op *fused) {
     Ints tile = op_ints(fused, "tile");
+    int results = op_operand_count(block_last(op_body(fused)));
     if (op_find_attr(fused, "tile") && (tile.count != 2 || !is_within(tile.at[0], MOST_TILE_ROWS) ||
                                         !is_within(tile.at[1], MOST_TILE_COLUMNS)))
         ir_error(b, "fused: expected a tile from [1,1] to [%d,%d], found %s", MOST_TILE_ROWS,
                  MOST_TILE_COLUMNS, dims_string(builder_arena(b), dims_of(tile)));
-    if (op_find_attr(fused, "block") && !is_within(op_int(fused, "block"), MOST_BLOCK_TILES))
+    else if (op_find_attr(fused, "block") && !is_within(op_int(fused, "block"), MOST_BLOCK_TILES))
         ir_error(b, "fused: expected a block of 1 to %d tiles", MOST_BLOCK_TILES);
-    if (op_find_attr(fused, "offsets") && op_ints(fused, "offsets").count != 1)
-        ir_error(b, "fused: expected one offset, found %d", op_ints(fused, "offsets").count);
+    else if (op_find_attr(fused, "depth"))
+        check_depth(b, fused);
+    if (op_find_attr(fused, "offsets") && op_ints(fused, "offsets").count != results)
+        ir_error(b, "fused: expected an offset for each of %d results, found %d", results,
+                 op_ints(fused, "offsets").count);
 }
 
 void check_kernel(Builder *b, const Op *fused) {
     Arena *scratch = arena_create();
-    check_body(b, fused, scratch);
+    const char *problem = kernel_problem(scratch, op_body(fused));
+    if (problem) ir_error(b, "fused: %s", problem);
     check_annotations(b, fused);
     arena_destroy(scratch);
 }

@@ -1,7 +1,8 @@
 /* Lays weights out in the order in which their kernel reads them: in panels as wide as its tile.
  *
  * The weight w becomes unpack(pack(w)). Packing is ordinary invariant ops, which later move to
- * `prepare`; unpacking is a view, which fuses into the kernel and leaves contiguous loads. */
+ * `prepare`; unpacking is a view, which fuses into the kernel and leaves contiguous loads.
+ * A filter that changes is packed by a kernel in each run; a matmul then packs as it goes. */
 #include "passes/schedule/tiles.h"
 
 /* [batch, columns, rest...] as a view of [panels, batch, rest..., width]. */
@@ -45,18 +46,11 @@ static Value *pack_matrix(Builder *b, Value *matrix, int64_t width) {
     return value_is_poison(w) ? w : ir_reshape(b, swap_last_axes(b, w), shape);
 }
 
-static bool is_packed(const Value *weights) {
-    const Op *source = value_op(weights);
-    while (source && op_class(source) == CLASS_VIEW && !op_is(source, "unpack"))
-        source = value_op(op_operand(source, 0));
-    return op_is(source, "unpack");
-}
-
 static Value *pack(PassContext *context, Builder *b, Op *op) {
     Value *weights = op_operand(op, 1);
-    if (!value_is_invariant(weights)) {
-        if (pass_wants_remarks(context) && !is_packed(weights))
-            pass_missed(context, op, "not packed: its second operand may differ from run to run");
+    if (is_packed(weights)) return NULL;
+    if (op_is(op, "matmul") && !value_is_invariant(weights)) {
+        pass_missed(context, op, "not packed: its second operand may differ from run to run");
         return NULL;
     }
     if (value_is_invariant(op_result(op, 0))) return NULL;

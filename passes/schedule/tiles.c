@@ -87,6 +87,36 @@ static int64_t block_tiles(const Problem *p, Schedule tile, int64_t row_bytes, b
     return p->open_rows ? most : ceil_div(tiles, ceil_div(tiles, most));
 }
 
+bool is_packed(const Value *weights) {
+    const Op *source = value_op(weights);
+    while (source && op_class(source) == CLASS_VIEW && !op_is(source, "unpack"))
+        source = value_op(op_operand(source, 0));
+    return op_is(source, "unpack");
+}
+
+/* A copy is not worth making for a single tile, unless it also puts the elements in order. */
+static bool copies_panels(const Op *op, const Problem *p) {
+    const Value *right = op_operand(op, 1);
+    if (!op_is(op, "matmul") || is_packed(right) || value_is_invariant(right)) return false;
+    while (value_op_if(right, "reshape")) right = op_operand(value_op(right), 0);
+    return value_op(right) || p->rows > MOST_TILE_ROWS;
+}
+
+/* A stretch of the panel fills half of L1, and each block of rows pays for copying it. */
+static Schedule schedule_with_copies(Problem p, Dim depth) {
+    int64_t whole_depth = p.depth;
+    p.depth = 1;
+    Schedule schedule = best_tile(&p);
+    int64_t step_bytes = schedule.columns * p.element_bytes;
+    int64_t most = min(p.target->l1_bytes / 2, PANEL_BYTES) / step_bytes / p.lanes * p.lanes;
+    bool is_known = dim_is_constant(depth);
+    int64_t even = ceil_div(whole_depth, ceil_div(whole_depth, most));
+    schedule.depth = is_known ? ceil_div(even, p.lanes) * p.lanes : most;
+    int64_t fit = SUMS_BYTES / step_bytes / schedule.rows, tiles = ceil_div(p.rows, schedule.rows);
+    schedule.block = p.open_rows ? fit : ceil_div(tiles, ceil_div(tiles, fit));
+    return schedule;
+}
+
 static Schedule schedule_contraction(const Target *target, const Op *op, int64_t lanes) {
     Product2D sizes = contraction_sizes(op);
     Problem p = {target,
@@ -104,6 +134,7 @@ static Schedule schedule_contraction(const Target *target, const Op *op, int64_t
     p.rows = p.open_rows ? max(expected(rows), OPEN_ROWS) : expected(rows);
     if (slides && (!by_line || op_has_padding(op)))
         p.most_rows = min(p.most_rows, target->pointer_registers);
+    if (copies_panels(op, &p)) return schedule_with_copies(p, sizes.depth);
 
     Schedule schedule = best_tile(&p);
     int64_t row_elements = op_is(op, "conv") ? expected(value_dim(op_operand(op, 1), 1)) : p.depth;

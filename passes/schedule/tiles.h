@@ -6,12 +6,15 @@
 
 typedef struct Schedule {
     int64_t rows, columns;
-    int64_t block;
+    int64_t block, depth;
     bool by_line, prefetch;
 } Schedule;
 
 /* For a kernel whose loops `anchor` shapes (NULL for a map) and that computes in `dtype`.
  * ir/core/kernel.h says what the fields mean. */
 Schedule choose_schedule(const Target *target, const Op *anchor, DType dtype);
+
+/* Whether a contraction reads its right operand from panels that were made beforehand. */
+bool is_packed(const Value *weights);
 
 #endif

@@ -1,0 +1,67 @@
+/* Copying a stretch of a matmul's right operand to the stack, in the order in which its tiles read
+ * it. Whatever views and maps lie in front of the operand are paid for once for a block of rows. */
+#include "codegen/kernels/contraction.h"
+
+static Access panel_access(const Contraction *c, Dim step, int span) {
+    const Span *spans = c->spans.at;
+    Dim offset = dim_plus(dim_times(step, c->k->columns), (int64_t)span * spans[0].lanes);
+    return (Access){c->panel, register_dtype(value_dtype(c->right)), offset, spans[span].lanes};
+}
+
+Inst *panel_vector(const Contraction *c, Dim step, int span) {
+    return loop_load(c->k->f, panel_access(c, dim_sub(step, c->first_step), span));
+}
+
+static Inst *right_element(const Contraction *c, Dim step, Dim column) {
+    return kernel_element(c->k, c->right,
+                          right_index(c, DIMS(dim_add(c->first_step, step)), column));
+}
+
+/* Whether the elements of a column are neighbours in memory. */
+static bool is_transposed(const Contraction *c, Dim column) {
+    Dim step = dim_new_index(c->k->f->dims, "step", c->depth_shape.at[0]);
+    Place place;
+    return kernel_locate(c->k, c->right, right_index(c, DIMS(step), column), &place) &&
+           !dim_depends_on(dim_sub(place.offset, step), step);
+}
+
+/* A square of elements is read down its columns, and turned in registers. */
+static void copy_square(const Contraction *c, Dim step, int span) {
+    KernelBuilder *k = c->k;
+    Span columns = c->spans.at[span];
+    Inst **square = NEW_ARRAY(k->f->arena, Inst *, columns.lanes);
+    k->span = span_create(k->f, step, dim_of(columns.lanes), columns.lanes);
+    for (int i = 0; i < columns.lanes; i++)
+        square[i] = right_element(c, k->span.index, dim_plus(span_first(columns), i));
+    loop_transpose(k->f, square, columns.lanes);
+    for (int i = 0; i < columns.lanes; i++)
+        loop_store(k->f, panel_access(c, dim_plus(step, i), span), square[i]);
+}
+
+/* Returns how many steps it has copied. */
+static Dim copy_squares(const Contraction *c, int span) {
+    Span columns = c->spans.at[span];
+    if (columns.mask || columns.lanes == 1 || !is_transposed(c, span_first(columns)))
+        return dim_of(0);
+    Dim squares = dim_div(c->steps, dim_of(columns.lanes));
+    LOOP (c->k->f, square, squares) copy_square(c, dim_times(square, columns.lanes), span);
+    return dim_times(squares, columns.lanes);
+}
+
+static void copy_steps(const Contraction *c, Dim first, int first_span, int end_span) {
+    KernelBuilder *k = c->k;
+    LOOP_RANGE (k->f, step, first, c->steps, c->steps) {
+        for (int span = first_span; span < end_span; span++) {
+            k->span = c->spans.at[span];
+            loop_store(k->f, panel_access(c, step, span), right_element(c, step, k->span.index));
+        }
+    }
+}
+
+void copy_panel(const Contraction *c) {
+    if (!is_transposed(c, span_first(c->spans.at[0])))
+        copy_steps(c, dim_of(0), 0, c->spans.count);
+    else
+        for (int i = 0; i < c->spans.count; i++) copy_steps(c, copy_squares(c, i), i, i + 1);
+    c->k->span = SCALAR_SPAN;
+}
