@@ -14,6 +14,7 @@
 #include "ir/ops/composites.h"
 #include "ir/ops/control.h"
 #include "ir/ops/primitives.h"
+#include "ir/ops/run_program.h"
 #include "ir/ops/training.h"
 #include "ir/support/map.h"
 

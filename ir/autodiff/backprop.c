@@ -21,19 +21,27 @@ Backprop *backprop_create(Arena *arena, Builder *b, bool ignore_custom_rules) {
     return p;
 }
 
-Backprop *backprop_nested(const Backprop *outer) {
-    return backprop_create(outer->arena, outer->b, outer->ignores_custom_rules);
+Backprop *backprop_nested(const Backprop *outer, Builder *b) {
+    return backprop_create(outer->arena, b, outer->ignores_custom_rules);
+}
+
+Arena *backprop_arena(const Backprop *p) { return p->arena; }
+
+/* All the reads of a param are one variable. */
+static int key_of(const Value *value) {
+    const Param *param = op_param(value_op(value));
+    return param ? -1 - param_index(param) : value_id(value);
 }
 
 static Entry *entry_for(Backprop *p, const Value *value) {
-    int id = value_id(value);
+    int id = key_of(value);
     void **slot = map_slot(p->entries, &id, sizeof id);
     if (!*slot) *slot = NEW(p->arena, Entry);
     return *slot;
 }
 
 static Entry known_of(const Backprop *p, const Value *value) {
-    int id = value_id(value);
+    int id = key_of(value);
     const Entry *entry = map_find(p->entries, &id, sizeof id);
     return entry ? *entry : (Entry){0};
 }
@@ -65,10 +73,24 @@ static bool passes_gradients(const Backprop *p, const Op *op) {
     return false;
 }
 
+/* Gradients leave a block only through its op's operands. */
+static void refuse_nested_reads(const Backprop *p, const Op *owner) {
+    for (const Block *block = op_body(owner); block; block = block_next(block)) {
+        FOR_EACH_OP (op, block) {
+            if (op_is(op, "param") && backprop_varies(p, op_result(op, 0)))
+                ir_error(p->b, "grad: '%s' is read inside %s: make it an operand, as autodiff does",
+                         param_name(op_param(op)), op_name(owner));
+            refuse_nested_reads(p, op);
+        }
+    }
+}
+
 void backprop_trace(Backprop *p, const Op *first, const Op *last) {
-    for (const Op *op = first; op; op = op == last ? NULL : op_next(op))
+    for (const Op *op = first; op; op = op == last ? NULL : op_next(op)) {
+        refuse_nested_reads(p, op);
         for (int i = passes_gradients(p, op) ? op_result_count(op) : 0; i--;)
             backprop_vary(p, op_result(op, i));
+    }
 }
 
 /* ---- Backward ---- */
@@ -110,10 +132,14 @@ static void apply_rule(Backprop *p, const Op *op) {
     /* A rule need not ask which of its optional operands are there. */
     int room = operands + op_def(op)->optional_operands;
     bool *wanted = NEW_ARRAY(p->arena, bool, room);
-    for (int i = 0; i < operands; i++) wanted[i] = backprop_varies(p, op_operand(op, i));
+    Value **x = NEW_ARRAY(p->arena, Value *, operands); /* a loop's rule adds to its operands */
+    for (int i = 0; i < operands; i++) {
+        x[i] = op_operand(op, i);
+        wanted[i] = backprop_varies(p, x[i]);
+    }
     Value **dx = NEW_ARRAY(p->arena, Value *, room);
     op_def(op)->grad(p->b, op, &(Gradients){dy, flows, wanted, dx, p});
-    for (int i = 0; i < operands; i++) backprop_add(p, op_operand(op, i), dx[i]);
+    for (int i = 0; i < operands; i++) backprop_add(p, x[i], dx[i]);
 }
 
 /* The op stays whole. Its decomposition is built again, and gone back through. */
@@ -148,7 +174,7 @@ static void go_back_through(Backprop *p, const Op *op) {
     builder_set_origin(p->b, origin_of_gradient(p->arena, op_origin(op)));
     if (!has_gradient)
         for (int i = 0; i < op_operand_count(op); i++) backprop_add(p, op_operand(op, i), NULL);
-    else if (def->decompose && (!def->grad || p->ignores_custom_rules))
+    else if (def->op_class == CLASS_COMPOSITE && (!def->grad || p->ignores_custom_rules))
         apply_decomposition(p, op);
     else if (def->grad)
         apply_rule(p, op);

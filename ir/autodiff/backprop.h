@@ -9,8 +9,9 @@
 typedef struct Backprop Backprop;
 
 Backprop *backprop_create(Arena *arena, Builder *b, bool ignore_custom_rules);
-/* One that knows nothing, and has the same builder and options. */
-Backprop *backprop_nested(const Backprop *outer);
+/* One that knows nothing, and has the same arena and options. */
+Backprop *backprop_nested(const Backprop *outer, Builder *b);
+Arena *backprop_arena(const Backprop *p);
 
 /* In this order: say which values are the inputs and which are stopped, */
 void backprop_vary(Backprop *p, const Value *input);

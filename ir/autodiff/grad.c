@@ -44,10 +44,12 @@ static bool check_seeds(Builder *b, Values outputs, Values seeds) {
     return true;
 }
 
-/* Where the walk can start: at the earliest input. NULL if there is no op to walk. */
+/* Where the walk can start: at the earliest input, though a param may have been read before. NULL
+ * if there is no op to walk. */
 static const Op *earliest_op(const Backprop *p, const Op *last, Values inputs) {
     for (int i = 0; i < inputs.count; i++)
-        if (!value_op(inputs.at[i])) return last ? block_first(op_parent(last)) : NULL;
+        if (!value_op(inputs.at[i]) || value_op_if(inputs.at[i], "param"))
+            return last ? block_first(op_parent(last)) : NULL;
     int missing = inputs.count;
     for (; last && op_previous(last); last = op_previous(last)) {
         for (int i = 0; i < op_result_count(last); i++)

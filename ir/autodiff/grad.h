@@ -16,11 +16,12 @@ typedef struct GradOptions {
     bool ignore_custom_rules;
 } GradOptions;
 
-/* Builds the gradient of the outputs with respect to each input, where the builder stands, and
- * changes no op that exists. All the values are floats of the builder's block. `options` may be
- * NULL. After an error, every gradient is poison.
+/* Builds the gradient of the outputs with respect to each input, where the builder stands. All the
+ * values are floats of the builder's block, and one read of a param stands for all of them.
+ * `options` may be NULL. After an error, every gradient is poison.
  *
- * Some forward ops are built a second time, for `cse` to merge. */
+ * Some forward ops are built a second time, for `cse` to merge. Of the ops that exist, only loops
+ * change: they carry more, to record their rounds. */
 Values ir_grad(Builder *b, Values outputs, Values inputs, const GradOptions *options);
 
 #endif

@@ -175,12 +175,13 @@ bool op_infer_types(Builder *b, const Op *op, Type *results) {
 
 static void insert(Builder *b, Op *op, const Type *types) {
     op->id = b->program->op_limit++;
-    op->results = NEW_ARRAY(builder_arena(b), Value, op->result_count);
-    for (int i = 0; i < op->result_count; i++)
-        op->results[i] = (Value){types[i], b->program->value_limit++, i, .op = op};
+    int count = op->result_count;
+    op->results = NEW_ARRAY(builder_arena(b), Value *, count);
+    op->result_count = 0;
+    for (int i = 0; i < count; i++) op_add_result(b->program, op, types[i]);
     for (int i = 0; i < op->operand_count; i++) op_set_operand(op, i, op->operands[i].value);
     for (Block *block = op->body; block; block = block->next) block->owner = op;
-    Dims binds = op->def->op_class == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
+    Dims binds = op_bound_sizes(op);
     for (int i = 0; i < binds.count; i++)
         b->program->size_kinds.items[dim_symbol_id(binds.at[i])] = SIZE_BOUND;
     if (op_is(op, "param") || op_is(op, "store"))

@@ -2,20 +2,15 @@
 
 #include "ir/core/internal.h"
 
-typedef struct SizeCopy {
-    Dim size, copy;
-} SizeCopy;
-
 struct Cloner {
     Arena *arena;
     Builder *b;
-    Map *values; /* by id */
-    VEC(SizeCopy) sizes;
+    Map *values, *sizes; /* by id */
 };
 
 Cloner *cloner_create(Arena *arena, Builder *b) {
     Cloner *c = NEW(arena, Cloner);
-    *c = (Cloner){arena, b, map_create(arena)};
+    *c = (Cloner){arena, b, map_create(arena), map_create(arena)};
     return c;
 }
 
@@ -24,7 +19,8 @@ void cloner_map_value(Cloner *c, const Value *original, Value *copy) {
 }
 
 void cloner_map_size(Cloner *c, Dim size, Dim copy) {
-    VEC_PUSH(c->arena, &c->sizes, (SizeCopy){size, copy});
+    int id = dim_symbol_id(size);
+    *map_slot(c->sizes, &id, sizeof id) = arena_copy(c->arena, &copy, sizeof copy);
 }
 
 Value *cloner_value(const Cloner *c, Value *original) {
@@ -32,11 +28,16 @@ Value *cloner_value(const Cloner *c, Value *original) {
     return copy ? copy : original;
 }
 
-/* The latest mapping of a size wins. */
+static Dim copy_size(const void *cloner, Dim size) {
+    int id = dim_symbol_id(size);
+    const Dim *copy = map_find(((const Cloner *)cloner)->sizes, &id, sizeof id);
+    return copy ? *copy : size;
+}
+
+Dim cloner_dim(const Cloner *c, Dim original) { return dim_translate(original, copy_size, c); }
+
 static Dims copy_dims(const Cloner *c, Dims dims) {
-    for (int i = 0; i < dims.count; i++)
-        for (int k = c->sizes.count - 1; k >= 0 && !dim_is_constant(dims.at[i]); k--)
-            dims.at[i] = dim_substitute(dims.at[i], c->sizes.items[k].size, c->sizes.items[k].copy);
+    for (int i = 0; i < dims.count; i++) dims.at[i] = cloner_dim(c, dims.at[i]);
     return dims;
 }
 
@@ -54,6 +55,8 @@ static Attrs copy_attrs(const Cloner *c, const Op *op) {
     Attr *attrs = arena_copy(c->arena, op->attrs, sizeof(Attr) * (size_t)op->attr_count);
     for (int i = 0; i < op->attr_count; i++)
         if (attrs[i].kind == ATTR_DIMS) attrs[i].dims = copy_dims(c, attrs[i].dims);
+    if (op->param && op->parent->function->program != c->b->program)
+        attrs[0].string = program_import_param(c->b->program, op->param)->name;
     return (Attrs){attrs, op->attr_count};
 }
 
@@ -75,7 +78,7 @@ static void fill_block(Cloner *c, const Block *block, Block *copy) {
 
 Op *cloner_copy(Cloner *c, const Op *op) {
     Builder *b = c->b;
-    Dims binds = op_class(op) == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
+    Dims binds = op_bound_sizes(op);
     for (int i = 0; i < binds.count; i++)
         cloner_map_size(c, binds.at[i], program_found_size(b->program));
     Block *body = NULL, **link = &body;
@@ -87,8 +90,8 @@ Op *cloner_copy(Cloner *c, const Op *op) {
     b->origin = op->origin;
     Op *copy = ir_create(b, op->def->name, copy_operands(c, op), copy_attrs(c, op), body);
     for (int i = 0; i < op->result_count; i++) {
-        cloner_map_value(c, &op->results[i], ir_result(b, copy, i));
-        if (copy) copy->results[i].name = op->results[i].name;
+        cloner_map_value(c, op->results[i], ir_result(b, copy, i));
+        if (copy) copy->results[i]->name = op->results[i]->name;
     }
     return copy;
 }
@@ -100,17 +103,23 @@ Values cloner_inline(Cloner *c, const Block *block, Values arguments) {
     return copy_operands(c, block->last);
 }
 
+void cloner_require(Cloner *c, const Function *function) {
+    for (int i = 0; i < function->requirements.count; i++) {
+        const Requirement *rule = &function->requirements.items[i];
+        c->b->origin = rule->origin;
+        ir_require(c->b, cloner_dim(c, rule->left), rule->relation, cloner_dim(c, rule->right),
+                   "%s", rule->reason);
+    }
+}
+
 Function *function_clone(Builder *b, const Function *function, const char *name) {
     Function *copy = program_add_function(b->program, name);
     Builder copier = *b;
     builder_append_to(&copier, copy->body);
-    for (int i = 0; i < function->requirements.count; i++) {
-        const Requirement *rule = &function->requirements.items[i];
-        copier.origin = rule->origin;
-        ir_require(&copier, rule->left, rule->relation, rule->right, "%s", rule->reason);
-    }
     Arena *scratch = arena_create();
-    fill_block(cloner_create(scratch, &copier), function->body, copy->body);
+    Cloner *c = cloner_create(scratch, &copier);
+    cloner_require(c, function);
+    fill_block(c, function->body, copy->body);
     arena_destroy(scratch);
     for (int i = 0; i < function->output_names.count; i++)
         function_set_output_name(copy, i, function->output_names.items[i]);

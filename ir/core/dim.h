@@ -52,6 +52,8 @@ int dim_symbol_id(Dim d);
 
 bool dim_depends_on(Dim d, Dim symbol);
 Dim dim_substitute(Dim d, Dim symbol, Dim value);
+/* Replaces all its symbols at once, by what may be of another pool. */
+Dim dim_translate(Dim d, Dim (*meaning)(const void *context, Dim symbol), const void *context);
 /* `values` is indexed by symbol id. INT64_MIN on overflow. */
 int64_t dim_evaluate(Dim d, const int64_t *values);
 int64_t dim_typical(Dim d);

@@ -21,11 +21,13 @@ static bool mentions(Dim d, const Atom *symbol) {
 bool dim_depends_on(Dim d, Dim symbol) { return mentions(d, symbol_atom(symbol)); }
 
 /* What each symbol turns into: `symbol` becomes `value`; or else all become their entry in
- * `values`; or else their typical value. */
+ * `values`; or else their `meaning`; or else their typical value. */
 typedef struct Binding {
     const Atom *symbol;
     Dim value;
     const int64_t *values;
+    Dim (*meaning)(const void *context, Dim symbol);
+    const void *context;
 } Binding;
 
 static Dim bind(Dim d, const Binding *binding);
@@ -33,6 +35,8 @@ static Dim bind(Dim d, const Binding *binding);
 static Dim bind_atom(DimPool *pool, const Atom *atom, const Binding *binding) {
     if (atom->name && binding->symbol)
         return atom == binding->symbol ? binding->value : dim_from_atom(pool, atom);
+    if (atom->name && binding->meaning)
+        return binding->meaning(binding->context, dim_from_atom(pool, atom));
     if (atom->name) return dim_of(binding->values ? binding->values[atom->id] : atom->typical);
     Dim left = bind(atom->left, binding), right = bind(atom->right, binding);
     if (atom->kind == ATOM_DIV) return dim_div(left, dim_is(right, 0) ? dim_of(1) : right);
@@ -54,6 +58,10 @@ static Dim bind(Dim d, const Binding *binding) {
 
 Dim dim_substitute(Dim d, Dim symbol, Dim value) {
     return bind(d, &(Binding){.symbol = symbol_atom(symbol), .value = value});
+}
+
+Dim dim_translate(Dim d, Dim (*meaning)(const void *context, Dim symbol), const void *context) {
+    return bind(d, &(Binding){.meaning = meaning, .context = context});
 }
 
 int64_t dim_evaluate(Dim d, const int64_t *values) {

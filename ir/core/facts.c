@@ -31,9 +31,9 @@ static bool is_invariant(const Op *op) {
     for (int i = 0; i < op->attr_count; i++)
         if (op->attrs[i].kind == ATTR_DIMS && !dims_are_constant(op->attrs[i].dims)) return false;
     for (int i = 0; i < op->result_count; i++)
-        if (!dims_are_constant(op->results[i].type.shape)) return false;
+        if (!dims_are_constant(op->results[i]->type.shape)) return false;
     return !(op_is(op, "broadcast") || op_is(op, "iota")) ||
-           dims_product(op->results[0].type.shape).constant <= LARGEST_STORED_EXPANSION;
+           dims_product(op->results[0]->type.shape).constant <= LARGEST_STORED_EXPANSION;
 }
 
 static Dim unknown(void) { return dim_of(INT64_MIN); }
@@ -68,7 +68,7 @@ static Dim divided(Scalar scalar, Dim x, Dim y) {
 
 static Dim elementwise_element(const Op *op, Dims index) {
     Dim x = operand_element(op, 0, index), y = operand_element(op, 1, index);
-    bool logical = op->results[0].type.dtype == BOOL;
+    bool logical = op->results[0]->type.dtype == BOOL;
     switch (op->def->scalar) {
     case SCALAR_NEG: return dim_times(x, -1);
     case SCALAR_ADD: return dim_add(x, y);
@@ -112,8 +112,8 @@ static Dim gather_element(const Op *op, Dims index) {
 }
 
 static Dim result_element(const Op *op, int position) {
-    Dims index = dims_unflatten(dim_of(position), op->results[0].type.shape);
-    const Tensor *data = value_constant(&op->results[0]);
+    Dims index = dims_unflatten(dim_of(position), op->results[0]->type.shape);
+    const Tensor *data = value_constant(op->results[0]);
     if (data) return data->data ? dim_of(tensor_get_int(data, position)) : unknown();
     if (op_is(op, "dims")) return op_dims(op, "values").at[position];
     if (op_is(op, "iota")) return index.at[op_int(op, "axis")];
@@ -137,7 +137,7 @@ static bool fits(Dim element, DType dtype) {
 }
 
 static const Dim *track_elements(const Op *op) {
-    Type type = op->results[0].type;
+    Type type = op->results[0]->type;
     if (type.dtype != I32 && type.dtype != I64 && type.dtype != BOOL) return NULL;
     int64_t count = dims_product(type.shape).constant;
     if (!dims_are_constant(type.shape) || count > MAX_KNOWN) return NULL;
@@ -154,14 +154,14 @@ static const Dim *track_elements(const Op *op) {
 
 bool op_derive_facts(Op *op) {
     if (op->result_count == 0) return false;
-    Value *first = &op->results[0];
+    Value *first = op->results[0];
     bool invariant = is_invariant(op);
     const Dim *known = op->result_count == 1 && !op->body ? track_elements(op) : NULL;
     size_t size = known ? sizeof(Dim) * (size_t)dims_product(first->type.shape).constant : 0;
     bool same = known && first->known ? !memcmp(known, first->known, size) : known == first->known;
     if (same && invariant == first->invariant) return false;
     first->known = known;
-    for (int i = 0; i < op->result_count; i++) op->results[i].invariant = invariant;
+    for (int i = 0; i < op->result_count; i++) op->results[i]->invariant = invariant;
     return true;
 }
 

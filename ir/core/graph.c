@@ -64,7 +64,7 @@ Op *op_next(const Op *op) { return op ? op->next : NULL; }
 Op *op_previous(const Op *op) { return op ? op->previous : NULL; }
 int op_operand_count(const Op *op) { return op->operand_count; }
 int op_result_count(const Op *op) { return op->result_count; }
-Value *op_result(const Op *op, int index) { return &op->results[index]; }
+Value *op_result(const Op *op, int index) { return op->results[index]; }
 Block *op_body(const Op *op) { return op->body; }
 
 Value *op_operand(const Op *op, int index) {
@@ -101,7 +101,7 @@ static void refresh_facts(Op *op) {
     while (changed.count) {
         Op *source = changed.items[--changed.count];
         for (int i = 0; i < source->result_count; i++)
-            FOR_EACH_USE (use, &source->results[i])
+            FOR_EACH_USE (use, source->results[i])
                 if (op_derive_facts(use->op)) VEC_PUSH(arena, &changed, use->op);
     }
     arena_destroy(arena);
@@ -116,17 +116,59 @@ void op_set_operand(Op *op, int index, Value *value) {
     if (op->parent && !same_facts) refresh_facts(op);
 }
 
-void op_capture(Op *op, Value *value) {
+static Program *program_of(const Op *op) { return op->parent->function->program; }
+
+static void insert_operand(Op *op, int index, Value *value) {
     Use *old = op->operands;
-    op->operands = NEW_ARRAY(op->parent->function->program->arena, Use, op->operand_count + 1);
+    op->operands = NEW_ARRAY(program_of(op)->arena, Use, op->operand_count + 1);
     for (int i = 0; i <= op->operand_count; i++) {
         op->operands[i].op = op;
-        point_use_at(&op->operands[i], i < op->operand_count ? old[i].value : value);
-        if (i < op->operand_count) point_use_at(&old[i], NULL);
+        point_use_at(&op->operands[i], i == index ? value : old[i - (i > index)].value);
     }
+    for (int i = 0; i < op->operand_count; i++) point_use_at(&old[i], NULL);
     op->operand_count++;
+}
+
+void op_capture(Op *op, Value *value) {
+    insert_operand(op, op->operand_count, value);
     for (Block *block = op->body; block; block = block->next)
         block_add_argument(block, value->type, value->name);
+}
+
+void op_add_result(Program *program, Op *op, Type type) {
+    Value *result = NEW(program->arena, Value);
+    *result = (Value){type, program->value_limit++, op->result_count, .op = op};
+    op->results[op->result_count++] = result;
+}
+
+static Value *insert_argument(Block *block, int index, Type type) {
+    Value *added = block_add_argument(block, type, NULL), **arguments = block->arguments.items;
+    for (; added->index > index; added->index--) {
+        arguments[added->index] = arguments[added->index - 1];
+        arguments[added->index]->index++;
+    }
+    return arguments[index] = added;
+}
+
+Value *loop_carry(Op *loop, Value *first, Type type) {
+    Program *program = program_of(loop);
+    Dims binds = op_dims(loop, "binds");
+    for (int axis = 0; axis < type.shape.count; axis++) {
+        int id = dim_symbol_id(type.shape.at[axis]);
+        if (!program_size_is_unbound(program, id)) continue;
+        if (binds.count == MAX_RANK) return NULL;
+        binds.at[binds.count++] = type.shape.at[axis];
+        program->size_kinds.items[id] = SIZE_BOUND;
+    }
+    op_put_attr(loop, attr_dims("binds", binds));
+    int index = loop->result_count;
+    Value **old = loop->results, *argument = insert_argument(loop->body, index, type);
+    loop->results = NEW_ARRAY(program->arena, Value *, index + 1);
+    for (int i = 0; i < index; i++) loop->results[i] = old[i];
+    op_add_result(program, loop, type);
+    insert_operand(loop, index, first);
+    insert_operand(loop->body->last, index, argument);
+    return argument;
 }
 
 static void unlink_op(Op *op) {
@@ -148,9 +190,23 @@ void op_erase(Op *op) {
 
 bool op_is_used(const Op *op) {
     for (int i = 0; i < op->result_count; i++)
-        if (op->results[i].uses) return true;
-    return op_is(op, "expect") || op_is(op, "store") ||
-           (op->def->op_class == CLASS_STRUCTURE && op_dims(op, "binds").count);
+        if (op->results[i]->uses) return true;
+    return op_is(op, "expect") || op_is(op, "store") || op_bound_sizes(op).count;
+}
+
+bool op_depends_on_size(const Op *op, Dim size) {
+    for (int i = 0; i < op->attr_count; i++)
+        if (op->attrs[i].kind == ATTR_DIMS && dims_depend_on(op->attrs[i].dims, size)) return true;
+    for (int i = 0; i < op->operand_count; i++)
+        if (dims_depend_on(op->operands[i].value->type.shape, size)) return true;
+    for (const Block *block = op->body; block; block = block->next)
+        for (const Op *inner = block->first; inner; inner = inner->next)
+            if (op_depends_on_size(inner, size)) return true;
+    return false;
+}
+
+Dims op_bound_sizes(const Op *op) {
+    return op->def->op_class == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
 }
 
 Type value_type(const Value *value) { return value->type; }

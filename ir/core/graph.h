@@ -63,6 +63,8 @@ typedef enum ParamKind {
 
 /* The data is referenced, not copied. A name that is taken gets a numeric suffix. */
 Param *program_add_param(Program *program, const char *name, ParamKind kind, Tensor tensor);
+/* The param that stands for one of another program; made on first use. */
+Param *program_import_param(Program *program, const Param *original);
 Param *program_find_param(const Program *program, const char *name);
 int program_param_count(const Program *program);
 Param *program_param(const Program *program, int index);
@@ -189,13 +191,19 @@ void op_remove_annotation(Op *op, const char *name);
 void op_set_operand(Op *op, int index, Value *value);
 /* For an op with blocks: adds `value` as its last operand, and as each block's last argument. */
 void op_capture(Op *op, Value *value);
+/* Has a `while` carry one more value, after the others, and gives its argument, which the body
+ * returns unchanged for now. The loop binds the sizes of `type` that are new; NULL if it cannot. */
+Value *loop_carry(Op *loop, Value *first, Type type);
 /* Within its block, or to another; `op` goes before `position`. */
 void op_move_before(Op *op, Op *position);
 /* No result may still be used. */
 void op_erase(Op *op);
 /* An op that stores, or binds or checks sizes, always counts as used. */
 bool op_is_used(const Op *op);
-bool op_is_control(const Op *op); /* `if` or `while` */
+bool op_is_control(const Op *op); /* `if`, `while` or `run_program` */
+Dims op_bound_sizes(const Op *op);
+/* Whether its attributes, its operands' types or its blocks mention the size. */
+bool op_depends_on_size(const Op *op, Dim size);
 
 /* ---- Values ---- */
 

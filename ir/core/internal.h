@@ -27,6 +27,7 @@ struct Param {
     ParamKind kind;
     Tensor tensor;
     int index;
+    const Param *original; /* if it was imported from another program */
 };
 
 struct Function {
@@ -61,7 +62,7 @@ struct Op {
     Op *previous, *next;
     int operand_count, result_count, attr_count;
     Use *operands;
-    Value *results;
+    Value **results; /* each stays where it is when a loop gains more */
     Attr *attrs;  /* has room for all that the definition lists */
     Param *param; /* of a `param` or a `store` */
 };
@@ -92,6 +93,8 @@ struct Builder {
 /* Sets or replaces an attribute, keeping the definition's order. */
 void op_put_attr(Op *op, Attr attr);
 void op_link(Op *op, Block *block, Op *before);
+/* Gives `op` one more result, for which `results` has room. */
+void op_add_result(Program *program, Op *op, Type type);
 /* Works out what is known of the results from the operands. True if that changed. */
 bool op_derive_facts(Op *op);
 /* Checks `op` as the builder does, and gives its results' types. */

@@ -83,6 +83,14 @@ Param *program_add_param(Program *program, const char *name, ParamKind kind, Ten
     return param;
 }
 
+Param *program_import_param(Program *program, const Param *original) {
+    for (int i = 0; i < program->params.count; i++)
+        if (program->params.items[i]->original == original) return program->params.items[i];
+    Param *param = program_add_param(program, original->name, original->kind, original->tensor);
+    param->original = original;
+    return param;
+}
+
 Param *program_find_param(const Program *program, const char *name) {
     return map_get(program->params_by_name, name);
 }

@@ -76,6 +76,12 @@ bool dims_are_constant(Dims dims) {
     return true;
 }
 
+bool dims_depend_on(Dims dims, Dim symbol) {
+    for (int i = 0; i < dims.count; i++)
+        if (dim_depends_on(dims.at[i], symbol)) return true;
+    return false;
+}
+
 Dim dims_product(Dims dims) {
     Dim product = dim_of(1);
     for (int i = 0; i < dims.count; i++) product = dim_mul(product, dims.at[i]);

@@ -42,6 +42,7 @@ Dims dims_of(Ints sizes);
 Dims dims_repeat(int count, Dim value);
 bool dims_equal(Dims a, Dims b);
 bool dims_are_constant(Dims dims);
+bool dims_depend_on(Dims dims, Dim symbol);
 Dim dims_product(Dims dims);
 /* Items [first, end). */
 Dims dims_slice(Dims dims, int first, int end);

@@ -41,7 +41,7 @@ static bool operands_are_defined(Verifier *v, const Op *op) {
 }
 
 static void bind_sizes(Verifier *v, Op *op) {
-    Dims binds = op_class(op) == CLASS_STRUCTURE ? op_dims(op, "binds") : (Dims){0};
+    Dims binds = op_bound_sizes(op);
     builder_insert_before(v->b, op);
     for (int i = 0; i < binds.count; i++) {
         bool *is_given = &v->size_is_given[dim_symbol_id(binds.at[i])];
@@ -74,12 +74,12 @@ static void verify_op(Verifier *v, Op *op) {
         for (int j = 0; op->attrs[i].kind == ATTR_DIMS && j < op->attrs[i].dims.count; j++)
             check_sizes_are_given(v, op->attrs[i].dims.at[j]);
     for (int i = 0; i < op->result_count; i++) {
-        if (!type_equal(types[i], op->results[i].type))
+        if (!type_equal(types[i], op->results[i]->type))
             ir_error(v->b, "%s: its operands give %s, but its result is %s", op->def->name,
-                     type_string(v->scratch, types[i]), ir_type_name(v->b, &op->results[i]));
+                     type_string(v->scratch, types[i]), ir_type_name(v->b, op->results[i]));
         for (int axis = 0; op->body && axis < types[i].shape.count; axis++)
             check_sizes_are_given(v, types[i].shape.at[axis]);
-        v->defined_in[op->results[i].id] = op->parent;
+        v->defined_in[op->results[i]->id] = op->parent;
     }
     if (op_is(op, "return") && op->next) ir_error(v->b, "return must be the last op of its block");
 }

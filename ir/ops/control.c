@@ -1,6 +1,8 @@
 /* The type rules of control flow, and of the ops that find and check sizes at run time. */
 #include "ir/ops/control.h"
 
+#include "ir/autodiff/control_grad.h"
+#include "ir/core/clone.h"
 #include "ir/ops/families.h"
 
 static bool expect_one(Builder *b, const Op *op, const Value *x, bool fits, const char *what) {
@@ -70,6 +72,26 @@ SizeFlows branch_size_flows(const Block *if_true, const Block *if_false) {
     return flows;
 }
 
+static bool is_found_in(const Block *block, Dim size) {
+    for (const Op *op = dim_is_constant(size) ? NULL : block_first(block); op; op = op_next(op))
+        for (int i = 0; op_class(op) == CLASS_STRUCTURE && i < op_bound_sizes(op).count; i++)
+            if (dim_depends_on(size, op_bound_sizes(op).at[i])) return true;
+    return false;
+}
+
+SizeFlows escaping_size_flows(const Block *block) {
+    SizeFlows flows = {0};
+    for (int i = 0; returned(block, i); i++) {
+        for (int axis = 0; axis < value_rank(returned(block, i)); axis++) {
+            Dim size = value_dim(returned(block, i), axis);
+            if (is_found_in(block, size) && find_flow(&flows, size, size) < 0 &&
+                flows.count < MAX_RANK)
+                flows.at[flows.count++] = (SizeFlow){.first = size, .second = size};
+        }
+    }
+    return flows;
+}
+
 /* Each size takes its values from the first axis that has it. */
 static SizeFlows loop_size_flows(const Op *op) {
     Dims sizes = op_dims(op, "binds");
@@ -89,7 +111,8 @@ static SizeFlows loop_size_flows(const Op *op) {
 
 SizeFlows op_size_flows(const Op *op) {
     if (op_is(op, "while")) return loop_size_flows(op);
-    SizeFlows flows = branch_size_flows(op_body(op), block_next(op_body(op)));
+    SizeFlows flows = op_is(op, "if") ? branch_size_flows(op_body(op), block_next(op_body(op)))
+                                      : escaping_size_flows(op_body(op));
     for (int i = 0; i < flows.count; i++) flows.at[i].size = op_dims(op, "binds").at[i];
     return flows;
 }
@@ -104,7 +127,7 @@ Type type_after_flows(Type type, const SizeFlows *flows, bool first) {
     return type;
 }
 
-/* ---- if and while ---- */
+/* ---- Ops with blocks ---- */
 
 static void expect_type(Builder *b, const Op *op, const char *what, int index, Type wanted,
                         const Value *found) {
@@ -123,25 +146,50 @@ static bool expect_blocks(Builder *b, const Op *op, int count) {
     return expect_length(b, op, "blocks", found, count);
 }
 
-static void infer_if(Builder *b, const Op *op, Type *results) {
-    if (!expect_condition(b, op) || !expect_blocks(b, op, 2)) return;
-    const Block *if_true = op_body(op), *if_false = block_next(if_true);
+/* For an op that runs one of its blocks, of which there are two or one. */
+static void infer_branches(Builder *b, const Op *op, Type *results) {
+    const Block *first = op_body(op), *second = block_next(first) ? block_next(first) : first;
     for (int i = 0; i < op_operand_count(op); i++)
-        for (const Block *block = if_true; block; block = block_next(block))
+        for (const Block *block = first; block; block = block_next(block))
             expect_type(b, op, "operand", i, value_type(block_argument(block, i)),
                         op_operand(op, i));
     SizeFlows flows = op_size_flows(op);
     if (!expect_found_sizes(b, op, flows.count)) return;
     for (int i = 0; i < op_result_count(op); i++) {
-        results[i] = value_type(returned(if_true, i));
+        results[i] = value_type(returned(first, i));
         for (int axis = 0; axis < results[i].shape.count; axis++) {
-            int flow = find_flow(&flows, results[i].shape.at[axis],
-                                 value_dim(returned(if_false, i), axis));
+            int flow =
+                find_flow(&flows, results[i].shape.at[axis], value_dim(returned(second, i), axis));
             if (flow >= 0) results[i].shape.at[axis] = flows.at[flow].size;
         }
         expect_type(b, op, "the other block's result", i,
-                    type_after_flows(results[i], &flows, false), returned(if_false, i));
+                    type_after_flows(results[i], &flows, false), returned(second, i));
     }
+}
+
+static void infer_if(Builder *b, const Op *op, Type *results) {
+    if (expect_condition(b, op) && expect_blocks(b, op, 2)) infer_branches(b, op, results);
+}
+
+static void infer_run_program(Builder *b, const Op *op, Type *results) {
+    if (op_result_count(op) == 0)
+        ir_error(b, "run_program: expected the body to return something");
+    else if (expect_blocks(b, op, 1))
+        infer_branches(b, op, results);
+}
+
+static void inline_program(Builder *b, const Op *op, Value **results) {
+    Arena *scratch = arena_create();
+    Cloner *c = cloner_create(scratch, b);
+    Value **operands = NEW_ARRAY(scratch, Value *, op_operand_count(op));
+    for (int i = 0; i < op_operand_count(op); i++) operands[i] = op_operand(op, i);
+    Values inner = cloner_inline(c, op_body(op), (Values){operands, op_operand_count(op)});
+    SizeFlows flows = op_size_flows(op);
+    for (int i = 0; i < flows.count; i++)
+        ir_bind_size_as(b, ir_dim(b, I64, cloner_dim(c, flows.at[i].first)), flows.at[i].size);
+    for (int i = 0; i < inner.count; i++)
+        results[i] = ir_reshape(b, inner.at[i], value_shape(op_result(op, i)));
+    arena_destroy(scratch);
 }
 
 static void infer_while(Builder *b, const Op *op, Type *results) {
@@ -172,10 +220,13 @@ static const AttrDef block_attrs[] = {
 const OpDef control_ops[] = {
     {"if", "the results of the first block if the first operand is true, else of the second",
      CLASS_STRUCTURE, .operands = ANY_NUMBER, .extra_results = ANY_NUMBER, .attrs = block_attrs,
-     .infer = infer_if},
+     .infer = infer_if, .grad = if_grad},
     {"while", "replaces its first operands by the body's results until the first is false",
      CLASS_STRUCTURE, .operands = ANY_NUMBER, .extra_results = ANY_NUMBER, .attrs = block_attrs,
-     .infer = infer_while},
+     .infer = infer_while, .grad = while_grad},
+    {"run_program", "the results of its body, which is a program or a part of one", CLASS_STRUCTURE,
+     .operands = ANY_NUMBER, .extra_results = ANY_NUMBER, .attrs = block_attrs,
+     .infer = infer_run_program, .decompose = inline_program, .grad = run_program_grad},
     {"bind_size", "makes an integer a size", CLASS_STRUCTURE, .operands = 1,
      .extra_results = NO_RESULTS, .attrs = ATTR_DEFS({"binds", ATTR_DIMS}),
      .infer = infer_bind_size},

@@ -12,6 +12,8 @@
 /* bind_size {binds}: the value of `count`, an integer tensor of one element, as a size. A result
  * of data-dependent size is a tensor with room for the most, sliced to this. */
 Dim ir_bind_size(Builder *b, Value *count);
+/* The same, for a `program_found_size` that was made beforehand. */
+void ir_bind_size_as(Builder *b, Value *count, Dim size);
 
 /* if {binds}: the results of one of two blocks, which have no arguments yet. `condition` is a bool
  * of one element. The blocks must return the same element types and ranks; where a size differs,
@@ -24,7 +26,11 @@ Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false);
  * each round, or is required to stay that of its first value. NULL on an error. */
 Op *ir_while(Builder *b, Values carried, Block *body);
 
-/* A size that an `if` or a `while` binds, and its two values: in the first block and in the second,
+/* run_program {binds}: the results of `body`, which has no arguments yet. A size that the body
+ * finds is a new found size outside it. It decomposes into its body. NULL on an error. */
+Op *ir_run_block(Builder *b, Block *body);
+
+/* A size that an op with blocks binds, and its two values: in the first block and in the second,
  * or at the start and for the next round. */
 typedef struct SizeFlow {
     Dim size, first, second;

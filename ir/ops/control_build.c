@@ -83,6 +83,12 @@ static Op *create(Builder *b, const char *name, const Closure *c, Dims binds, Bl
 /* A `return` is missing if it was given poison. */
 static bool is_complete(const Block *block) { return op_is(block_last(block), "return"); }
 
+static Dims found_sizes(const Builder *b, int count) {
+    Dims sizes = {count};
+    for (int i = 0; i < count; i++) sizes.at[i] = program_found_size(builder_program(b));
+    return sizes;
+}
+
 Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false) {
     if (value_is_poison(condition) || !is_complete(if_true) || !is_complete(if_false)) return NULL;
     Closure c = begin_closure(b);
@@ -91,9 +97,14 @@ Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false) {
     close_block(&c, if_false);
     add_missing_arguments(&c, if_true);
     block_set_next(if_true, if_false);
-    Dims binds = {branch_size_flows(if_true, if_false).count};
-    for (int i = 0; i < binds.count; i++) binds.at[i] = program_found_size(builder_program(b));
-    return create(b, "if", &c, binds, if_true);
+    return create(b, "if", &c, found_sizes(b, branch_size_flows(if_true, if_false).count), if_true);
+}
+
+Op *ir_run_block(Builder *b, Block *body) {
+    if (!is_complete(body)) return NULL;
+    Closure c = begin_closure(b);
+    close_block(&c, body);
+    return create(b, "run_program", &c, found_sizes(b, escaping_size_flows(body).count), body);
 }
 
 /* `x` with exactly the sizes of `type`, which it is required to have. */
@@ -158,7 +169,11 @@ Dim ir_bind_size(Builder *b, Value *count) {
         dim_proves_le(dim_of(0), known[0]))
         return known[0];
     Dim size = program_found_size(builder_program(b));
+    ir_bind_size_as(b, count, size);
+    return size;
+}
+
+void ir_bind_size_as(Builder *b, Value *count, Dim size) {
     if (dtype_is_integer(value_dtype(count))) count = ir_cast(b, count, I64);
     ir_create(b, "bind_size", VALUES(count), ATTRS(attr_dims("binds", DIMS(size))), NULL);
-    return size;
 }

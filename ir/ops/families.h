@@ -55,6 +55,8 @@ static inline Value *at_least_f32(Builder *b, Value *x) {
 
 /* The pairs of sizes in which the two blocks' results differ. */
 SizeFlows branch_size_flows(const Block *if_true, const Block *if_false);
+/* The sizes of its results that the block finds itself, each as both values. */
+SizeFlows escaping_size_flows(const Block *block);
 /* `type` with the first, or the second, value in place of each size. */
 Type type_after_flows(Type type, const SizeFlows *flows, bool first);
 

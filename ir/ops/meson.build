@@ -23,6 +23,7 @@ ir_sources += files(
   'random.c',
   'reduce.c',
   'registry.c',
+  'run_program.c',
   'sampling.c',
   'selection.c',
   'softmax.c',
