@@ -1,5 +1,7 @@
-/* Turns every primitive op into part of a kernel, as grouping.c decides. */
-#include "passes/fusion/grouping.h"
+/* Turns every primitive op into part of a kernel, as grouping.c and then merging.c decide. */
+#include <string.h>
+
+#include "passes/fusion/merging.h"
 
 /* A kernel under construction. */
 typedef struct Outline {
@@ -69,8 +71,19 @@ static void copy_unwritten_outputs(PassContext *context, const bool *inlined, Op
     }
 }
 
+static Scope chosen_scope(PassContext *context) {
+    const char *name = pass_option_string(context, "scope");
+    bool is_source = !strcmp(name, "source");
+    if (!is_source && strcmp(name, "all") != 0)
+        ir_error(pass_builder(context), "scope: expected all or source, found '%s'", name);
+    if (!pass_option(context, "fuse")) return SCOPE_OP;
+    return is_source ? SCOPE_SOURCE : SCOPE_ALL;
+}
+
 static void make_kernels(PassContext *context, Function *function) {
-    const bool *inlined = choose_inlined_ops(context, function, pass_option(context, "fuse"));
+    Scope scope = chosen_scope(context);
+    int first_new = program_op_limit(pass_program(context));
+    const bool *inlined = choose_inlined_ops(context, function, scope);
     FOR_EACH_NESTED_OP (op, function) {
         if (!op_can_be_in_kernel(op) || inlined[op_id(op)]) continue;
         Value *kernel = outline(context, inlined, op, op_result(op, 0));
@@ -78,6 +91,7 @@ static void make_kernels(PassContext *context, Function *function) {
         pass_replace(context, op, &kernel);
         pass_count(context, "kernels", 1);
     }
+    if (scope != SCOPE_OP) merge_kernels(context, function, scope, first_new);
     FOR_EACH_BLOCK (block, function) copy_unwritten_outputs(context, inlined, block_last(block));
 }
 
@@ -86,6 +100,8 @@ const Pass pass_fusion_group = {
     .help = "Groups primitive ops into kernels, each around one conv, matmul, window or reduction",
     .options =
         (const PassOption[]){
-            {"fuse", OPTION_BOOL, "true", "false gives each op a kernel of its own"}, {0}},
+            {"fuse", OPTION_BOOL, "true", "false gives each op a kernel of its own"},
+            {"scope", OPTION_STRING, "all", "source fuses only the ops that one source op became"},
+            {0}},
     .run_on_function = make_kernels,
 };

@@ -1,19 +1,26 @@
 /* Kernels grow backward from the values that must be stored. Each use of a value makes an offer:
  * what its kernel can take in at that operand. An op joins if all its users offer the same place,
- * so no arithmetic is ever done twice. Views cost nothing, and are copied into every user. */
+ * so that its arithmetic is done once. Views cost nothing, and are copied into every user; so is a
+ * little cheap arithmetic on a value that is in memory anyway, which costs less than a load. */
 #include "passes/fusion/grouping.h"
+
+#include <string.h>
+
+enum { LONGEST_RECOMPUTED_CHAIN = 4 };
 
 /* From the least to the most that can be taken in. */
 typedef enum Room {
     ROOM_NONE,     /* the operand must be in memory */
     ROOM_RESHAPES, /* it is read in vectors many times over, so its layout must not change */
     ROOM_VIEWS,    /* its elements are read more than once */
+    ROOM_PADS,     /* likewise, but seldom enough to test for a border */
     ROOM_MAPS,     /* each is read at most once */
     ROOM_ANCHOR,   /* each is read at the index of the kernel's result: this is an epilogue */
 } Room;
 
 typedef struct Offer {
     Room room;
+    Room apart;       /* the room if it may be computed for each use anew */
     const Op *kernel; /* its root */
     const Use *place; /* where the index last changed; NULL if it is the root's */
     int depth;
@@ -21,11 +28,20 @@ typedef struct Offer {
 } Offer;
 
 typedef struct Grouping {
-    bool fuse;
+    Scope scope;
     /* By op id. */
     Offer *accepted;
     bool *inlined, *has_anchor, *in_epilogue;
+    int *chain; /* how many cheap ops, itself included, lead to it from memory; or 0 */
 } Grouping;
+
+static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
+
+bool in_scope(Scope scope, const Op *a, const Op *b) {
+    if (scope != SCOPE_SOURCE) return scope == SCOPE_ALL;
+    return same_text(op_origin(a).op, op_origin(b).op) &&
+           same_text(op_origin(a).variable, op_origin(b).variable);
+}
 
 static const Op *under_views(const Value *value) {
     const Op *op = value_op(value);
@@ -37,12 +53,14 @@ static const Op *under_views(const Value *value) {
 
 static Room room_in_contraction(const Grouping *g, const Op *op, int index) {
     const Op *source = under_views(op_operand(op, index));
-    if (index == 1) return op_is(source, "unpack") ? ROOM_VIEWS : ROOM_RESHAPES;
+    if (index == 1 && op_is(source, "unpack")) return ROOM_VIEWS;
+    /* A matmul copies its right operand, once for each block of rows. */
+    if (index == 1) return op_is(op, "matmul") ? ROOM_PADS : ROOM_RESHAPES;
     if (op_is(op, "conv") && (op_has_padding(op) || op_is_depthwise_conv(op))) return ROOM_RESHAPES;
     /* The left operand is read an element at a time, so any layout will do; but if it has to be
      * computed by a kernel of its own, that kernel may as well write the best one. */
-    bool needs_kernel =
-        source && op_class(source) == CLASS_ELEMENTWISE && !g->in_epilogue[op_id(source)];
+    bool needs_kernel = op_is(op, "conv") && source && op_class(source) == CLASS_ELEMENTWISE &&
+                        !g->in_epilogue[op_id(source)] && value_has_one_use(op_result(source, 0));
     return needs_kernel ? ROOM_NONE : ROOM_VIEWS;
 }
 
@@ -59,7 +77,10 @@ static Room room_at(const Grouping *g, const Op *op, int index) {
     case CLASS_ELEMENTWISE:
         return value_is_stretched(op_operand(op, index), op_result(op, 0)) ? ROOM_VIEWS
                                                                            : ROOM_ANCHOR;
-    case CLASS_VIEW: return op_is(op, "broadcast") || op_is(op, "unpack") ? ROOM_VIEWS : ROOM_MAPS;
+    case CLASS_VIEW:
+        if (op_is(op, "unpack")) return ROOM_RESHAPES;
+        if (op_is(op, "unfold")) return ROOM_PADS;
+        return op_is(op, "broadcast") ? ROOM_VIEWS : ROOM_MAPS;
     case CLASS_SELECTION:
         if (index == 0 && repeats_rows(op)) return ROOM_RESHAPES;
         return op_is(op, "gather") || (op_is(op, "pad") && index == 1) ? ROOM_VIEWS : ROOM_MAPS;
@@ -77,7 +98,9 @@ static Offer offer_at(const Grouping *g, const Use *use) {
     Room room = room_at(g, use_op(use), use_index(use));
     if (room != ROOM_ANCHOR) offer.place = use;
     if (room <= offer.room) offer.narrowed_by = use_op(use);
-    offer.room = ++offer.depth >= DEEPEST_KERNEL ? ROOM_NONE : least(offer.room, room);
+    if (++offer.depth >= DEEPEST_KERNEL) room = ROOM_NONE;
+    offer.room = least(offer.room, room);
+    offer.apart = least(offer.apart, room);
     return offer;
 }
 
@@ -89,6 +112,7 @@ static Offer joint_offer(const Grouping *g, const Value *value) {
         if (use == value_first_use(value)) joint = offer;
         bool same_place = offer.kernel == joint.kernel && offer.place == joint.place;
         joint.room = least(least(joint.room, offer.room), same_place ? ROOM_ANCHOR : ROOM_VIEWS);
+        joint.apart = least(joint.apart, offer.apart);
         if (offer.depth > joint.depth) joint.depth = offer.depth;
     }
     return joint;
@@ -104,7 +128,9 @@ static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_class(op) == CLASS_SOURCE) return offer.room > ROOM_NONE;
     if (op_class(op) == CLASS_VIEW)
         return offer.room >= (op_is(op, "reshape") ? ROOM_RESHAPES : ROOM_VIEWS);
-    if (!g->fuse || op_is(op, "concat")) return false;
+    if (op_is(op, "concat") || !offer.kernel || !in_scope(g->scope, op, offer.kernel)) return false;
+    if (g->chain[op_id(op)] && offer.apart >= ROOM_MAPS && g->scope == SCOPE_ALL) return true;
+    if (op_is(op, "pad")) return offer.room >= ROOM_PADS;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
     if (op_is(op, "gather") && is_gathered_again(op)) return offer.room >= ROOM_VIEWS;
     /* A check must see every element, also those that a view after it leaves out. */
@@ -130,6 +156,36 @@ static void find_epilogues(Grouping *g, const Block *body) {
     }
 }
 
+static bool is_cheap(const Op *op) {
+    Scalar scalar = op_class(op) == CLASS_ELEMENTWISE ? op_def(op)->scalar : SCALAR_NONE;
+    return scalar == SCALAR_NEG || scalar == SCALAR_ADD || scalar == SCALAR_SUB ||
+           scalar == SCALAR_MUL || (scalar >= SCALAR_MIN && scalar <= SCALAR_SELECT);
+}
+
+/* The op's one operand that is as large as its result; NULL if there are more, or none. */
+static const Value *only_large_operand(const Op *op) {
+    const Value *large = NULL;
+    for (int i = 0; i < op_operand_count(op); i++) {
+        const Value *operand = op_operand(op, i);
+        if (value_is_stretched(operand, op_result(op, 0)) || operand == large) continue;
+        if (large) return NULL;
+        large = operand;
+    }
+    return large;
+}
+
+static void find_chains(Grouping *g, const Block *body) {
+    FOR_EACH_OP (op, body) {
+        const Value *operand = is_cheap(op) ? only_large_operand(op) : NULL;
+        if (!operand) continue;
+        const Op *source = value_op(operand);
+        int before = source ? g->chain[op_id(source)] : 0;
+        bool is_stored = !source || !op_can_be_in_kernel(source) || !value_has_one_use(operand);
+        if (before ? before < LONGEST_RECOMPUTED_CHAIN : is_stored)
+            g->chain[op_id(op)] = before + 1;
+    }
+}
+
 /* ---- Remarks ---- */
 
 static const char *describe(Arena *arena, const Op *op) {
@@ -143,6 +199,7 @@ static const char *obstacle_at(Arena *arena, const Grouping *g, const Op *op, co
         [ROOM_NONE] = "needs its operand in memory",
         [ROOM_RESHAPES] = "reads its operand many times over, from memory",
         [ROOM_VIEWS] = "reads each element more than once, so it would be computed again",
+        [ROOM_PADS] = "reads each element more than once, so it would be computed again",
         [ROOM_MAPS] = "reads it at other indices, which an epilogue cannot",
     };
     const Op *user = use_op(use);
@@ -151,6 +208,7 @@ static const char *obstacle_at(Arena *arena, const Grouping *g, const Op *op, co
         return arena_printf(arena, "its user, %s, is not a primitive", describe(arena, user));
     Offer offer = offer_at(g, use);
     if (accepts(g, op, offer)) return NULL;
+    if (!in_scope(g->scope, op, offer.kernel)) return "its user comes from another source op";
     if (offer.depth >= DEEPEST_KERNEL) return "the kernel is as deep as one may be";
     if (offer.room == ROOM_ANCHOR)
         return arena_printf(arena,
@@ -175,7 +233,8 @@ static const char *obstacle(Arena *arena, const Grouping *g, const Op *op) {
 /* Views and sources compute nothing, so that taking them in is not a choice. */
 static bool joins(PassContext *context, const Grouping *g, const Op *op, Offer offer) {
     bool accepted = accepts(g, op, offer);
-    if (!g->fuse || op_class(op) == CLASS_SOURCE || (accepted && op_class(op) == CLASS_VIEW))
+    if (g->scope == SCOPE_OP || op_class(op) == CLASS_SOURCE ||
+        (accepted && op_class(op) == CLASS_VIEW))
         return accepted;
     if (accepted && !pass_may_rewrite(context, op, "fuse")) return false;
     if (!pass_wants_remarks(context)) return accepted;
@@ -189,23 +248,28 @@ static bool joins(PassContext *context, const Grouping *g, const Op *op, Offer o
 
 static void group_block(PassContext *context, Grouping *g, const Block *block) {
     find_epilogues(g, block);
+    find_chains(g, block);
     for (const Op *op = block_last(block); op; op = op_previous(op)) {
         if (op_class(op) == CLASS_COMPOSITE)
             pass_missed(context, op, "not fused: it is a composite; run prim_decompose first");
         if (!op_can_be_in_kernel(op)) continue;
         Offer offer = joint_offer(g, op_result(op, 0));
         g->inlined[op_id(op)] = joins(context, g, op, offer);
-        if (!g->inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, op};
+        if (!g->inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, ROOM_ANCHOR, op};
         g->accepted[op_id(op)] = offer;
         if (op_can_anchor(op)) g->has_anchor[op_id(offer.kernel)] = true;
     }
 }
 
-const bool *choose_inlined_ops(PassContext *context, const Function *function, bool fuse) {
+const bool *choose_inlined_ops(PassContext *context, const Function *function, Scope scope) {
     Arena *arena = pass_scratch(context);
     int count = program_op_limit(function_program(function));
-    Grouping g = {fuse, NEW_ARRAY(arena, Offer, count), NEW_ARRAY(arena, bool, count),
-                  NEW_ARRAY(arena, bool, count), NEW_ARRAY(arena, bool, count)};
+    Grouping g = {scope,
+                  NEW_ARRAY(arena, Offer, count),
+                  NEW_ARRAY(arena, bool, count),
+                  NEW_ARRAY(arena, bool, count),
+                  NEW_ARRAY(arena, bool, count),
+                  NEW_ARRAY(arena, int, count)};
     FOR_EACH_BLOCK (block, function) group_block(context, &g, block);
     return g.inlined;
 }

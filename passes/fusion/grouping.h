@@ -4,8 +4,16 @@
 
 #include "passes/pass.h"
 
-/* By op id: true for an op that is computed inside the kernel of each of its users. Without
- * `fuse`, those are only the ops that compute nothing: views and sources. */
-const bool *choose_inlined_ops(PassContext *context, const Function *function, bool fuse);
+/* Which ops may share a kernel. */
+typedef enum Scope {
+    SCOPE_OP,     /* only those that compute nothing join another: views and sources */
+    SCOPE_SOURCE, /* those of one origin */
+    SCOPE_ALL,
+} Scope;
+
+bool in_scope(Scope scope, const Op *a, const Op *b);
+
+/* By op id: true for an op that is computed inside the kernel of each of its users. */
+const bool *choose_inlined_ops(PassContext *context, const Function *function, Scope scope);
 
 #endif

@@ -102,6 +102,13 @@ static Value *carry_through(PassContext *context, const Op *op) {
     return ir_result(b, ir_clone(b, op, all, (Attrs){attrs, op_attr_count(op)}), 0);
 }
 
+/* As conv_transpose does when it interleaves its phases. */
+static bool regroups_pixels(const Op *op) {
+    if (!op_is(op, "reshape") || !channels_last_source(op_operand(op, 0))) return false;
+    Dims from = value_shape(op_operand(op, 0)), to = value_shape(op_result(op, 0));
+    return to.count >= 4 && dims_equal(dims_slice(from, 0, 2), dims_slice(to, 0, 2));
+}
+
 static void explain_stop(PassContext *context, const Op *op) {
     if (!op_operand_count(op) || !channels_last_source(op_operand(op, 0))) return;
     const char *reason = "it depends on the order of the axes";
@@ -123,6 +130,11 @@ static Value *convert(PassContext *context, const Op *op) {
     }
     if (has_channels_last_operand(op, carried_operands(op)))
         return pass_may_rewrite(context, op, "carry") ? carry_through(context, op) : NULL;
+    if (regroups_pixels(op) && pass_may_rewrite(context, op, "carry")) {
+        Dims shape = value_shape(op_result(op, 0));
+        return ir_reshape(pass_builder(context), channels_last_source(op_operand(op, 0)),
+                          dims_permute(shape, to_channels_last(shape.count)));
+    }
     explain_stop(context, op);
     return NULL;
 }

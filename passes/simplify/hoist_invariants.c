@@ -85,9 +85,8 @@ static Value **copy_needed_ops(PassContext *context, const Function *entry, cons
     return copies;
 }
 
-static void hoist(PassContext *context, Program *program) {
-    const Function *entry = program_entry(program);
-    if (!entry) return;
+static void hoist_from(PassContext *context, const Function *entry) {
+    Program *program = pass_program(context);
     Facts *facts = NEW_ARRAY(pass_scratch(context), Facts, program_value_limit(program));
     bool any = false;
     FOR_EACH_BLOCK (block, entry) {
@@ -116,6 +115,14 @@ static void hoist(PassContext *context, Program *program) {
     erase_unused_ops(context, entry, NULL);
     trim_prepare(context);
     program_remove_unused_params(program);
+}
+
+static void hoist(PassContext *context, Program *program) {
+    VEC(const Function *) entries = {0}; /* `prepare` may come and go among them */
+    for (int i = 0; i < program_function_count(program); i++)
+        if (function_is_entry_point(program_function(program, i)))
+            VEC_PUSH(pass_scratch(context), &entries, program_function(program, i));
+    for (int i = 0; i < entries.count; i++) hoist_from(context, entries.items[i]);
 }
 
 const Pass pass_hoist_invariants = {

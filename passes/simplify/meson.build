@@ -3,6 +3,7 @@ passes_sources += files(
   'conv_bn_fuse.c',
   'cse.c',
   'dce.c',
+  'drop_stop_gradient.c',
   'evaluate_prepare.c',
   'hoist_invariants.c',
   'prepare.c',
