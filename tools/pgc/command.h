@@ -35,7 +35,7 @@ typedef struct Command {
 } Command;
 
 extern const Command command_compile, command_run, command_bench, command_opt, command_inspect,
-    command_check, command_reduce;
+    command_check, command_reduce, command_train;
 
 /* Returns `ok`; a failure counts as bad usage. */
 static inline bool check_usage(Job *job, bool ok) {

@@ -10,13 +10,13 @@
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
 
-static const Command *const commands[] = {&command_compile, &command_run,     &command_bench,
-                                          &command_opt,     &command_inspect, &command_check,
-                                          &command_reduce};
+static const Command *const commands[] = {&command_compile, &command_run,   &command_train,
+                                          &command_bench,   &command_opt,   &command_inspect,
+                                          &command_check,   &command_reduce};
 
 static const char about_programs[] =
     "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, a folder or path prefix of\n"
-    "these, or pgc's text form .pgir. `run` and `bench` also take a compiled .so.\n";
+    "these, or pgc's text form .pgir. `run`, `train` and `bench` also take a compiled .so.\n";
 
 static void print_overview(Text *out) {
     text_puts(out, "usage: pgc COMMAND PROGRAM [FLAGS]\n\n"

@@ -5,7 +5,7 @@
 #include "tools/pgc/cache.h"
 #include "tools/pgc/cache_key.h"
 
-static bool succeeded(Job *job, pgc_status status, const pgc_error *error) {
+bool model_succeeded(Job *job, pgc_status status, const pgc_error *error) {
     return status == PGC_OK ||
            diag_error(job->diag, "%s: %s", job->options.program, error->message);
 }
@@ -29,11 +29,12 @@ static Model *open_model(Job *job, const char *path, const char *weights_path) {
     }
     pgc_load_options options = {sizeof options, weights_path, job->options.threads};
     pgc_error error;
-    if (!succeeded(job, model->library.load(&options, &model->weights, &error), &error))
+    if (!model_succeeded(job, model->library.load(&options, &model->weights, &error), &error))
         return NULL;
     arena_defer(job->arena, release_model, model, 0);
     if (model->library.state_create &&
-        !succeeded(job, model->library.state_create(model->weights, &model->state, &error), &error))
+        !model_succeeded(job, model->library.state_create(model->weights, &model->state, &error),
+                         &error))
         return NULL;
     model->inputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->input_count);
     model->outputs = NEW_ARRAY(job->arena, pgc_tensor, model->info->output_count);
@@ -80,14 +81,25 @@ Inputs model_inputs(const Model *model) {
     return (Inputs){model->info->inputs, (int)model->info->input_count};
 }
 
+pgc_tensor abi_tensor(const Tensor *tensor) {
+    pgc_tensor result = {(pgc_dtype)tensor->dtype, tensor->shape.count, .data = tensor->data};
+    memcpy(result.shape, tensor->shape.at, sizeof result.shape);
+    return result;
+}
+
+Tensor plain_tensor(const pgc_tensor *tensor) {
+    Tensor result = {(DType)tensor->dtype, {tensor->rank}, tensor->data};
+    memcpy(result.shape.at, tensor->shape, sizeof tensor->shape);
+    return result;
+}
+
 /* A mapped file may be aligned less than the kernels like. */
 static bool copy_input(Job *job, const Tensor *given, pgc_tensor *input) {
     Tensor copy = *given;
     if (!tensor_allocate(job->arena, &copy))
         return diag_error(job->diag, "no memory for an input of %zu bytes", tensor_bytes(given));
     memcpy(copy.data, given->data, tensor_bytes(given));
-    *input = (pgc_tensor){(pgc_dtype)copy.dtype, copy.shape.count, .data = copy.data};
-    memcpy(input->shape, copy.shape.at, sizeof input->shape);
+    *input = abi_tensor(&copy);
     return true;
 }
 
@@ -100,7 +112,7 @@ bool model_new_context(Job *job, Model *model, bool profile) {
     pgc_status status = library->context_create(model->weights, &options, &model->context, &error);
     if (status == PGC_OK && model->state)
         status = library->context_bind(model->context, model->state, &error);
-    return succeeded(job, status, &error);
+    return model_succeeded(job, status, &error);
 }
 
 bool model_prepare(Job *job, Model *model, const Tensor *inputs, bool profile) {
@@ -113,7 +125,7 @@ bool model_run(Job *job, Model *model) {
     pgc_error error;
     pgc_status status = model->library.run(model->context, model->inputs, model->info->input_count,
                                            model->outputs, model->info->output_count, &error);
-    return succeeded(job, status, &error);
+    return model_succeeded(job, status, &error);
 }
 
 bool model_workspace_bytes(Job *job, const Model *model, size_t *bytes) {
@@ -122,12 +134,7 @@ bool model_workspace_bytes(Job *job, const Model *model, size_t *bytes) {
     pgc_error error;
     pgc_status status = model->library.query(
         model->weights, model->inputs, model->info->input_count, outputs, count, bytes, &error);
-    return succeeded(job, status, &error);
+    return model_succeeded(job, status, &error);
 }
 
-Tensor model_output(const Model *model, int index) {
-    const pgc_tensor *output = &model->outputs[index];
-    Tensor tensor = {(DType)output->dtype, {output->rank}, output->data};
-    memcpy(tensor.shape.at, output->shape, sizeof output->shape);
-    return tensor;
-}
+Tensor model_output(const Model *model, int index) { return plain_tensor(&model->outputs[index]); }

@@ -23,6 +23,12 @@ Model *model_compile(Job *job, Passes passes, Program *program);
 
 Inputs model_inputs(const Model *model);
 
+/* The same tensor, as a library takes it and as the compiler does. The data is shared. */
+pgc_tensor abi_tensor(const Tensor *tensor);
+Tensor plain_tensor(const pgc_tensor *tensor);
+/* Reports the error of a call into the library that failed. */
+bool model_succeeded(Job *job, pgc_status status, const pgc_error *error);
+
 /* Makes a new context, in place of any earlier one, and binds the state to it. */
 MUST_USE bool model_new_context(Job *job, Model *model, bool profile);
 /* The same, for runs on these inputs. */

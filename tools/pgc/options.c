@@ -225,7 +225,7 @@ static const Flag flags[] = {
      "the weights to train (default: all); may be repeated"},
     {"--train-mode", NULL, FLAGS_STEP, set_switch, AT(step.train_mode),
      "update batch-norm statistics, and drop out"},
-    {"--seed", "N", FLAGS_STEP, set_whole, AT(step.seed),
+    {"--seed", "N", FLAGS_STEP | FLAGS_TRAIN, set_whole, AT(step.seed),
      "of dropout and of shuffling (default: 0)"},
     {"--skip-nonfinite", NULL, FLAGS_STEP, set_switch, AT(step.skip_nonfinite),
      "a step whose loss is not finite changes nothing"},
@@ -324,8 +324,8 @@ static bool parse_flag(Arena *arena, char *const **cursor, unsigned groups, Opti
             return diag_error(diag, "%s: expected %s, found %s", name, flag->form,
                               text ? text : "nothing");
     }
-    bool only_shuffles = (groups & FLAGS_TRAIN) && flag->offset == AT(step.seed);
-    if ((flag->group & compile_groups) && !only_shuffles) options->compile_flag = flag->name;
+    if ((flag->group & compile_groups) && !(flag->group & groups & FLAGS_TRAIN))
+        options->compile_flag = flag->name;
     const char *expected =
         flag->set((Argument){arena, text, flag->form, (char *)options + flag->offset});
     return !expected || diag_error(diag, "%s: expected %s, found '%s'", name, expected, text);

@@ -114,7 +114,7 @@ bool compile_program(Job *job, Passes passes, Program *program, const char *path
            staging_commit(staging, job->diag);
 }
 
-static bool is_same_file(const char *first, const char *second) {
+bool is_same_file(const char *first, const char *second) {
     struct stat a, b;
     return second && stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;

@@ -32,6 +32,8 @@ MUST_USE bool compile_program(Job *job, Passes passes, Program *program, const c
 /* The same for `pgc compile`: to -o or to the job's output, and as a view if --emit names one. */
 MUST_USE bool compile_to_output(Job *job, Passes passes, Program *program);
 
+/* `second` may be NULL. */
+bool is_same_file(const char *first, const char *second);
 /* Refuses to write `path` if it is one of the files that were named for reading. */
 MUST_USE bool check_not_a_source(Job *job, const char *path);
 
