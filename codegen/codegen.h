@@ -13,10 +13,12 @@ typedef struct CodegenOptions {
     const char *name;  /* the prefix of exported symbols: a C identifier */
     const char *cc;    /* the C compiler, for the runtime and for linking; NULL picks one */
     const char *cache; /* a folder in which the compiled runtime is kept; NULL for none */
+    /* The initial values of trainable params go into the weights file, as bound params do. */
+    bool external_weights;
 } CodegenOptions;
 
 /* Stages `path`. A library or an object also gets a header beside it, and a safetensors file if
- * the program has bound params: `path` with the extensions .h and .safetensors. */
+ * the program has weights for one: `path` with the extensions .h and .safetensors. */
 MUST_USE bool codegen_emit(const Program *program, const CodegenOptions *options, const char *path,
                            Staging *staging, Diag *diag);
 

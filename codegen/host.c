@@ -57,7 +57,7 @@ static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
     return loop_table(h->f, arena_copy(l->arena, &check, sizeof check), sizeof check);
 }
 
-static void emit_launch(Lowering *l, const Host *h, const Op *op, int site) {
+static void emit_launch(Lowering *l, Host *h, const Op *op, int site) {
     LoopFunction *f = h->f;
     int operands = op_operand_count(op), count = operands + op_result_count(op);
     Inst **buffers = NEW_ARRAY(l->arena, Inst *, count);
@@ -90,16 +90,17 @@ const char *describe_launch(Arena *arena, const Op *op) {
     return text.data;
 }
 
-static Host begin_host(Lowering *l, const Function *function, const char *role) {
+static Host begin_host(Lowering *l, const Function *function, const char *suffix) {
     const Program *program = function_program(function);
     Host h = {l,
               l->manifest,
               builder_create(function_program(function), l->diag),
-              !strcmp(role, "run"),
+              {function, suffix},
               .regions = NEW_ARRAY(l->arena, int, program_value_limit(program)),
-              .plan = emit_plan(l->arena, function, arena_printf(l->arena, "pgc_plan_%s", role))};
+              .region_count = op_operand_count(block_last(function_body(function))),
+              .plan = emit_plan(l->arena, function, arena_printf(l->arena, "pgc_plan_%s", suffix))};
     h.f = loop_function_create(l->arena, program_dims(program),
-                               arena_printf(l->arena, "pgc_host_%s", role));
+                               arena_printf(l->arena, "pgc_host_%s", suffix));
     h.f->runs_once = true;
     Inst **parameters[] = {&h.context, &h.sizes,   &h.slots,    &h.params,
                            &h.inputs,  &h.outputs, &h.workspace};
@@ -107,7 +108,8 @@ static Host begin_host(Lowering *l, const Function *function, const char *role) 
     loop_bind_sizes(h.f, program, h.sizes);
     int most = 1;
     FOR_EACH_NESTED_OP (op, function) {
-        int words = op_class(op) == CLASS_C_KERNEL ? c_call_words(op) : op_operand_count(op) + 1;
+        int words = op_class(op) == CLASS_C_KERNEL ? c_call_words(op)
+                                                   : op_operand_count(op) + op_result_count(op);
         if (words > most) most = words;
     }
     h.buffers = loop_local(h.f, most * (int64_t)sizeof(int64_t));
@@ -125,17 +127,26 @@ void host_emit_block(Host *h, const Block *block) {
             host_emit_control(h, op);
             continue;
         }
-        emit_launch(l, h, op, h->launches++);
-        if (h->is_entry) VEC_PUSH(l->arena, &l->manifest->sites, describe_launch(l->arena, op));
+        emit_launch(l, h, op, h->code.sites.count);
+        VEC_PUSH(l->arena, &h->code.sites, describe_launch(l->arena, op));
     }
 }
 
-/* Returns the length of the function's plan. */
-static int lower_function(Lowering *l, const Function *function, const char *role) {
-    Host h = begin_host(l, function, role);
+/* Others go by their number, since a function's name need not suit a linker. */
+static const char *symbol_suffix(const Lowering *l, const Function *function) {
+    if (!l->manifest->hosts.count) return "run";
+    if (!strcmp(function_name(function), "prepare")) return "prepare";
+    return arena_printf(l->arena, "%d", l->manifest->hosts.count);
+}
+
+static void lower_function(Lowering *l, const Function *function) {
+    Host h = begin_host(l, function, symbol_suffix(l, function));
+    host_save_moved_params(&h, function);
     host_emit_block(&h, function_body(function));
-    h.places->integer = l->manifest->region_count * (int64_t)sizeof(int64_t);
-    return h.plan.length;
+    h.places->integer = h.region_count * (int64_t)sizeof(int64_t);
+    if (h.region_count > l->manifest->region_count) l->manifest->region_count = h.region_count;
+    h.code.plan_length = h.plan.length;
+    VEC_PUSH(l->arena, &l->manifest->hosts, h.code);
 }
 
 static bool is_ready(const Op *op) {
@@ -160,14 +171,14 @@ static bool check_ready(const Function *function, Diag *diag) {
 
 bool lower_program(Arena *arena, const Program *program, const Target *target, Manifest *manifest,
                    LoopFunctions *functions, Diag *diag) {
-    const Function *run = program_entry(program),
-                   *prepare = program_find_function(program, "prepare");
-    if (!run) return diag_error(diag, "the program has no function to run");
-    if (!check_ready(run, diag) || (prepare && !check_ready(prepare, diag))) return false;
+    const Function *entry = program_entry(program);
+    if (!entry) return diag_error(diag, "the program has no function to run");
+    for (int i = 0; i < program_function_count(program); i++)
+        if (!check_ready(program_function(program, i), diag)) return false;
     Lowering l = {arena, target, manifest, functions, map_create(arena), diag};
-    manifest->region_count = op_operand_count(block_last(function_body(run)));
-    manifest->run_plan_length = lower_function(&l, run, "run");
-    if (prepare) manifest->prepare_plan_length = lower_function(&l, prepare, "prepare");
+    lower_function(&l, entry);
+    for (int i = 0; i < program_function_count(program); i++)
+        if (program_function(program, i) != entry) lower_function(&l, program_function(program, i));
     for (int i = 0; i < functions->count; i++)
         if (functions->items[i]->overflowed)
             return diag_error(diag, "%s: an index is too large or too intricate to compute",

@@ -9,9 +9,9 @@ typedef struct Host {
     struct Lowering *lowering;
     Manifest *manifest;
     Builder *builder; /* only for asking type rules */
-    bool is_entry;
-    int launches;
+    HostCode code;
     int *regions; /* by value id: one more than its region's number, once it has one */
+    int region_count;
     LoopFunction *f;
     Plan plan;
     Inst *context, *sizes, *slots, *params, *inputs, *outputs, *workspace;
@@ -23,9 +23,12 @@ typedef struct Host {
 void host_emit_block(Host *h, const Block *block);
 void host_emit_control(Host *h, const Op *op);
 
-Inst *host_buffer(const Host *h, const Value *value);
+/* Copies aside each mutable param that is stored to another, since it may itself be replaced. */
+void host_save_moved_params(Host *h, const Function *function);
+
+Inst *host_buffer(Host *h, const Value *value);
 /* Gives `value` room for the bytes of `like`, if it lies in a region. */
-void host_reserve(const Host *h, const Value *value, const Value *like);
+void host_reserve(Host *h, const Value *value, const Value *like);
 /* The op's late requirements. */
 void host_check_sizes(const Host *h, const Op *op);
 

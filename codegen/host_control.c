@@ -1,4 +1,4 @@
-/* The host's part in control flow: where values lie, and what runs between the kernels.
+/* The host's own part: where values lie, and what runs between the kernels.
  *
  * A block's arguments are its op's operands, in place. A loop carries its values in its results,
  * and whatever a block returns is copied there. */
@@ -22,23 +22,39 @@ static int output_index(const Value *value) {
     return block_owner(value_block(value)) ? -1 : value_output_index(value);
 }
 
+/* The state that `value` is written straight into; NULL if there is none. */
+static const Param *in_place_param(const Value *value) {
+    if (!value_op(value) || value_op_if(value, "param") || output_index(value) >= 0) return NULL;
+    FOR_EACH_USE (use, value)
+        if (op_is(use_op(use), "store") && op_bool(use_op(use), "in_place"))
+            return op_param(use_op(use));
+    return NULL;
+}
+
 /* The context's region that holds `value`, or -1. The first are for outputs of a found size. */
-static int region_of(const Host *h, const Value *value) {
-    if (value_is_in_workspace(value)) return -1;
+static int region_of(Host *h, const Value *value) {
+    if (value_is_in_workspace(value) || in_place_param(value)) return -1;
     if (output_index(value) >= 0) return value_has_found_size(value) ? output_index(value) : -1;
     int *number = &h->regions[value_id(value)];
-    if (!*number) *number = ++h->manifest->region_count;
+    if (!*number) *number = ++h->region_count;
     return *number - 1;
 }
 
-Inst *host_buffer(const Host *h, const Value *value) {
+static Inst *param_buffer(const Host *h, const Param *param) {
+    return loop_load_item(h->f, h->params, POINTER, param_index(param));
+}
+
+static Inst *region_buffer(Host *h, const Value *value) {
+    return loop_load_item(h->f, h->places, POINTER, region_of(h, value));
+}
+
+Inst *host_buffer(Host *h, const Value *value) {
     value = holder_of(value);
     const Op *op = value_op(value);
     if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
-    if (op_is(op, "param"))
-        return loop_load_item(h->f, h->params, POINTER, param_index(op_param(op)));
-    if (region_of(h, value) >= 0)
-        return loop_load_item(h->f, h->places, POINTER, region_of(h, value));
+    if (op_is(op, "param")) return param_buffer(h, op_param(op));
+    if (in_place_param(value)) return param_buffer(h, in_place_param(value));
+    if (region_of(h, value) >= 0) return region_buffer(h, value);
     if (output_index(value) >= 0)
         return loop_load_item(h->f, h->outputs, POINTER, output_index(value));
     Inst *offset = loop_load_item(h->f, h->slots, I64, h->plan.offset_slots[value_id(value)]);
@@ -49,10 +65,40 @@ static Inst *bytes_of(const Host *h, const Value *value) {
     return loop_index(h->f, type_bytes(value_type(value)));
 }
 
-void host_reserve(const Host *h, const Value *value, const Value *like) {
+void host_reserve(Host *h, const Value *value, const Value *like) {
     if (region_of(h, value) < 0) return;
     Inst *region = loop_int(h->f, I64, region_of(h, value));
     loop_call(h->f, "pgc_reserve", (Inst *[]){h->context, region, bytes_of(h, like), h->places}, 4);
+}
+
+/* `how` is pgc_copy or pgc_store. */
+static void emit_copy(const Host *h, const char *how, Inst *to, Inst *from, const Value *like) {
+    loop_call(h->f, how, (Inst *[]){h->context, to, from, bytes_of(h, like)}, 4);
+}
+
+/* ---- Stores ---- */
+
+static bool moves_param(const Op *store) {
+    const Op *source = value_op_if(op_operand(store, 0), "param");
+    return source && param_is_mutable(op_param(source)) && op_param(source) != op_param(store);
+}
+
+void host_save_moved_params(Host *h, const Function *function) {
+    FOR_EACH_OP (op, function_body(function)) {
+        if (!op_is(op, "store") || !moves_param(op)) continue;
+        const Value *value = op_operand(op, 0);
+        host_reserve(h, value, value);
+        Inst *aside = region_buffer(h, value);
+        emit_copy(h, "pgc_copy", aside, host_buffer(h, value), value);
+    }
+}
+
+static void emit_store(Host *h, const Op *store) {
+    const Value *value = op_operand(store, 0);
+    const Op *source = value_op_if(value, "param");
+    if (op_param(store) == (source ? op_param(source) : in_place_param(value))) return;
+    Inst *from = moves_param(store) ? region_buffer(h, value) : host_buffer(h, value);
+    emit_copy(h, "pgc_store", param_buffer(h, op_param(store)), from, value);
 }
 
 /* ---- Checks ---- */
@@ -84,7 +130,7 @@ void host_check_sizes(const Host *h, const Op *op) {
 /* ---- Control ---- */
 
 /* False once the run has failed, which ends every loop. */
-static Inst *read_condition(const Host *h, const Value *condition) {
+static Inst *read_condition(Host *h, const Value *condition) {
     loop_call(h->f, "pgc_read_condition",
               (Inst *[]){h->context, host_buffer(h, condition), h->buffers}, 3);
     return loop_with(h->f, SCALAR_NE, loop_load_item(h->f, h->buffers, I64, 0), 0);
@@ -96,14 +142,12 @@ static void reload_sizes(const Host *h, const Op *op) {
 
 /* Copies the operands of `source` to the results of `op`, and gives the sizes that `op` binds their
  * first or their second values. All of it goes by the sizes as they were. */
-static void hand_over(const Host *h, const Op *source, const Op *op, bool first) {
+static void hand_over(Host *h, const Op *source, const Op *op, bool first) {
     for (int i = 0; i < op_result_count(op); i++) {
         const Value *from = op_operand(source, i), *to = op_result(op, i);
         host_reserve(h, to, from);
-        Inst *arguments[] = {h->context, NULL, NULL, bytes_of(h, from)};
-        arguments[1] = host_buffer(h, to);
-        arguments[2] = host_buffer(h, from);
-        loop_call(h->f, "pgc_copy", arguments, COUNT_OF(arguments));
+        Inst *target = host_buffer(h, to);
+        emit_copy(h, "pgc_copy", target, host_buffer(h, from), from);
     }
     SizeFlows flows = op_size_flows(op);
     for (int i = 0; i < flows.count; i++)
@@ -133,7 +177,7 @@ static void emit_while(Host *h, const Op *op) {
     loop_end(h->f);
 }
 
-static void emit_bind_size(const Host *h, const Op *op) {
+static void emit_bind_size(Host *h, const Op *op) {
     Inst *arguments[] = {
         h->context, new_check(h, op_origin(op), "expected a size from 0 to 2^31 - 1"), NULL, NULL};
     arguments[2] = host_buffer(h, op_operand(op, 0));
@@ -146,5 +190,6 @@ void host_emit_control(Host *h, const Op *op) {
     if (op_is(op, "if")) emit_if(h, op);
     if (op_is(op, "while")) emit_while(h, op);
     if (op_is(op, "bind_size")) emit_bind_size(h, op);
+    if (op_is(op, "store")) emit_store(h, op);
     reload_sizes(h, op);
 }

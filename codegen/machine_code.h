@@ -5,11 +5,18 @@
 
 #include "codegen/codegen.h"
 
+/* The plan function and the host function that one of the program's functions became. */
+typedef struct HostCode {
+    const Function *function;
+    const char *suffix; /* they are pgc_plan_SUFFIX and pgc_host_SUFFIX */
+    int plan_length;
+    VEC(const char *) sites; /* a description of each launch */
+} HostCode;
+
 /* What the runtime's tables must say about the generated code. */
 typedef struct Manifest {
-    int run_plan_length, prepare_plan_length;
-    int region_count;
-    VEC(const char *) sites;      /* a description of each launch in the entry function */
+    VEC(HostCode) hosts;          /* the first is for `program_entry` */
+    int region_count;             /* the most that any of them uses */
     VEC(const char *) checks;     /* the message of each `check`, with its origin */
     VEC(const OpDef *) c_kernels; /* the ops whose C kernels it launches */
 } Manifest;

@@ -13,4 +13,21 @@ pgc_context_free_function pgc_context_free;
 pgc_run_function pgc_run;
 pgc_profile_function pgc_profile;
 
+const char *pgc_entry_name(const Description *description, size_t index);
+const pgc_info *pgc_entry_info(const Description *description, const char *entry);
+pgc_entry_query_function pgc_entry_query;
+pgc_call_function pgc_call;
+
+pgc_state_create_function pgc_state_create;
+pgc_state_free_function pgc_state_free;
+pgc_context_bind_function pgc_context_bind;
+const pgc_state_info *pgc_describe_state(const Description *description, size_t index);
+pgc_state_tensor_function pgc_state_tensor;
+pgc_learning_rate_function pgc_learning_rate;
+pgc_set_learning_rate_function pgc_set_learning_rate;
+pgc_note_function pgc_note;
+pgc_set_note_function pgc_set_note;
+pgc_state_save_function pgc_state_save;
+pgc_state_load_function pgc_state_load;
+
 #endif

@@ -1,27 +1,44 @@
-/* Running a loaded model. */
+/* Calling the entry points of a loaded model. */
+#include "runtime/context.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/api.h"
 #include "runtime/error.h"
-#include "runtime/launcher.h"
-#include "runtime/load.h"
-#include "runtime/plan.h"
 
-struct pgc_context {
-    const pgc_model *model;
-    Launcher launcher;
-    Plan plan;
-    Region callers_workspace, own_workspace;
-    Region lent;     /* the outputs that the caller borrows */
-    void *buffers[]; /* the inputs' data, and then the outputs' */
-};
+/* ---- Entry points ---- */
 
-pgc_status pgc_query(const pgc_model *model, const pgc_tensor *inputs, size_t input_count,
-                     pgc_tensor *outputs, size_t output_count, size_t *workspace_bytes,
-                     pgc_error *error) {
-    if (!model) return FAIL(error, PGC_BAD_ARGUMENT, "expected a model, found NULL");
+static pgc_status find_entry(const Description *description, const char *name,
+                             const EntryPoint **entry, pgc_error *error) {
+    REQUIRE(name, "the name of an entry point", error);
+    for (size_t i = 0; i < description->entry_count; i++) {
+        *entry = &description->entries[i];
+        if (strcmp((*entry)->name, name) == 0) return PGC_OK;
+    }
+    pgc_error_set(error, "the model has no entry point '%s'; it has", name);
+    for (size_t i = 0; i < description->entry_count; i++)
+        pgc_error_add(error, "%s '%s'", i ? "," : "", description->entries[i].name);
+    return PGC_BAD_ARGUMENT;
+}
+
+const char *pgc_entry_name(const Description *description, size_t index) {
+    return index < description->entry_count ? description->entries[index].name : NULL;
+}
+
+const pgc_info *pgc_entry_info(const Description *description, const char *entry) {
+    const EntryPoint *found = NULL;
+    return find_entry(description, entry, &found, NULL) == PGC_OK ? &found->info : NULL;
+}
+
+pgc_status pgc_entry_query(const pgc_model *model, const char *entry, const pgc_tensor *inputs,
+                           size_t input_count, pgc_tensor *outputs, size_t output_count,
+                           size_t *workspace_bytes, pgc_error *error) {
+    REQUIRE(model, "a model", error);
+    const EntryPoint *found = NULL;
+    TRY(find_entry(model->description, entry, &found, error));
     Plan plan;
-    pgc_status status = pgc_plan_init(&plan, model->description, error);
+    pgc_status status = pgc_plan_init(&plan, model->description, found, error);
     if (status == PGC_OK)
         status = pgc_plan_update(&plan, inputs, input_count, outputs, output_count, error);
     if (status == PGC_OK && workspace_bytes) *workspace_bytes = pgc_plan_workspace_bytes(&plan);
@@ -29,12 +46,41 @@ pgc_status pgc_query(const pgc_model *model, const pgc_tensor *inputs, size_t in
     return status;
 }
 
+pgc_status pgc_query(const pgc_model *model, const pgc_tensor *inputs, size_t input_count,
+                     pgc_tensor *outputs, size_t output_count, size_t *workspace_bytes,
+                     pgc_error *error) {
+    REQUIRE(model, "a model", error);
+    return pgc_entry_query(model, model->description->entries->name, inputs, input_count, outputs,
+                           output_count, workspace_bytes, error);
+}
+
+/* ---- Contexts ---- */
+
+static size_t most_buffers(const Description *description) {
+    size_t most = 0;
+    for (size_t i = 0; i < description->entry_count; i++) {
+        const pgc_info *info = &description->entries[i].info;
+        most = pgc_larger(most, info->input_count + info->output_count);
+    }
+    return most;
+}
+
+static pgc_status equip_context(pgc_context *context, const pgc_context_options *options,
+                                pgc_error *error) {
+    const Description *description = context->model->description;
+    context->callers_workspace = (Region){options->workspace, options->workspace_bytes};
+    context->plans = calloc(description->entry_count, sizeof(Plan));
+    if (!context->plans) return OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < description->entry_count; i++)
+        TRY(pgc_plan_init(&context->plans[i], description, &description->entries[i], error));
+    return pgc_launcher_init(&context->launcher, description, options, error);
+}
+
 pgc_status pgc_context_create(const pgc_model *model, const pgc_context_options *options,
                               pgc_context **context, pgc_error *error) {
     if (context) *context = NULL;
-    if (!model || !context)
-        return FAIL(error, PGC_BAD_ARGUMENT, "expected %s, found NULL",
-                    model ? "a place for the context" : "a model");
+    REQUIRE(model, "a model", error);
+    REQUIRE(context, "a place for the context", error);
     pgc_context_options chosen = {0};
     TRY(pgc_copy_options(options, &chosen, sizeof chosen, error));
     if ((uintptr_t)chosen.workspace % CACHE_LINE || (chosen.workspace_bytes && !chosen.workspace))
@@ -42,15 +88,11 @@ pgc_status pgc_context_create(const pgc_model *model, const pgc_context_options 
                     "option 'workspace': expected memory aligned to %d bytes, found %p", CACHE_LINE,
                     chosen.workspace);
 
-    const pgc_info *info = &model->description->info;
     pgc_context *made =
-        calloc(1, sizeof(pgc_context) + (info->input_count + info->output_count) * sizeof(void *));
+        calloc(1, sizeof(pgc_context) + most_buffers(model->description) * sizeof(void *));
     if (!made) return OUT_OF_MEMORY(error);
     made->model = model;
-    made->callers_workspace = (Region){chosen.workspace, chosen.workspace_bytes};
-    pgc_status status = pgc_plan_init(&made->plan, model->description, error);
-    if (status == PGC_OK)
-        status = pgc_launcher_init(&made->launcher, model->description, &chosen, error);
+    pgc_status status = equip_context(made, &chosen, error);
     if (status == PGC_OK)
         *context = made;
     else
@@ -60,112 +102,28 @@ pgc_status pgc_context_create(const pgc_model *model, const pgc_context_options 
 
 void pgc_context_free(pgc_context *context) {
     if (!context) return;
+    pgc_state_free(context->own_state);
     pgc_launcher_release(&context->launcher);
-    pgc_plan_release(&context->plan);
+    for (size_t i = 0; context->plans && i < context->model->description->entry_count; i++)
+        pgc_plan_release(&context->plans[i]);
+    free(context->plans);
     pgc_region_release(&context->own_workspace);
     pgc_region_release(&context->lent);
     free(context);
 }
 
-static bool wants_loan(const pgc_tensor *output) {
-    return !output->capacity && (!output->data || output->borrowed);
-}
-
-static bool has_open_size(const pgc_tensor *tensor) {
-    for (int32_t axis = 0; axis < tensor->rank; axis++)
-        if (tensor->shape[axis] < 0) return true;
-    return false;
-}
-
-/* An output whose size the run has still to find may fill its capacity. */
-static Region region_of(const pgc_tensor *tensor) {
-    if (has_open_size(tensor)) return (Region){tensor->data, tensor->capacity};
-    return (Region){tensor->data, pgc_tensor_bytes(tensor)};
-}
-
-static bool overlap(Region a, Region b) {
-    uintptr_t a_start = (uintptr_t)a.data, b_start = (uintptr_t)b.data;
-    return a.size && b.size && a_start < b_start + b.size && b_start < a_start + a.size;
-}
-
-/* What is wrong with the caller's memory for `tensor`; NULL if nothing is. */
-static const char *buffer_fault(const pgc_context *context, const pgc_tensor *tensor) {
-    Region region = region_of(tensor);
-    if (!region.size) return NULL;
-    if (!region.data) return "expected data, found NULL";
-    if ((uintptr_t)region.data & (pgc_dtype_size(tensor->dtype) - 1))
-        return "the data is not aligned to the size of its elements";
-    bool is_lent = overlap(region, context->lent);
-    const Description *description = context->model->description;
-    for (size_t i = 0; i < description->region_count && i < description->info.output_count; i++)
-        is_lent |= overlap(region, context->launcher.regions[i]);
-    if (is_lent)
-        return "the data is borrowed from this context, which would overwrite it: copy it first";
-    if (overlap(region, context->callers_workspace)) return "the data overlaps the workspace";
-    return NULL;
-}
-
-static const char *output_fault(const pgc_context *context, const pgc_tensor *inputs,
-                                const pgc_tensor *outputs, size_t index) {
-    Region region = region_of(&outputs[index]);
-    for (size_t i = 0; i < context->model->description->info.input_count; i++)
-        if (overlap(region, region_of(&inputs[i]))) return "the data overlaps an input";
-    for (size_t i = 0; i < index; i++)
-        if (!wants_loan(&outputs[i]) && overlap(region, region_of(&outputs[i])))
-            return "the data overlaps another output";
-    return buffer_fault(context, &outputs[index]);
-}
-
-static pgc_status check_capacity(const pgc_info *info, const pgc_tensor *outputs, size_t index,
-                                 pgc_error *error) {
-    size_t bytes = region_of(&outputs[index]).size;
-    if (bytes <= outputs[index].capacity) return PGC_OK;
-    pgc_error_about(error, "output", info->outputs, index);
-    pgc_error_add(error, "expected a capacity of at least %zu bytes, found %zu", bytes,
-                  outputs[index].capacity);
-    return PGC_BAD_ARGUMENT;
-}
-
-static pgc_status check_buffers(const pgc_context *context, const pgc_tensor *inputs,
-                                const pgc_tensor *outputs, pgc_error *error) {
-    const pgc_info *info = &context->model->description->info;
-    for (size_t i = 0; i < info->input_count; i++) {
-        const char *fault = buffer_fault(context, &inputs[i]);
-        if (!fault) continue;
-        pgc_error_about(error, "input", info->inputs, i);
-        pgc_error_add(error, "%s", fault);
-        return PGC_BAD_ARGUMENT;
-    }
-    for (size_t i = 0; i < info->output_count; i++) {
-        if (wants_loan(&outputs[i])) continue;
-        TRY(check_capacity(info, outputs, i, error));
-        const char *fault = output_fault(context, inputs, outputs, i);
-        if (!fault) continue;
-        pgc_error_about(error, "output", info->outputs, i);
-        pgc_error_add(error, "%s", fault);
-        return PGC_BAD_ARGUMENT;
-    }
+pgc_status pgc_context_bind(pgc_context *context, pgc_state *state, pgc_error *error) {
+    REQUIRE(context, "a context", error);
+    if (state && state->model != context->model)
+        return FAIL(error, PGC_BAD_ARGUMENT, "the state was made from another model");
+    context->bound_state = state;
     return PGC_OK;
 }
 
-static pgc_status lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t count,
-                               pgc_error *error) {
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        if (wants_loan(&outputs[i])) size += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
-    TRY(pgc_region_reserve(&context->lent, size, "the outputs", error));
-    char *next = context->lent.data;
-    for (size_t i = 0; i < count; i++) {
-        outputs[i].borrowed = wants_loan(&outputs[i]);
-        if (!outputs[i].borrowed) continue;
-        outputs[i].data = next;
-        next += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
-    }
-    return PGC_OK;
-}
+/* ---- Calls ---- */
 
 static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_error *error) {
-    size_t needed = pgc_plan_workspace_bytes(&context->plan);
+    size_t needed = pgc_plan_workspace_bytes(context->plan);
     const Region *region = &context->callers_workspace;
     if (!region->data) {
         TRY(pgc_region_reserve(&context->own_workspace, needed, "the workspace", error));
@@ -178,43 +136,50 @@ static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_err
                 region->size);
 }
 
-/* Outputs of a found size are lent from where they were made, or copied to the caller's memory. */
-static pgc_status deliver_found_outputs(pgc_context *context, pgc_tensor *outputs,
-                                        pgc_error *error) {
-    const Description *description = context->model->description;
-    for (size_t i = 0; i < description->info.output_count; i++) {
-        if (!pgc_found_axes(description, i)) continue;
-        if (has_open_size(&outputs[i])) pgc_plan_complete(&context->plan, outputs);
-        void *made = context->launcher.regions[i].data;
-        if (outputs[i].borrowed) {
-            outputs[i].data = made;
-            continue;
-        }
-        TRY(check_capacity(&description->info, outputs, i, error));
-        pgc_copy(&context->launcher, outputs[i].data, made, (int64_t)pgc_tensor_bytes(&outputs[i]));
-    }
+static pgc_status call_entry(pgc_context *context, const EntryPoint *entry,
+                             const pgc_tensor *inputs, size_t input_count, pgc_tensor *outputs,
+                             size_t output_count, pgc_error *error) {
+    Plan *plan = context->plan = &context->plans[entry - context->model->description->entries];
+    const pgc_state *state = pgc_context_state(context);
+    HostArguments arguments = {plan->trial_sizes, plan->values,
+                               state ? state->params : context->model->params, context->buffers,
+                               context->buffers + input_count};
+    TRY(pgc_plan_update(plan, inputs, input_count, outputs, output_count, error));
+    TRY(pgc_check_buffers(context, inputs, outputs, error));
+    TRY(find_workspace(context, &arguments.workspace, error));
+    TRY(pgc_lend_outputs(context, outputs, output_count, error));
+    for (size_t i = 0; i < input_count; i++) context->buffers[i] = inputs[i].data;
+    for (size_t i = 0; i < output_count; i++) context->buffers[input_count + i] = outputs[i].data;
+    pgc_launcher_begin_profile(&context->launcher, entry);
+    TRY(pgc_launcher_call(&context->launcher, entry->code.host, &arguments, error));
+    TRY(pgc_deliver_found_outputs(context, outputs, error));
+    pgc_launcher_commit(&context->launcher);
     return PGC_OK;
 }
 
 pgc_status pgc_run(pgc_context *context, const pgc_tensor *inputs, size_t input_count,
                    pgc_tensor *outputs, size_t output_count, pgc_error *error) {
-    if (!context) return FAIL(error, PGC_BAD_ARGUMENT, "expected a context, found NULL");
-    HostArguments arguments = {context->plan.trial_sizes, context->plan.values,
-                               context->model->params, context->buffers,
-                               context->buffers + input_count};
-    TRY(pgc_plan_update(&context->plan, inputs, input_count, outputs, output_count, error));
-    TRY(check_buffers(context, inputs, outputs, error));
-    TRY(find_workspace(context, &arguments.workspace, error));
-    TRY(lend_outputs(context, outputs, output_count, error));
-    for (size_t i = 0; i < input_count; i++) context->buffers[i] = inputs[i].data;
-    for (size_t i = 0; i < output_count; i++) context->buffers[input_count + i] = outputs[i].data;
-    TRY(pgc_launcher_call(&context->launcher, context->model->description->run.host, &arguments,
-                          error));
-    return deliver_found_outputs(context, outputs, error);
+    REQUIRE(context, "a context", error);
+    const EntryPoint *entry = context->model->description->entries;
+    if (entry->uses_state && !pgc_context_state(context))
+        TRY(pgc_state_create(context->model, &context->own_state, error));
+    return call_entry(context, entry, inputs, input_count, outputs, output_count, error);
+}
+
+/* It never falls back on the context's own state, in which training would be lost unnoticed. */
+pgc_status pgc_call(pgc_context *context, const char *entry, const pgc_tensor *inputs,
+                    size_t input_count, pgc_tensor *outputs, size_t output_count,
+                    pgc_error *error) {
+    REQUIRE(context, "a context", error);
+    const EntryPoint *found = NULL;
+    TRY(find_entry(context->model->description, entry, &found, error));
+    if (found->uses_state && !context->bound_state)
+        return FAIL(error, PGC_BAD_ARGUMENT, "'%s' needs a state: bind one with context_bind",
+                    entry);
+    return call_entry(context, found, inputs, input_count, outputs, output_count, error);
 }
 
 const pgc_profile_entry *pgc_profile(const pgc_context *context, size_t launch) {
-    if (!context || !context->launcher.profile) return NULL;
-    size_t count = context->model->description->info.launch_count;
-    return launch < count ? &context->launcher.profile[launch] : NULL;
+    if (!context || launch >= context->launcher.profile_count) return NULL;
+    return &context->launcher.profile[launch];
 }

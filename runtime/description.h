@@ -22,8 +22,14 @@ typedef struct SizeRule {
 typedef struct LoadedParam {
     pgc_tensor_info tensor;
     size_t index;
-    bool read_by_run;
+    bool is_kept; /* else only `prepare` needs it */
 } LoadedParam;
+
+/* A param that checkpoints hold. The model has its initial value, or NULL for zeros. */
+typedef struct StateParam {
+    pgc_state_info info;
+    size_t index;
+} StateParam;
 
 typedef struct GeneratedFunction {
     PlanFunction *plan;
@@ -31,27 +37,44 @@ typedef struct GeneratedFunction {
     size_t plan_length;
 } GeneratedFunction;
 
-typedef struct Description {
+typedef struct EntryPoint {
+    const char *name;
     pgc_info info;
     const InputAxes *input_axes;
     /* For each output, a bit for each axis whose size only a run finds. Such an output is made in
      * the region of its own number. May be NULL. */
     const unsigned *found_axes;
-    size_t region_count;
-    size_t size_count, rule_count;
-    const char *const *size_names;
+    size_t rule_count;
     const SizeRule *rules;
-    const char *const *sites, *const *checks;
+    const char *const *sites;
+    bool uses_state;
+    GeneratedFunction code;
+} EntryPoint;
 
-    size_t param_count, prepared_count;
-    const void *const *constants; /* for each param; NULL for all but constants */
-    const LoadedParam *bound;     /* info.external_count of them */
-    const LoadedParam *prepared;  /* in the order of prepare's outputs */
+typedef struct Description {
+    size_t entry_count;
+    const EntryPoint *entries; /* `run` calls the first */
+    GeneratedFunction prepare, init;
+    size_t region_count; /* the most that any function uses */
+    size_t size_count;
+    const char *const *size_names, *const *checks;
+
+    size_t param_count, bound_count, prepared_count, state_count;
+    const void *const *constants; /* for each param; NULL unless the library holds its data */
+    const LoadedParam *bound;
+    const LoadedParam *prepared; /* in the order of prepare's outputs */
+    const StateParam *state;
+    const char *learning_rate; /* the name of that state; NULL if there is none */
     /* The weights file's name, for a model that is linked into something else. A library of its
      * own has NULL, and looks for a file that is named after it. */
     const char *weights_name;
-
-    GeneratedFunction run, prepare;
 } Description;
+
+/* For a tensor without open sizes. */
+static inline size_t pgc_info_bytes(const pgc_tensor_info *tensor) {
+    size_t bytes = pgc_dtype_size(tensor->dtype);
+    for (int32_t axis = 0; axis < tensor->rank; axis++) bytes *= (size_t)tensor->shape[axis];
+    return bytes;
+}
 
 #endif

@@ -16,6 +16,12 @@ void pgc_error_add_type(pgc_error *error, pgc_dtype dtype, int32_t rank, const i
 
 #define OUT_OF_MEMORY(error) FAIL(error, PGC_NO_RESOURCES, "out of memory")
 
+/* Returns from the calling function if `pointer`, an argument, is NULL. */
+#define REQUIRE(pointer, what, error)                                                          \
+    do {                                                                                       \
+        if (!(pointer)) return FAIL(error, PGC_BAD_ARGUMENT, "expected " what ", found NULL"); \
+    } while (0)
+
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                          \
     do {                                   \

@@ -17,17 +17,12 @@ typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, i
 typedef void PlanFunction(const int64_t *sizes, int64_t *plan);
 
 /* Launches the kernels in order, and writes the sizes that it finds. `params` has a pointer for
- * each of the program's params. The outputs of `prepare` are the prepared params of the same names.
+ * each of the program's params: into the state, for mutable ones. The outputs of `prepare` are the
+ * prepared params of the same names.
  * The workspace is aligned to 64 bytes; the other buffers need only the alignment of their
  * elements, but are faster with 64. */
 typedef void HostFunction(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
                           void *const *inputs, void *const *outputs, void *workspace);
-
-/* Generated. The second pair exists only if the program has a `prepare`. */
-PlanFunction pgc_plan_run;
-HostFunction pgc_host_run;
-PlanFunction pgc_plan_prepare;
-HostFunction pgc_host_prepare;
 
 /* Runs tasks [0, tasks) of `kernel` and waits for them; does nothing once the run has failed.
  * `site` numbers the launch within its function. `flops` and `bytes` say how much it does. */
@@ -44,6 +39,8 @@ void pgc_kernel_failed(void *context, int64_t check, const char *message);
  */
 void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places);
 void pgc_copy(void *context, void *to, const void *from, int64_t bytes);
+/* A copy into the state, which is made only when the whole call has succeeded. */
+void pgc_store(void *context, void *to, const void *from, int64_t bytes);
 void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value);
 /* Fails `check` if the count cannot be a size. */
 void pgc_read_size(void *context, int64_t check, const int64_t *count, int64_t *size);

@@ -25,6 +25,23 @@ pgc_status pgc_check_threads(int64_t threads, pgc_error *error) {
                 MAX_THREADS, threads);
 }
 
+void pgc_launcher_begin_profile(Launcher *launcher, const EntryPoint *entry) {
+    launcher->profile_count = launcher->profile ? entry->info.launch_count : 0;
+    for (size_t i = 0; i < launcher->profile_count; i++)
+        launcher->profile[i] = (pgc_profile_entry){entry->sites[i]};
+}
+
+static pgc_status create_profile(Launcher *launcher, pgc_error *error) {
+    const Description *description = launcher->description;
+    size_t most = 1;
+    for (size_t i = 0; i < description->entry_count; i++)
+        most = pgc_larger(most, description->entries[i].info.launch_count);
+    launcher->profile = calloc(most, sizeof(pgc_profile_entry));
+    if (!launcher->profile) return OUT_OF_MEMORY(error);
+    pgc_launcher_begin_profile(launcher, description->entries);
+    return PGC_OK;
+}
+
 pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
                              const pgc_context_options *options, pgc_error *error) {
     TRY(pgc_check_threads(options->threads, error));
@@ -33,13 +50,9 @@ pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
     launcher->parallel_for = options->parallel_for;
     launcher->callers_pool = options->pool;
     launcher->regions = calloc(description->region_count + 1, sizeof(Region));
-    if (!launcher->regions) return OUT_OF_MEMORY(error);
-    if (options->profile) {
-        launcher->profile = calloc(description->info.launch_count + 1, sizeof(pgc_profile_entry));
-        if (!launcher->profile) return OUT_OF_MEMORY(error);
-        for (size_t i = 0; i < description->info.launch_count; i++)
-            launcher->profile[i].description = description->sites[i];
-    }
+    launcher->stores = calloc(description->state_count + 1, sizeof(PendingStore));
+    if (!launcher->regions || !launcher->stores) return OUT_OF_MEMORY(error);
+    if (options->profile) TRY(create_profile(launcher, error));
     if (launcher->threads == 1 || launcher->parallel_for) return PGC_OK;
     int failure = pgc_pool_create(launcher->threads, &launcher->pool);
     if (!failure) return PGC_OK;
@@ -50,6 +63,7 @@ pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
 void pgc_launcher_release(Launcher *launcher) {
     pgc_pool_destroy(launcher->pool);
     free(launcher->profile);
+    free(launcher->stores);
     for (size_t i = 0; launcher->regions && i < launcher->description->region_count; i++)
         pgc_region_release(&launcher->regions[i]);
     free(launcher->regions);
@@ -58,8 +72,7 @@ void pgc_launcher_release(Launcher *launcher) {
 pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
                              pgc_error *error) {
     const Description *description = launcher->description;
-    for (size_t i = 0; launcher->profile && i < description->info.launch_count; i++)
-        launcher->profile[i] = (pgc_profile_entry){description->sites[i]};
+    launcher->store_count = 0;
     atomic_store_explicit(&launcher->failed, false, memory_order_relaxed);
 
     FloatMode mode = pgc_float_mode_enter();
@@ -77,6 +90,34 @@ pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostA
     if (launcher->failed_message)
         return FAIL(error, PGC_BAD_INPUT, "%s: %s", check, launcher->failed_message);
     return FAIL(error, PGC_BAD_INPUT, "%s, found %" PRId64, check, launcher->failed_element);
+}
+
+void pgc_launcher_commit(const Launcher *launcher) {
+    for (size_t i = 0; i < launcher->store_count; i++)
+        memcpy(launcher->stores[i].to, launcher->stores[i].from, launcher->stores[i].bytes);
+}
+
+pgc_status pgc_call_once(const Description *description, const GeneratedFunction *function,
+                         void *const *params, void *const *outputs, int32_t threads,
+                         pgc_error *error) {
+    /* The plan is followed by the open sizes. Without inputs, they start as 0. */
+    int64_t *plan = calloc(function->plan_length + description->size_count, sizeof(int64_t));
+    if (!plan) return OUT_OF_MEMORY(error);
+    HostArguments arguments = {plan + function->plan_length, plan, params, NULL, outputs};
+    function->plan(arguments.sizes, plan);
+
+    Region workspace = {0};
+    Launcher launcher = {0};
+    pgc_context_options options = {.threads = threads};
+    pgc_status status = pgc_region_reserve(&workspace, (size_t)plan[0], "the workspace", error);
+    arguments.workspace = workspace.data;
+    if (status == PGC_OK) status = pgc_launcher_init(&launcher, description, &options, error);
+    if (status == PGC_OK) status = pgc_launcher_call(&launcher, function->host, &arguments, error);
+    if (status == PGC_OK) pgc_launcher_commit(&launcher);
+    pgc_launcher_release(&launcher);
+    pgc_region_release(&workspace);
+    free(plan);
+    return status;
 }
 
 static void record_failure(Launcher *launcher, int64_t check, int64_t found, const char *message) {
@@ -111,6 +152,12 @@ void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places) {
 
 void pgc_copy(void *context, void *to, const void *from, int64_t bytes) {
     if (bytes > 0 && !has_failed(context)) memcpy(to, from, (size_t)bytes);
+}
+
+void pgc_store(void *context, void *to, const void *from, int64_t bytes) {
+    Launcher *launcher = context;
+    if (bytes > 0)
+        launcher->stores[launcher->store_count++] = (PendingStore){to, from, (size_t)bytes};
 }
 
 void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value) {

@@ -8,14 +8,23 @@
 #include "runtime/pool.h"
 #include "runtime/region.h"
 
+typedef struct PendingStore {
+    void *to;
+    const void *from;
+    size_t bytes;
+} PendingStore;
+
 typedef struct Launcher {
     const Description *description;
     int threads;
     Pool *pool;
     pgc_parallel_for *parallel_for;
     void *callers_pool;
-    pgc_profile_entry *profile; /* one for each site; NULL unless profiling */
+    pgc_profile_entry *profile; /* NULL unless profiling */
+    size_t profile_count;       /* one for each site of the last call */
     Region *regions;            /* for values that the workspace does not hold */
+    PendingStore *stores;
+    size_t store_count;
 
     atomic_bool failed;
     int64_t failed_check, failed_element;
@@ -37,6 +46,16 @@ void pgc_launcher_release(Launcher *launcher);
 /* Fails if one of the program's checks does. */
 pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
                              pgc_error *error);
+
+/* Makes the stores of the last call, which must have succeeded. */
+void pgc_launcher_commit(const Launcher *launcher);
+/* Empties the profile, if there is one, for a call of `entry`. */
+void pgc_launcher_begin_profile(Launcher *launcher, const EntryPoint *entry);
+
+/* Calls `prepare` or `init`, with threads and memory that last only as long as that. */
+pgc_status pgc_call_once(const Description *description, const GeneratedFunction *function,
+                         void *const *params, void *const *outputs, int32_t threads,
+                         pgc_error *error);
 
 /* Refuses a number of threads that is negative or absurd. */
 pgc_status pgc_check_threads(int64_t threads, pgc_error *error);

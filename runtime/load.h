@@ -7,8 +7,8 @@
 
 struct pgc_model {
     const Description *description;
-    Region weights; /* the bound and prepared params that `run` reads */
-    void *params[];
+    Region weights; /* the bound and prepared params that outlast loading */
+    void *params[]; /* for a mutable one, its initial value */
 };
 
 /* Copies the caller's options, which may be NULL or of an older or newer size, into the zeroed

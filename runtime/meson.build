@@ -2,6 +2,7 @@
 runtime_headers = files(
   'api.h',
   'c_kernel.h',
+  'context.h',
   'cpu.h',
   'cpu_count.h',
   'description.h',
@@ -10,23 +11,34 @@ runtime_headers = files(
   'launcher.h',
   'load.h',
   'model.h',
+  'notes.h',
   'plan.h',
   'pool.h',
   'region.h',
+  'replace_file.h',
+  'state.h',
+  'tensor_file.h',
   'weights.h',
   'weights_header.h',
 )
 # The compiler asks the processor the same questions as a compiled model does.
 runtime_cpu_source = files('cpu.c')
 runtime_sources = runtime_cpu_source + files(
+  'buffers.c',
+  'checkpoint_load.c',
+  'checkpoint_save.c',
   'context.c',
   'cpu_count.c',
   'error.c',
   'launcher.c',
   'load.c',
+  'notes.c',
   'plan.c',
   'pool.c',
   'region.c',
+  'replace_file.c',
+  'state.c',
+  'tensor_file.c',
   'weights.c',
   'weights_header.c',
 )

@@ -10,14 +10,15 @@
 #define MAX_OPEN_SIZE INT32_MAX /* the compiler's proofs count on it */
 #define MAX_PLAN_VALUE ((int64_t)1 << 46)
 
-pgc_status pgc_plan_init(Plan *plan, const Description *description, pgc_error *error) {
+pgc_status pgc_plan_init(Plan *plan, const Description *description, const EntryPoint *entry,
+                         pgc_error *error) {
     size_t sizes = description->size_count;
-    int64_t *memory = calloc(2 * (sizes + description->run.plan_length), sizeof(int64_t));
-    *plan = (Plan){description, memory};
+    int64_t *memory = calloc(2 * (sizes + entry->code.plan_length), sizeof(int64_t));
+    *plan = (Plan){description, entry, memory};
     if (!memory) return OUT_OF_MEMORY(error);
     plan->trial_sizes = memory + sizes;
     plan->values = memory + 2 * sizes;
-    plan->final_values = plan->values + description->run.plan_length;
+    plan->final_values = plan->values + entry->code.plan_length;
     return PGC_OK;
 }
 
@@ -92,9 +93,10 @@ static pgc_status check_input(const pgc_info *info, const pgc_tensor *inputs, si
 }
 
 /* Reads the open sizes from the inputs. One that no input has is 0. */
-static pgc_status bind_sizes(const Description *description, const pgc_tensor *inputs,
-                             int64_t *sizes, pgc_error *error) {
-    const pgc_info *info = &description->info;
+static pgc_status bind_sizes(Plan *plan, const pgc_tensor *inputs, pgc_error *error) {
+    const Description *description = plan->description;
+    const pgc_info *info = &plan->entry->info;
+    int64_t *sizes = plan->trial_sizes;
     for (size_t i = 0; i < description->size_count; i++) sizes[i] = -1;
     for (size_t i = 0; i < info->input_count; i++) {
         for (int32_t axis = 0; axis < inputs[i].rank; axis++) {
@@ -104,7 +106,7 @@ static pgc_status bind_sizes(const Description *description, const pgc_tensor *i
                 pgc_error_add(error, ": axis %" PRId32 " must be below 2^31", axis);
                 return PGC_BAD_INPUT;
             }
-            int size = description->input_axes[i].size[axis];
+            int size = plan->entry->input_axes[i].size[axis];
             if (sizes[size] < 0) sizes[size] = inputs[i].shape[axis];
             if (sizes[size] == inputs[i].shape[axis]) continue;
             blame_input(info, inputs, i, error);
@@ -131,14 +133,14 @@ static size_t first_rule_value(const pgc_info *info) {
  * between MAX_PLAN_VALUE and 2^63 before it can wrap. Returns false if one is. */
 static bool evaluate(Plan *plan) {
     const Description *description = plan->description;
-    size_t checked = first_rule_value(&description->info) + 2 * description->rule_count;
+    size_t checked = first_rule_value(&plan->entry->info) + 2 * plan->entry->rule_count;
     int halvings = 0;
     for (size_t i = 0; i < description->size_count; i++)
         while (plan->sizes[i] > (int64_t)1 << halvings) halvings++;
     for (; halvings >= 0; halvings--) {
         for (size_t i = 0; i < description->size_count; i++)
             plan->trial_sizes[i] = (plan->sizes[i] + ((int64_t)1 << halvings) - 1) >> halvings;
-        description->run.plan(plan->trial_sizes, plan->values);
+        plan->entry->code.plan(plan->trial_sizes, plan->values);
         for (size_t i = 0; i < checked; i++)
             if (plan->values[i] > MAX_PLAN_VALUE || plan->values[i] < -MAX_PLAN_VALUE) return false;
     }
@@ -146,10 +148,9 @@ static bool evaluate(Plan *plan) {
 }
 
 static bool meets_rules(const Plan *plan, pgc_error *error) {
-    const Description *description = plan->description;
-    const int64_t *sides = plan->values + first_rule_value(&description->info);
-    for (size_t i = 0; i < description->rule_count; i++) {
-        const SizeRule *rule = &description->rules[i];
+    const int64_t *sides = plan->values + first_rule_value(&plan->entry->info);
+    for (size_t i = 0; i < plan->entry->rule_count; i++) {
+        const SizeRule *rule = &plan->entry->rules[i];
         int64_t left = sides[2 * i], right = sides[2 * i + 1];
         if (rule->at_least ? left >= right : left == right) continue;
         pgc_error_set(error, "%s: expected %s %s %s, found %" PRId64 " %s %" PRId64, rule->reason,
@@ -161,10 +162,10 @@ static bool meets_rules(const Plan *plan, pgc_error *error) {
 }
 
 static bool has_valid_outputs(const Plan *plan, pgc_error *error) {
-    const pgc_info *info = &plan->description->info;
+    const pgc_info *info = &plan->entry->info;
     const int64_t *shape = plan->values + 1;
     for (size_t i = 0; i < info->output_count; shape += info->outputs[i++].rank) {
-        if (pgc_found_axes(plan->description, i) || is_valid_shape(info->outputs[i].rank, shape))
+        if (pgc_found_axes(plan->entry, i) || is_valid_shape(info->outputs[i].rank, shape))
             continue;
         pgc_error_about(error, "output", info->outputs, i);
         pgc_error_add(error, "expected no negative size and at most 2^40 elements, found ");
@@ -189,11 +190,11 @@ static pgc_status check_count(const char *kind, const void *tensors, size_t expe
 
 pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_count,
                            pgc_tensor *outputs, size_t output_count, pgc_error *error) {
-    const pgc_info *info = &plan->description->info;
+    const pgc_info *info = &plan->entry->info;
     TRY(check_count("input", inputs, info->input_count, input_count, error));
     TRY(check_count("output", outputs, info->output_count, output_count, error));
     for (size_t i = 0; i < input_count; i++) TRY(check_input(info, inputs, i, error));
-    TRY(bind_sizes(plan->description, inputs, plan->trial_sizes, error));
+    TRY(bind_sizes(plan, inputs, error));
 
     size_t size_bytes = plan->description->size_count * sizeof(int64_t);
     if (!plan->is_valid || memcmp(plan->sizes, plan->trial_sizes, size_bytes) != 0) {
@@ -206,14 +207,14 @@ pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_co
         outputs[i].dtype = info->outputs[i].dtype;
         outputs[i].rank = info->outputs[i].rank;
         for (int32_t axis = 0; axis < outputs[i].rank; axis++, size++)
-            outputs[i].shape[axis] = pgc_found_axes(plan->description, i) >> axis & 1 ? -1 : *size;
+            outputs[i].shape[axis] = pgc_found_axes(plan->entry, i) >> axis & 1 ? -1 : *size;
     }
     return PGC_OK;
 }
 
 void pgc_plan_complete(Plan *plan, pgc_tensor *outputs) {
-    plan->description->run.plan(plan->trial_sizes, plan->final_values);
+    plan->entry->code.plan(plan->trial_sizes, plan->final_values);
     const int64_t *size = plan->final_values + 1;
-    for (size_t i = 0; i < plan->description->info.output_count; i++)
+    for (size_t i = 0; i < plan->entry->info.output_count; i++)
         for (int32_t axis = 0; axis < outputs[i].rank; axis++) outputs[i].shape[axis] = *size++;
 }

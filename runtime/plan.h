@@ -6,6 +6,7 @@
 
 typedef struct Plan {
     const Description *description;
+    const EntryPoint *entry;
     int64_t *sizes;       /* the open sizes */
     int64_t *values;      /* what the plan function made of them */
     int64_t *trial_sizes; /* after an update, a copy of `sizes` for the run to complete */
@@ -14,7 +15,8 @@ typedef struct Plan {
 } Plan;
 
 /* The plan must be released even if this fails. */
-pgc_status pgc_plan_init(Plan *plan, const Description *description, pgc_error *error);
+pgc_status pgc_plan_init(Plan *plan, const Description *description, const EntryPoint *entry,
+                         pgc_error *error);
 void pgc_plan_release(Plan *plan);
 
 /* Checks the numbers of tensors and the inputs' types and shapes, and sets the outputs' types and
@@ -23,8 +25,8 @@ pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_co
                            pgc_tensor *outputs, size_t output_count, pgc_error *error);
 
 /* The bits of the output's axes that only a run finds. An update gives them as -1. */
-static inline unsigned pgc_found_axes(const Description *description, size_t output) {
-    return description->found_axes ? description->found_axes[output] : 0;
+static inline unsigned pgc_found_axes(const EntryPoint *entry, size_t output) {
+    return entry->found_axes ? entry->found_axes[output] : 0;
 }
 /* Sets those, after a run. */
 void pgc_plan_complete(Plan *plan, pgc_tensor *outputs);

@@ -14,6 +14,8 @@ typedef struct Region {
 
 static inline size_t pgc_align(size_t size, size_t to) { return (size + to - 1) & ~(to - 1); }
 
+static inline size_t pgc_larger(size_t a, size_t b) { return a > b ? a : b; }
+
 /* Makes the region hold at least `size` bytes. If it grows, its contents are lost. */
 pgc_status pgc_region_reserve(Region *region, size_t size, const char *purpose, pgc_error *error);
 void pgc_region_release(Region *region);

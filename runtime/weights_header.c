@@ -136,12 +136,12 @@ static void read_entry(HeaderReader *reader, HeaderEntry *entry) {
     entry->end = offsets[1];
 }
 
-static void skip_metadata(HeaderReader *reader) {
+static void read_metadata(HeaderReader *reader) {
     if (accept_token(reader, "null")) return;
     expect_token(reader, "{", "'{'");
     for (bool is_first = true; has_item(reader, is_first, "}"); is_first = false) {
-        read_key(reader);
-        read_string(reader);
+        const char *key = read_key(reader), *text = read_string(reader);
+        if (reader->visit && !reader->expected) reader->visit(reader->argument, key, text);
     }
 }
 
@@ -158,7 +158,7 @@ bool pgc_header_next(HeaderReader *reader, HeaderEntry *entry) {
             read_entry(reader, entry);
             return !reader->expected;
         }
-        skip_metadata(reader);
+        read_metadata(reader);
     }
     skip_space(reader);
     if (reader->at != reader->end) header_error(reader, "the end of the header");

@@ -13,9 +13,14 @@ typedef struct HeaderEntry {
     int64_t begin, end; /* in the data that follows the header */
 } HeaderEntry;
 
+/* Called with each key of the metadata, and its text. */
+typedef void MetadataVisitor(void *argument, const char *key, const char *text);
+
 typedef struct HeaderReader {
     char *start, *at, *end;
-    const char *expected; /* NULL, or what should have been at `at` */
+    const char *expected;   /* NULL, or what should have been at `at` */
+    MetadataVisitor *visit; /* may be NULL */
+    void *argument;
 } HeaderReader;
 
 /* `text` has a terminator after its `size` bytes. Its strings are decoded in place. */

@@ -3,19 +3,20 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "codegen/link/c_text.h"
 #include "codegen/link/library.h"
-#include "codegen/link/runtime_source.h"
+#include "codegen/link/params.h"
 
 #define NAMED(name) #name, offsetof(Library, name)
 #define TENSORS \
     "const pgc_tensor *inputs, size_t input_count,\n    pgc_tensor *outputs, size_t output_count"
+#define CALL(entry) \
+    "return pgc_call(context, " entry ", inputs, input_count, outputs, output_count, error);"
 
-const Export model_exports[] = {
+static const Export model_exports[] = {
     {NAMED(abi_version), "The PGC_ABI_VERSION that the library was made with.", "int32_t ", "void",
      "return PGC_ABI_VERSION;"},
     {NAMED(info), "The names, types and shapes of the inputs and outputs.", "const pgc_info *",
-     "void", "return &pgc_description.info;"},
+     "void", "return &pgc_description.entries->info;"},
     {NAMED(load), "Checks the processor and makes the weights ready. `options` may be NULL.",
      "pgc_status ", "const pgc_load_options *options, pgc_model **model, pgc_error *error",
      "return pgc_load(&pgc_description, options, model, error);"},
@@ -40,8 +41,71 @@ const Export model_exports[] = {
     {NAMED(profile), "One launch of the last run; NULL after the last one, or without profiling.",
      "const pgc_profile_entry *", "const pgc_context *context, size_t launch",
      "return pgc_profile(context, launch);"},
-    {0},
+
+    {NAMED(entry_name),
+     "NULL after the last. The first is the one that run, info and query are for.", "const char *",
+     "size_t index", "return pgc_entry_name(&pgc_description, index);"},
+    {NAMED(entry_info), "As info, for any entry point; NULL if there is no such one.",
+     "const pgc_info *", "const char *entry", "return pgc_entry_info(&pgc_description, entry);"},
+    {NAMED(entry_query), "As query, for any entry point.", "pgc_status ",
+     "const pgc_model *model, const char *entry,\n    " TENSORS
+     ", size_t *workspace_bytes, pgc_error *error",
+     "return pgc_entry_query(model, entry, inputs, input_count, outputs, output_count, "
+     "workspace_bytes, error);"},
+    {NAMED(call), "As run, for any entry point, on the state that is bound to the context.",
+     "pgc_status ", "pgc_context *context, const char *entry,\n    " TENSORS ", pgc_error *error",
+     CALL("entry")},
+    {NAMED(step), "Calls \"step\": trains on one batch. The first output is the loss.",
+     "pgc_status ", "pgc_context *context, " TENSORS ", pgc_error *error", CALL("\"step\"")},
+    {NAMED(evaluate), "Calls \"evaluate\": gives the loss, and changes no state.", "pgc_status ",
+     "pgc_context *context, " TENSORS ", pgc_error *error", CALL("\"evaluate\"")},
+    {NAMED(state_create), "Makes a state with the initial values.", "pgc_status ",
+     "const pgc_model *model, pgc_state **state, pgc_error *error",
+     "return pgc_state_create(model, state, error);"},
+    {NAMED(state_free), "Free a state before its model. Accepts NULL.", "void ", "pgc_state *state",
+     "pgc_state_free(state);"},
+    {NAMED(context_bind), "Makes the context's calls use this state; NULL for none.", "pgc_status ",
+     "pgc_context *context, pgc_state *state, pgc_error *error",
+     "return pgc_context_bind(context, state, error);"},
+    {NAMED(state_info), "One of the tensors that a state has; NULL after the last.",
+     "const pgc_state_info *", "size_t index",
+     "return pgc_describe_state(&pgc_description, index);"},
+    {NAMED(state_tensor), "The state's own memory, to read or, unless it is frozen, to write.",
+     "pgc_status ", "pgc_state *state, const char *name, pgc_tensor *tensor,\n    pgc_error *error",
+     "return pgc_state_tensor(state, name, tensor, error);"},
+    {NAMED(learning_rate), "The rate that the next step will use.", "pgc_status ",
+     "const pgc_state *state, double *rate, pgc_error *error",
+     "return pgc_learning_rate(state, rate, error);"},
+    {NAMED(set_learning_rate), "It may change at every step.", "pgc_status ",
+     "pgc_state *state, double rate, pgc_error *error",
+     "return pgc_set_learning_rate(state, rate, error);"},
+    {NAMED(note), "NULL if there is none. It lasts until the note is set or the state is loaded.",
+     "const char *", "const pgc_state *state, const char *key", "return pgc_note(state, key);"},
+    {NAMED(set_note), "Keeps UTF-8 text of your own with the state and its checkpoints.",
+     "pgc_status ", "pgc_state *state, const char *key, const char *text, pgc_error *error",
+     "return pgc_set_note(state, key, text, error);"},
+    {NAMED(state_save), "Writes a checkpoint. The file is replaced wholly or not at all.",
+     "pgc_status ", "const pgc_state *state, const char *path, pgc_error *error",
+     "return pgc_state_save(state, path, error);"},
+    {NAMED(state_load), "Reads a checkpoint. If that fails, the state is as it was.", "pgc_status ",
+     "pgc_state *state, const char *path, pgc_error *error",
+     "return pgc_state_load(state, path, error);"},
 };
+
+Exports basic_exports(void) {
+    Exports exports = {model_exports};
+    while (model_exports[exports.count].slot != offsetof(Library, entry_name)) exports.count++;
+    return exports;
+}
+
+Exports all_exports(void) { return (Exports){model_exports, COUNT_OF(model_exports)}; }
+
+Exports exports_of(const Program *program) {
+    int entries = 0;
+    for (int i = 0; i < program_function_count(program); i++)
+        entries += function_is_entry_point(program_function(program, i));
+    return entries > 1 || program_has_state(program) ? all_exports() : basic_exports();
+}
 
 bool check_export_prefix(const char *prefix, Diag *diag) {
     size_t length = 0;
@@ -57,8 +121,8 @@ static void print_signature(Text *text, const Export *export, const char *prefix
     text_printf(text, "%s%s_%s(%s)", export->result, prefix, export->name, export->parameters);
 }
 
-void print_export_definitions(Text *text, const char *prefix) {
-    for (const Export *export = model_exports; export->name; export++) {
+void print_export_definitions(Text *text, Exports exports, const char *prefix) {
+    for (const Export *export = exports.at; export < exports.at + exports.count; export++) {
         /* Declaring it by its type has the compiler check the table above against the ABI. */
         text_printf(text, "\n__attribute__((visibility(\"default\"))) pgc_%s_function %s_%s;\n",
                     export->name, prefix, export->name);
@@ -67,66 +131,10 @@ void print_export_definitions(Text *text, const char *prefix) {
     }
 }
 
-static void print_tensor_line(Text *text, const char *list, int index, const char *name,
-                              const Value *value) {
-    text_printf(text, " *   %s[%d]  %s  %s\n", list, index, c_string(text->arena, name),
-                type_string(text->arena, value_type(value)));
-}
-
-static void print_example_inputs(Text *text, const Block *body) {
-    text_puts(text, " *   pgc_tensor inputs[] = {\n");
-    for (int i = 0; i < block_argument_count(body); i++) {
-        Type type = value_type(block_argument(body, i));
-        text_printf(text, " *       {%s, %d, {%s", c_dtype(text->arena, type.dtype),
-                    type.shape.count, type.shape.count ? "" : "0");
-        for (int axis = 0; axis < type.shape.count; axis++)
-            text_printf(text, "%s%s", axis ? ", " : "",
-                        dim_string(text->arena, type.shape.at[axis]));
-        text_printf(text, "}, data%d},\n", i);
-    }
-    text_puts(text, " *   };\n");
-}
-
-static void print_overview(Text *text, const Function *entry, const char *prefix) {
-    const Block *body = function_body(entry);
-    int inputs = block_argument_count(body), outputs = op_operand_count(block_last(body));
-    text_puts(text, "/* A model compiled by pgc.\n *\n");
-    for (int i = 0; i < inputs; i++)
-        print_tensor_line(text, "inputs", i, value_name(block_argument(body, i)),
-                          block_argument(body, i));
-    for (int i = 0; i < outputs; i++)
-        print_tensor_line(text, "outputs", i, function_output_name(entry, i),
-                          op_operand(block_last(body), i));
-    text_puts(text, " *\n * To run it:\n *\n");
-    if (inputs) print_example_inputs(text, body);
-    text_printf(text,
-                " *   pgc_tensor outputs[%d] = {{0}};\n"
-                " *   pgc_model *model = NULL;\n"
-                " *   pgc_context *context = NULL;\n"
-                " *   pgc_error error;\n"
-                " *   if (%s_load(NULL, &model, &error) ||\n"
-                " *       %s_context_create(model, NULL, &context, &error) ||\n"
-                " *       %s_run(context, %s, %d, outputs, %d, &error))\n"
-                " *       puts(error.message);\n"
-                " *   else\n"
-                " *       use(outputs[0].data, outputs[0].shape);\n"
-                " *   %s_context_free(context);\n"
-                " *   %s_free(model);\n"
-                " */\n\n",
-                outputs, prefix, prefix, prefix, inputs ? "inputs" : "NULL", inputs, outputs,
-                prefix, prefix);
-}
-
-void print_model_header(Text *text, const Function *entry, const char *prefix) {
-    print_overview(text, entry, prefix);
-    for (const SourceFile *file = runtime_source; file->name; file++)
-        if (strcmp(file->name, "model.h") == 0) text_puts(text, file->text);
-    text_printf(text, "\n#ifndef PGC_EXPORTS_%s\n#define PGC_EXPORTS_%s\n", prefix, prefix);
-    text_puts(text, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
-    for (const Export *export = model_exports; export->name; export++) {
-        text_printf(text, "\n/* %s */\n", export->comment);
-        print_signature(text, export, prefix);
+void print_export_declarations(Text *text, Exports exports, const char *prefix) {
+    for (int i = 0; i < exports.count; i++) {
+        text_printf(text, "\n/* %s */\n", exports.at[i].comment);
+        print_signature(text, &exports.at[i], prefix);
         text_puts(text, ";\n");
     }
-    text_puts(text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }

@@ -105,10 +105,12 @@ static void close_library(void *handle, size_t size) {
 
 static bool bind_exports(Arena *arena, void *handle, Library *library, Diag *diag) {
     const char *missing = NULL;
-    for (const Export *export = model_exports; export->name; export++) {
+    Exports exports = all_exports();
+    for (int i = 0; i < exports.count; i++) {
+        const Export *export = &exports.at[i];
         const char *name = arena_printf(arena, "%s_%s", library->name, export->name);
         void *address = dlsym(handle, name);
-        if (!address) missing = name;
+        if (!address && (i < basic_exports().count || library->entry_name)) missing = name;
         memcpy((char *)library + export->slot, &address, sizeof address);
     }
     /* Another version may well have other functions, so that is the first thing to say. */

@@ -4,6 +4,7 @@
 
 #include "codegen/link/c_kernels.h"
 #include "codegen/link/exports.h"
+#include "codegen/link/model_header.h"
 #include "codegen/link/params.h"
 #include "codegen/link/runtime_object.h"
 #include "codegen/link/tables.h"
@@ -13,6 +14,8 @@ struct Link {
     const CodegenOptions *options;
     const char *output; /* the staged file */
     const char *weights_path;
+    const ParamPlace *places;
+    Exports exports;
     Toolchain toolchain;
     RuntimeObject runtime;
 };
@@ -28,22 +31,26 @@ static bool stage_files(Link *link, const char *path, Staging *staging, Diag *di
     link->output = path_as_argument(arena, output);
 
     Text header = text_create(arena);
-    print_model_header(&header, program_entry(link->program), link->options->name);
+    print_model_header(&header, link->program, link->options->name);
     Bytes bytes = {(const unsigned char *)header.data, header.length};
     return staging_write(staging, header_path, &bytes, 1, diag) &&
-           stage_bound_params(arena, link->program, link->weights_path, staging, diag);
+           stage_weights_file(arena, link->program, link->places, link->weights_path, staging,
+                              diag);
 }
 
 Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *options,
                  const char *path, Staging *staging, Diag *diag) {
     Link *link = NEW(arena, Link);
-    *link = (Link){program, options};
+    *link =
+        (Link){program, options, .places = place_params(arena, program, options->external_weights),
+               .exports = exports_of(program)};
     const char *triple = options->target.triple;
-    bool ok = check_export_prefix(options->name, diag) && check_describable(arena, program, diag) &&
+    bool ok = check_export_prefix(options->name, diag) &&
+              check_describable(arena, program, link->places, diag) &&
               toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
               runtime_object_start(&link->toolchain, options->cache, &link->runtime, diag) &&
               stage_files(link, path, staging, diag) &&
-              write_constants_object(arena, program, triple,
+              write_constants_object(arena, program, link->places, triple,
                                      scratch_path(&link->toolchain, "constants.o"), diag);
     return ok ? link : NULL;
 }
@@ -52,9 +59,9 @@ static bool compile_tables(Link *link, const Manifest *manifest, Diag *diag) {
     Toolchain *toolchain = &link->toolchain;
     const CodegenOptions *options = link->options;
     Text source = text_create(toolchain->arena);
-    print_tables(&source, link->program, manifest, &options->target,
+    print_tables(&source, link->program, link->places, manifest, &options->target,
                  options->emit == EMIT_OBJ ? path_base(link->weights_path) : NULL);
-    print_export_definitions(&source, options->name);
+    print_export_definitions(&source, link->exports, options->name);
     return scratch_write(toolchain, "tables.c", source.data, source.length, diag) &&
            process_run(toolchain, compile_command(toolchain, "tables.c", "tables.o", "-O0"),
                        "compile the model's tables", diag);
@@ -76,8 +83,8 @@ static bool link_library(Link *link, Command command, Diag *diag) {
     Toolchain *toolchain = &link->toolchain;
     Text script = text_create(toolchain->arena);
     text_puts(&script, "{ global:");
-    for (const Export *export = model_exports; export->name; export++)
-        text_printf(&script, " %s_%s;", link->options->name, export->name);
+    for (int i = 0; i < link->exports.count; i++)
+        text_printf(&script, " %s_%s;", link->options->name, link->exports.at[i].name);
     text_puts(&script, " local: *; };\n");
     /* A build id would hash all the weights. Symbols stay, for profilers; debug info goes. */
     COMMAND_ADD(toolchain->arena, &command, "-shared", "-o", link->output, "-static-libgcc",
@@ -106,9 +113,9 @@ static bool link_object(Link *link, Command command, Diag *diag) {
     COMMAND_ADD(arena, &command, "-r", "-nostdlib", "-Wl,--build-id=none", "-o", joined);
     Command localise = {0};
     COMMAND_ADD(arena, &localise, objcopy, "--strip-debug", joined, link->output);
-    for (const Export *export = model_exports; export->name; export++)
+    for (int i = 0; i < link->exports.count; i++)
         COMMAND_ADD(arena, &localise, "--keep-global-symbol",
-                    arena_printf(arena, "%s_%s", link->options->name, export->name));
+                    arena_printf(arena, "%s_%s", link->options->name, link->exports.at[i].name));
     return process_run(toolchain, command, "link the object", diag) &&
            process_run(toolchain, localise, "hide the object's private symbols", diag);
 }

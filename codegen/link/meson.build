@@ -4,6 +4,8 @@ codegen_sources += files(
   'exports.c',
   'library.c',
   'link.c',
+  'model_header.c',
+  'param_tables.c',
   'params.c',
   'runtime_object.c',
   'tables.c',

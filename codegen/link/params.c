@@ -5,28 +5,47 @@
 
 enum { ALIGNMENT = 64 };
 
-const bool *params_read_by(Arena *arena, const Program *program, const Function *function) {
-    bool *is_read = NEW_ARRAY(arena, bool, program_param_count(program));
-    if (function) function_mark_read_params(function, is_read);
-    return is_read;
+bool program_has_state(const Program *program) {
+    for (int i = 0; i < program_param_count(program); i++)
+        if (param_is_mutable(program_param(program, i))) return true;
+    return false;
 }
 
 static size_t padding_after(size_t size) { return -size % ALIGNMENT; }
 
-const int64_t *constant_offsets(Arena *arena, const Program *program) {
-    const bool *by_run = params_read_by(arena, program, program_entry(program));
-    const bool *by_prepare =
-        params_read_by(arena, program, program_find_function(program, "prepare"));
-    int64_t *offsets = NEW_ARRAY(arena, int64_t, program_param_count(program));
+static bool is_all_zeros(const Tensor *tensor) {
+    const unsigned char *bytes = tensor->data;
+    for (size_t i = 0, size = tensor_bytes(tensor); i < size; i++)
+        if (bytes[i]) return false;
+    return true;
+}
+
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights) {
+    int count = program_param_count(program);
+    bool *by_prepare = NEW_ARRAY(arena, bool, count), *by_others = NEW_ARRAY(arena, bool, count);
+    const Function *prepare = program_find_function(program, "prepare");
+    for (int i = 0; i < program_function_count(program); i++) {
+        const Function *function = program_function(program, i);
+        function_mark_read_params(function, function == prepare ? by_prepare : by_others);
+    }
+    ParamPlace *places = NEW_ARRAY(arena, ParamPlace, count);
+    bool has_state = program_has_state(program);
     size_t end = 0;
-    for (int i = 0; i < program_param_count(program); i++) {
+    for (int i = 0; i < count; i++) {
         const Param *param = program_param(program, i);
-        bool is_stored = param_kind(param) == PARAM_CONSTANT && (by_run[i] || by_prepare[i]);
-        offsets[i] = is_stored ? (int64_t)end : -1;
-        if (is_stored) end += tensor_bytes(param_tensor(param));
+        ParamKind kind = param_kind(param);
+        ParamPlace *place = &places[i];
+        place->is_in_file = kind == PARAM_BOUND || (kind == PARAM_TRAINABLE && external_weights);
+        place->is_saved = has_state && kind != PARAM_CONSTANT && kind != PARAM_PREPARED;
+        place->is_kept = by_others[i] || place->is_saved;
+        bool is_held = param_is_mutable(param)
+                           ? !place->is_in_file && !is_all_zeros(param_tensor(param))
+                           : param_is_constant(param) && (place->is_kept || by_prepare[i]);
+        place->offset = is_held ? (int64_t)end : -1;
+        if (is_held) end += tensor_bytes(param_tensor(param));
         end += padding_after(end);
     }
-    return offsets;
+    return places;
 }
 
 /* The object is written directly, since an assembler would copy the weights once more. It is the
@@ -78,8 +97,8 @@ static void fill_trailer(Trailer *trailer, Elf64_Half machine, size_t data_size)
                                             .sh_size = sizeof(Names)};
 }
 
-bool write_constants_object(Arena *arena, const Program *program, const char *triple,
-                            const char *path, Diag *diag) {
+bool write_constants_object(Arena *arena, const Program *program, const ParamPlace *places,
+                            const char *triple, const char *path, Diag *diag) {
     static const unsigned char zeros[ALIGNMENT];
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -93,10 +112,9 @@ bool write_constants_object(Arena *arena, const Program *program, const char *tr
     };
     VEC(Bytes) pieces = {0};
     VEC_PUSH(arena, &pieces, (Bytes){(const unsigned char *)&header, sizeof header});
-    const int64_t *offsets = constant_offsets(arena, program);
     size_t data_size = 0;
     for (int i = 0; i < program_param_count(program); i++) {
-        if (offsets[i] < 0) continue;
+        if (places[i].offset < 0) continue;
         const Tensor *tensor = param_tensor(program_param(program, i));
         size_t size = tensor_bytes(tensor);
         VEC_PUSH(arena, &pieces, (Bytes){tensor->data, size});
@@ -110,12 +128,12 @@ bool write_constants_object(Arena *arena, const Program *program, const char *tr
     return file_write(path, pieces.items, pieces.count, diag);
 }
 
-bool stage_bound_params(Arena *arena, const Program *program, const char *path, Staging *staging,
-                        Diag *diag) {
+bool stage_weights_file(Arena *arena, const Program *program, const ParamPlace *places,
+                        const char *path, Staging *staging, Diag *diag) {
     VEC(NamedTensor) bound = {0};
     for (int i = 0; i < program_param_count(program); i++) {
         const Param *param = program_param(program, i);
-        if (param_kind(param) == PARAM_BOUND)
+        if (places[i].is_in_file)
             VEC_PUSH(arena, &bound, (NamedTensor){param_name(param), *param_tensor(param)});
     }
     return !bound.count || safetensors_stage(staging, path, bound.items, bound.count, diag);

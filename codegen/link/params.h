@@ -1,4 +1,4 @@
-/* Where a program's params go: constants into an object file, bound ones into a weights file. */
+/* Where a program's params go: into an object file, a weights file, or checkpoints. */
 #ifndef PGC_CODEGEN_LINK_PARAMS_H
 #define PGC_CODEGEN_LINK_PARAMS_H
 
@@ -7,18 +7,23 @@
 
 #define CONSTANTS_SYMBOL "pgc_constants"
 
-/* For each param, whether `function` reads it. A NULL function reads none. */
-const bool *params_read_by(Arena *arena, const Program *program, const Function *function);
+typedef struct ParamPlace {
+    int64_t offset; /* from CONSTANTS_SYMBOL, a multiple of 64; -1 unless the library holds it */
+    bool is_in_file;
+    bool is_kept;  /* needed after `prepare` has run */
+    bool is_saved; /* in checkpoints */
+} ParamPlace;
 
-/* For each param, its offset from CONSTANTS_SYMBOL, a multiple of 64; -1 unless it is a constant
- * that something reads. */
-const int64_t *constant_offsets(Arena *arena, const Program *program);
+bool program_has_state(const Program *program);
 
-MUST_USE bool write_constants_object(Arena *arena, const Program *program, const char *triple,
-                                     const char *path, Diag *diag);
+/* One for each param. `external_weights` is as in CodegenOptions. */
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights);
 
-/* Stages nothing if the program has no bound params. */
-MUST_USE bool stage_bound_params(Arena *arena, const Program *program, const char *path,
-                                 Staging *staging, Diag *diag);
+MUST_USE bool write_constants_object(Arena *arena, const Program *program, const ParamPlace *places,
+                                     const char *triple, const char *path, Diag *diag);
+
+/* Stages nothing if no param belongs there. */
+MUST_USE bool stage_weights_file(Arena *arena, const Program *program, const ParamPlace *places,
+                                 const char *path, Staging *staging, Diag *diag);
 
 #endif

@@ -2,13 +2,11 @@
 #ifndef PGC_CODEGEN_LINK_TABLES_H
 #define PGC_CODEGEN_LINK_TABLES_H
 
+#include "codegen/link/param_tables.h"
 #include "codegen/machine_code.h"
 
-/* Refuses a program whose functions and params the tables cannot describe. */
-MUST_USE bool check_describable(Arena *arena, const Program *program, Diag *diag);
-
 /* Defines `pgc_description`. `weights_name` may be NULL, as it may there. */
-void print_tables(Text *text, const Program *program, const Manifest *manifest,
-                  const Target *target, const char *weights_name);
+void print_tables(Text *text, const Program *program, const ParamPlace *places,
+                  const Manifest *manifest, const Target *target, const char *weights_name);
 
 #endif

@@ -84,6 +84,8 @@ bool param_is_constant(const Param *param); /* constant, or frozen */
 void program_refresh_facts(Program *program);
 /* Sets `is_read[param_index(p)]` for each param p that the function reads, at any depth. */
 void function_mark_read_params(const Function *function, bool *is_read);
+/* Whether it reads or stores a mutable param. */
+bool function_uses_state(const Function *function);
 
 /* ---- Functions ---- */
 

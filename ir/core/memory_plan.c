@@ -65,6 +65,9 @@ Buffers function_buffers(Arena *arena, const Function *function) {
                    NEW_ARRAY(arena, Buffer *, program_value_limit(function_program(function)))};
     l.position = -1;
     trace_block(&l, function_body(function));
+    /* A store is made only when the call has succeeded. */
+    FOR_EACH_OP (op, function_body(function))
+        if (op_is(op, "store")) touch(&l, op_operand(op, 0));
     return l.buffers;
 }
 

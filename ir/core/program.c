@@ -110,6 +110,12 @@ void function_mark_read_params(const Function *function, bool *is_read) {
     mark_read_params(function->body, is_read);
 }
 
+bool function_uses_state(const Function *function) {
+    FOR_EACH_NESTED_OP (op, function)
+        if (op->param && param_is_mutable(op->param)) return true;
+    return false;
+}
+
 int program_remove_unused_params(Program *program) {
     int before = program->params.count;
     bool *read = NEW_ARRAY(program->arena, bool, before);

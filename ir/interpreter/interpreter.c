@@ -4,6 +4,7 @@
 #include "ir/core/requirements.h"
 #include "ir/interpreter/evaluate.h"
 #include "ir/interpreter/inputs.h"
+#include "ir/interpreter/state.h"
 #include "ir/ops/control.h"
 #include "ir/support/map.h"
 
@@ -23,10 +24,12 @@ typedef struct Run {
     Diag *diag;
     const Function *function;
     int64_t *sizes;
-    Builder *builder;    /* only for asking type rules */
-    Requirements **late; /* by op id, once it has run */
-    Slot **slots;        /* by value id */
-    Map *prepared;       /* the outputs of `prepare` by name, once it has run */
+    Builder *builder;        /* only for asking type rules */
+    Requirements **late;     /* by op id, once it has run */
+    Slot **slots;            /* by value id */
+    Map *prepared;           /* the outputs of `prepare` by name, once it has run */
+    InterpreterState *state; /* NULL if the function has no use for one */
+    VEC(Stored) stores;
 } Run;
 
 /* ---- Values ---- */
@@ -82,7 +85,8 @@ static bool run_prepare(Run *run) {
 }
 
 static bool read_param(Run *run, const Param *param, Tensor *result) {
-    const Tensor *tensor = param_tensor(param);
+    const Tensor *tensor =
+        run->state ? interpreter_state_tensor(run->state, param) : param_tensor(param);
     if (param_kind(param) == PARAM_PREPARED) {
         if (!run->prepared && !run_prepare(run)) return false;
         tensor = map_get(run->prepared, param_name(param));
@@ -90,6 +94,18 @@ static bool read_param(Run *run, const Param *param, Tensor *result) {
     if (!tensor || (!tensor->data && tensor_count(tensor) > 0))
         return diag_error(run->diag, "the parameter '%s' has no data", param_name(param));
     *result = *tensor;
+    return true;
+}
+
+/* Keeps a copy, which the state takes over if the run succeeds. */
+static bool run_store(Run *run, const Op *op) {
+    Slot slot = operand_slot(run, op, 0);
+    Storage *storage = new_storage(run);
+    Stored stored = {op_param(op), slot.tensor, &storage->arena};
+    Evaluation e = {.op = op, .scratch = run->arena, .diag = run->diag};
+    if (!evaluation_allocate(&e, storage->arena, &stored.tensor)) return false;
+    copy_tensor(&stored.tensor, &slot.tensor);
+    VEC_PUSH(run->arena, &run->stores, stored);
     return true;
 }
 
@@ -212,6 +228,7 @@ static bool run_op(Run *run, const Op *op) {
     if (op_class(op) != CLASS_COMPOSITE && !check_late_requirements(run, op)) return false;
     if (op_body(op)) return run_blocks(run, op);
     if (op_is(op, "bind_size")) return bind_size(run, op);
+    if (op_is(op, "store")) return run_store(run, op);
     return op_is(op, "expect") || run_primitive(run, op);
 }
 
@@ -259,13 +276,15 @@ static bool run_function(Run *run, const Tensor *inputs, Arena *arena, Tensor *o
     return true;
 }
 
-bool interpret_function(Arena *arena, const Function *function, const Tensor *inputs,
-                        Tensor *outputs, Diag *diag) {
-    Run run = {.arena = arena_create(), .diag = diag, .function = function};
+bool interpret_with_state(Arena *arena, InterpreterState *state, const Function *function,
+                          const Tensor *inputs, Tensor *outputs, Diag *diag) {
+    Run run = {.arena = arena_create(), .diag = diag, .function = function, .state = state};
     run.slots = NEW_ARRAY(run.arena, Slot *, program_value_limit(function_program(function)));
     run.builder = builder_create(function_program(function), diag);
     run.late = NEW_ARRAY(run.arena, Requirements *, program_op_limit(function_program(function)));
     bool ok = run_function(&run, inputs, arena, outputs);
+    for (int i = 0; ok && state && i < run.stores.count; i++)
+        state_adopt(state, &run.stores.items[i]);
     arena_destroy(run.arena);
     return ok;
 }

@@ -8,4 +8,5 @@ ir_sources += files(
   'movement.c',
   'nest.c',
   'rows.c',
+  'state.c',
 )

@@ -28,6 +28,7 @@ void *__wrap_aligned_alloc(size_t alignment, size_t size) {
 /* Each test has a fresh one, with a context of three threads. */
 static struct {
     Description description;
+    EntryPoint entry;
     pgc_model *model;
     pgc_context *context;
     float x[ROWS][COLUMNS];
@@ -48,6 +49,8 @@ static int set_up(void **state) {
     (void)state;
     memset(&t, 0, sizeof t);
     t.description = stand_in;
+    t.entry = *stand_in.entries;
+    t.description.entries = &t.entry;
     for (int i = 0; i < ROWS; i++) {
         t.pick[i] = i % COLUMNS;
         t.x[i][i % COLUMNS] = (float)i;
@@ -98,7 +101,7 @@ static void counting_plan(const int64_t *sizes, int64_t *plan) {
 
 static void a_steady_run_neither_plans_nor_allocates(void **state) {
     (void)state;
-    t.description.run.plan = counting_plan;
+    t.entry.code.plan = counting_plan;
     assert_runs();
     assert_true(plans > 0 && allocations > 0);
     plans = allocations = 0;
@@ -145,8 +148,8 @@ static void checks_types_and_shapes(void **state) {
 
     set_rows(4);
     static pgc_tensor_info fixed[2] = {{"x", PGC_F32, 2, {-1, 5}, "f32[n,5]"}};
-    fixed[1] = stand_in.info.inputs[1];
-    t.description.info.inputs = fixed;
+    fixed[1] = stand_in.entries->info.inputs[1];
+    t.entry.info.inputs = fixed;
     assert_fails(PGC_BAD_INPUT, "input 'x': expected f32[n,5], found f32[4,3]: axis 1 must be 5");
 }
 
@@ -171,7 +174,7 @@ static void odd_plan(const int64_t *sizes, int64_t *plan) {
 
 static void refuses_plans_that_wrap_or_go_negative(void **state) {
     (void)state;
-    t.description.run.plan = odd_plan;
+    t.entry.code.plan = odd_plan;
     set_rows(1 << 16); /* the workspace's size wraps to exactly 0 */
     assert_fails(PGC_BAD_INPUT, "the inputs are too large");
     set_rows(3);

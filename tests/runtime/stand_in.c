@@ -35,28 +35,29 @@ void pgc_plan_run(const int64_t *sizes, int64_t *plan) {
 }
 
 /* The flops are overstated, so that a few tasks are worth sharing out. */
-void pgc_host_run(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
-                  void *const *inputs, void *const *outputs, void *workspace) {
+static void host_run(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+                     void *const *inputs, void *const *outputs, void *workspace) {
     void *first[] = {inputs[0], inputs[1], params[FACTOR], workspace};
     void *second[] = {workspace, params[BIAS], outputs[0]};
     pgc_launch(context, sizes, pick_kernel, first, 0, plan[1], plan[1] * 10000, 16);
     pgc_launch(context, sizes, bias_kernel, second, 1, plan[1], plan[1] * 10000, 8);
 }
 
-void pgc_plan_prepare(const int64_t *sizes, int64_t *plan) {
+static void plan_prepare(const int64_t *sizes, int64_t *plan) {
     (void)sizes;
     plan[0] = 0;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is a HostFunction */
-void pgc_host_prepare(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
-                      void *const *inputs, void *const *outputs, void *workspace) {
+static void host_prepare(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+                         void *const *inputs, void *const *outputs, void *workspace) {
     (void)context, (void)sizes, (void)plan, (void)inputs, (void)workspace;
     const float *scale = params[SCALE];
     *(float *)outputs[0] = scale[0] * scale[1];
 }
 
-const Description stand_in = {
+static const EntryPoint run = {
+    .name = "run",
     .info = {.struct_size = sizeof(pgc_info),
              .isa = "x86-64",
              .input_count = 2,
@@ -67,20 +68,26 @@ const Description stand_in = {
              .launch_count = 2,
              .external_count = 2},
     .input_axes = (const InputAxes[]){{{0, 1}}, {{0}}},
-    .size_count = 2,
     .rule_count = 1,
-    .size_names = (const char *const[]){"n", "m"},
     .rules = (const SizeRule[]){{"m", "2", true, "pick 'y': there must be a choice"}},
     .sites = (const char *const[]){"pick", "bias"},
+    .code = {pgc_plan_run, host_run, 4},
+};
+
+const Description stand_in = {
+    .entry_count = 1,
+    .entries = &run,
+    .size_count = 2,
+    .size_names = (const char *const[]){"n", "m"},
     .checks = (const char *const[]){"pick 'y': the index must be below m"},
     .param_count = PARAM_COUNT,
+    .bound_count = 2,
     .prepared_count = 1,
     .constants = (const void *const[PARAM_COUNT]){0},
     .bound = (const LoadedParam[]){{{"scale", PGC_F32, 1, {2}, "f32[2]"}, SCALE, false},
                                    {{"bias", PGC_F32, 0, {0}, "f32[]"}, BIAS, true}},
     .prepared = (const LoadedParam[]){{{"factor", PGC_F32, 0, {0}, "f32[]"}, FACTOR, true}},
-    .run = {pgc_plan_run, pgc_host_run, 4},
-    .prepare = {pgc_plan_prepare, pgc_host_prepare, 1},
+    .prepare = {plan_prepare, host_prepare, 1},
 };
 
 pgc_status load_with_header(const Description *description, const char *header, size_t cut,

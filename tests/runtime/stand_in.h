@@ -16,6 +16,7 @@
 #include "runtime/api.h"
 
 extern const Description stand_in;
+PlanFunction pgc_plan_run;
 
 #define SCALE_ENTRY "\"scale\":{\"dtype\":\"F32\",\"shape\":[2],\"data_offsets\":[0,8]}"
 #define BIAS_ENTRY "\"bias\":{\"dtype\":\"F32\",\"shape\":[],\"data_offsets\":[8,12]}"

@@ -57,8 +57,9 @@ static void names_what_differs_from_the_model(void **state) {
     assert_refused(WITH_SCALE("F32", "2", "8,16"), 0, "'scale' is truncated");
     assert_refused("{" SCALE_ENTRY "}", 0, "expected tensor 'bias' (f32[]), found none");
     assert_refused("{" BIAS_ENTRY "," BIAS_ENTRY "}", 0, "'bias' appears twice");
-    assert_refused("{\"a\\nb\":{\"dtype\":\"U8\",\"shape\":[],\"data_offsets\":[0,1]}}", 0,
-                   "found tensor 'a\\x0ab', which this model does not have");
+    assert_refused("{\"a\\nb\":{\"dtype\":\"U8\",\"shape\":[],\"data_offsets\":[0,1]}," SCALE_ENTRY
+                   "," BIAS_ENTRY "}",
+                   0, "found tensor 'a\\x0ab', which this model does not have");
 }
 
 static void refuses_broken_json(void **state) {
@@ -101,7 +102,7 @@ static void names_the_file_that_it_looked_for(void **state) {
 static void refuses_a_path_that_it_would_not_read(void **state) {
     (void)state;
     Description embedded = stand_in;
-    embedded.info.external_count = 0;
+    embedded.bound_count = 0;
     pgc_model *model = NULL;
     pgc_error error;
     assert_int_equal(load_with_header(&embedded, "{}", 0, &model, &error), PGC_BAD_ARGUMENT);

@@ -105,8 +105,9 @@ Program *load_source(Job *job) {
 bool compile_program(Job *job, Passes passes, Program *program, const char *path,
                      const char *runtime_cache) {
     const Options *options = &job->options;
-    CodegenOptions codegen = {job->target, (Emit)options->emit,
-                              options->name ? options->name : "model", options->cc, runtime_cache};
+    CodegenOptions codegen = {
+        job->target, (Emit)options->emit, options->name ? options->name : "model",
+        options->cc, runtime_cache,       options->weights == WEIGHTS_EXTERNAL};
     Staging *staging = staging_create(job->arena);
     return run_passes(job, passes, program) &&
            (!job->dumps || dump_code(job->dumps, program, codegen)) &&

@@ -82,7 +82,7 @@ static int set_up(void **state) {
     Bytes object = contents(in_scratch("code.o"));
     object.data = arena_copy(t.arena, object.data, object.size);
     VEC_PUSH(t.arena, &t.code.parts, object);
-    t.code.manifest.run_plan_length = 2;
+    VEC_PUSH(t.arena, &t.code.manifest.hosts, (HostCode){program_entry(t.program), "run", 2});
     t.options.name = "my_net";
     t.options.cache = in_scratch("cache");
     link_to("net.so", t.options);

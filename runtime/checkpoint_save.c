@@ -1,0 +1,110 @@
+/* Writing a state as a safetensors file. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/api.h"
+#include "runtime/replace_file.h"
+#include "runtime/state.h"
+#include "runtime/tensor_file.h"
+
+/* The format allows no gaps, so the widest elements come first, which keeps them all aligned.
+ * Returns the param that follows `param`, or the first for NULL; NULL after the last. */
+static const StateParam *next_in_file(const Description *description, const StateParam *param) {
+    size_t width = param ? pgc_dtype_size(param->info.tensor.dtype) : sizeof(int64_t);
+    size_t next = param ? (size_t)(param - description->state) + 1 : 0;
+    for (; width; width /= 2, next = 0)
+        for (; next < description->state_count; next++)
+            if (pgc_dtype_size(description->state[next].info.tensor.dtype) == width)
+                return &description->state[next];
+    return NULL;
+}
+
+#define FOR_EACH_IN_FILE(param, description)                               \
+    for (const StateParam *param = next_in_file(description, NULL); param; \
+         param = next_in_file(description, param))
+
+static void put_json_string(FILE *out, const char *before, const char *text) {
+    fprintf(out, "%s\"", before);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at < ' ' || *at == '"' || *at == '\\' || *at == 0x7f)
+            fprintf(out, "\\u%04x", *at);
+        else
+            fputc(*at, out);
+    }
+    fputc('"', out);
+}
+
+static void put_entry(FILE *out, const pgc_tensor_info *tensor, size_t begin) {
+    put_json_string(out, ",", tensor->name);
+    fprintf(out, ":{\"dtype\":\"%s\",\"shape\":[", pgc_file_dtype(tensor->dtype));
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        fprintf(out, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
+    fprintf(out, "],\"data_offsets\":[%zu,%zu]}", begin, begin + pgc_info_bytes(tensor));
+}
+
+static void put_header(FILE *out, const pgc_state *state) {
+    fputs("{\"__metadata__\":{\"" CHECKPOINT_KEY "\":\"" CHECKPOINT_VERSION "\"", out);
+    for (const Note *note = state->notes; note; note = note->next) {
+        put_json_string(out, ",", note->key);
+        put_json_string(out, ":", note->text);
+    }
+    fputc('}', out);
+    size_t offset = 0;
+    FOR_EACH_IN_FILE (param, state->model->description) {
+        put_entry(out, &param->info.tensor, offset);
+        offset += pgc_info_bytes(&param->info.tensor);
+    }
+    fputc('}', out);
+    fprintf(out, "%*s", (int)(-(size_t)ftell(out) % sizeof(int64_t)), "");
+}
+
+typedef struct Checkpoint {
+    const pgc_state *state;
+    char *header;
+    size_t header_size;
+} Checkpoint;
+
+static bool write_checkpoint(FILE *out, const void *argument) {
+    const Checkpoint *checkpoint = argument;
+    uint64_t size = checkpoint->header_size;
+    if (!fwrite(&size, sizeof size, 1, out) || !fwrite(checkpoint->header, size, 1, out))
+        return false;
+    FOR_EACH_IN_FILE (param, checkpoint->state->model->description) {
+        size_t bytes = pgc_info_bytes(&param->info.tensor);
+        if (bytes && !fwrite(checkpoint->state->params[param->index], bytes, 1, out)) return false;
+    }
+    return true;
+}
+
+static pgc_status check_names(const Description *description, const char *path, pgc_error *error) {
+    for (size_t i = 0; i < description->state_count; i++) {
+        const char *name = description->state[i].info.tensor.name;
+        if (!pgc_is_utf8(name) || strcmp(name, "__metadata__") == 0)
+            return FAIL(error, PGC_CANNOT_SAVE, "%s: safetensors cannot hold a tensor called '%s'",
+                        path, name);
+    }
+    return PGC_OK;
+}
+
+static pgc_status make_header(Checkpoint *checkpoint, const char *path, pgc_error *error) {
+    FILE *out = open_memstream(&checkpoint->header, &checkpoint->header_size);
+    if (!out) return OUT_OF_MEMORY(error);
+    put_header(out, checkpoint->state);
+    bool failed = ferror(out);
+    if (fclose(out) != 0 || failed || !checkpoint->header) return OUT_OF_MEMORY(error);
+    if (checkpoint->header_size <= MAX_HEADER_BYTES) return PGC_OK;
+    return FAIL(error, PGC_CANNOT_SAVE, "%s: the names and notes take more than %d bytes", path,
+                MAX_HEADER_BYTES);
+}
+
+pgc_status pgc_state_save(const pgc_state *state, const char *path, pgc_error *error) {
+    REQUIRE(state, "a state", error);
+    REQUIRE(path, "a path", error);
+    TRY(check_names(state->model->description, path, error));
+    Checkpoint checkpoint = {state};
+    pgc_status status = make_header(&checkpoint, path, error);
+    if (status == PGC_OK) status = pgc_replace_file(path, write_checkpoint, &checkpoint, error);
+    free(checkpoint.header);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* A context, as the parts of a call see it. */
+#ifndef PGC_RUNTIME_CONTEXT_H
+#define PGC_RUNTIME_CONTEXT_H
+
+#include "runtime/launcher.h"
+#include "runtime/plan.h"
+#include "runtime/state.h"
+
+struct pgc_context {
+    const pgc_model *model;
+    pgc_state *bound_state;
+    pgc_state *own_state; /* made by a `run` that finds none bound */
+    Launcher launcher;
+    Plan *plans; /* one for each entry point, so that calling them in turn plans nothing anew */
+    Plan *plan;  /* that of the call in progress */
+    Region callers_workspace, own_workspace;
+    Region lent;     /* the outputs that the caller borrows */
+    void *buffers[]; /* the inputs' data, and then the outputs' */
+};
+
+static inline pgc_state *pgc_context_state(const pgc_context *context) {
+    return context->bound_state ? context->bound_state : context->own_state;
+}
+
+pgc_status pgc_check_buffers(const pgc_context *context, const pgc_tensor *inputs,
+                             const pgc_tensor *outputs, pgc_error *error);
+pgc_status pgc_lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t count,
+                            pgc_error *error);
+/* Outputs of a found size are lent from where they were made, or copied to the caller's memory. */
+pgc_status pgc_deliver_found_outputs(pgc_context *context, pgc_tensor *outputs, pgc_error *error);
+
+#endif
