@@ -72,6 +72,11 @@ Program *load_program(Arena *arena, const char *path, const LoadOptions *options
     path = find_program(arena, path, diag);
     if (!path || !file_map(arena, path, &file, diag)) return NULL;
 
+    if (looks_like_pgir(file) && options->startup) {
+        diag_error(diag, "%s: --startup is for Paddle programs; .pgir text has its own @init",
+                   path);
+        return NULL;
+    }
     if (looks_like_pgir(file)) return read_pgir(arena, path, file, options, diag);
     const char *found = identify_file(file);
     if (!found && looks_like_paddle(file)) return read_paddle(arena, path, file, options, diag);

@@ -16,6 +16,8 @@ static const Distribution offset = {0, 0.1}, unit = {0, 1}, factor = {1, 0.1}, s
 /* The scale of a quantiser: it takes in nearly all of a unit distribution. */
 static const Distribution range = {4, 0.2};
 
+static const Distribution learning_rate = {1e-3};
+
 typedef struct Walk {
     Program *program;
     uint64_t seed;
@@ -25,7 +27,7 @@ typedef struct Walk {
 } Walk;
 
 static bool is_absent(const Param *param) {
-    return param && param_kind(param) == PARAM_BOUND && !param_tensor(param)->data;
+    return param && param_kind(param) != PARAM_PREPARED && !param_tensor(param)->data;
 }
 
 /* Uniform in (-1, 1): a hash of the position, which compilers vectorise. */
@@ -56,7 +58,7 @@ static Distribution draw(Walk *walk, Param *param, Distribution from) {
         for (int64_t i = 0; i < count; i++)
             tensor_set_float(&tensor, i, mean + (reach * noise(key, (uint32_t)i)));
     }
-    param_set(param, PARAM_CONSTANT, tensor.data);
+    param_set(param, param_is_mutable(param) ? param_kind(param) : PARAM_CONSTANT, tensor.data);
     return count == 1 ? (Distribution){tensor_get_float(&tensor, 0)} : from;
 }
 
@@ -103,18 +105,31 @@ static double aim(const Op *op) {
     return 1;
 }
 
+/* An optimizer starts as if it had taken no step. Its operands begin with the param, the gradient
+ * and the rate. */
+static Distribution optimizer_role(const Op *op, int operand) {
+    enum { RATE = 2, POWER_1 = 5, POWER_2 };
+    if (operand < RATE) return offset;
+    if (operand == RATE) return learning_rate;
+    if (operand < POWER_1) return (Distribution){0};
+    return (Distribution){op_float(op, operand == POWER_1 ? "beta1" : "beta2")};
+}
+
 static Distribution role(const Walk *walk, const Op *op, int operand) {
     static const struct {
         const char *op;
         int operand;
-    } factors[] = {{"batch_norm", 1}, {"batch_norm", 4}, {"layer_norm", 1}, {"mul", 0},
-                   {"mul", 1},        {"div", 1},        {"pow", 0},        {"sqrt", 0},
+    } factors[] = {{"batch_norm", 1}, {"batch_norm", 4}, {"batch_norm_train", 1},
+                   {"layer_norm", 1}, {"mul", 0},        {"mul", 1},
+                   {"div", 1},        {"pow", 0},        {"sqrt", 0},
                    {"rsqrt", 0},      {"log", 0},        {"reciprocal", 0}};
     double products = fan_in(op);
     if (products > 0 && operand < 2) {
         double input = mean_square(operand_estimate(walk, op, 1 - operand));
         return (Distribution){0, aim(op) / sqrt(products * fmin(fmax(input, 1e-4), 1e8))};
     }
+    if (op_is(op, "sgd") || op_is(op, "momentum") || op_is(op, "adam"))
+        return optimizer_role(op, operand);
     if (op_is(op, "embedding") || op_is(op, "gather")) return unit;
     if ((op_is(op, "quantize") || op_is(op, "dequantize")) && operand == 1) return range;
     if (op_is(op, "prelu") && operand == 1) return slope;
@@ -167,7 +182,8 @@ static Distribution result_estimate(const Walk *walk, const Op *op) {
     if (constant && tensor_count(constant) == 1)
         return (Distribution){tensor_get_float(constant, 0)};
     if (fan_in(op) > 0) return (Distribution){0, aim(op)};
-    if (op_operand_count(op) == 0 || op_is(op, "layer_norm")) return unit;
+    if (op_operand_count(op) == 0 || op_is(op, "layer_norm") || op_is(op, "batch_norm_train"))
+        return unit;
 
     Distribution x = operand_estimate(walk, op, 0);
     if (op_is(op, "quantize") || op_is(op, "dequantize")) {
@@ -203,6 +219,8 @@ bool fill_random_params(Program *program, uint64_t seed, Diag *diag) {
     Walk walk = {program, seed, diag, NEW_ARRAY(scratch, Distribution, values),
                  NEW_ARRAY(scratch, Param *, values)};
     for (int i = 0; i < values; i++) walk.estimate[i] = unit;
+    Param *rate = program_find_param(program, LEARNING_RATE);
+    if (is_absent(rate)) draw(&walk, rate, learning_rate);
     for (int i = 0; i < program_function_count(program); i++)
         FOR_EACH_NESTED_OP (op, program_function(program, i)) visit(&walk, op);
     for (int i = 0; i < program_param_count(program); i++)

@@ -22,6 +22,14 @@ static const char neutral_at_0[] =
 static const char neutral_at_1[] = " head_number Scale_in Scale_in_eltwise Scale_out Scale_weights"
                                    " Scale_x Scale_y scale_out scale_x scale_y ";
 
+bool attr_is_harmless(const char *name) {
+    size_t length = strlen(name);
+    if (length == 0 || strchr(name, ' ')) return false;
+    for (const char *at = strstr(harmless, name); at; at = strstr(at + 1, name))
+        if (at[-1] == ' ' && at[length] == ' ') return true;
+    return false;
+}
+
 static bool is_empty(const Argument *argument) {
     const SourceAttr *attr = argument->attr;
     if (!attr) return argument->values.count == 0;
@@ -129,7 +137,8 @@ static bool changes_nothing(Arena *arena, const Argument *argument) {
     const char *word = arena_printf(arena, " %s ", attr->name);
     if (strstr(neutral_at_0, word)) return is_empty(argument) || holds_only(attr, 0);
     if (strstr(neutral_at_1, word)) return is_empty(argument) || holds_only(attr, 1);
-    return strstr(harmless, word) || strstr(calibration, word) || is_slot_threshold(attr->name);
+    return attr_is_harmless(attr->name) || strstr(calibration, word) ||
+           is_slot_threshold(attr->name);
 }
 
 static const char *attr_text(Arena *arena, const SourceAttr *attr) {

@@ -11,6 +11,9 @@ Checkpoint flow_checkpoint(Import *im, const SourceOp *op) {
     Variables read = source_reads(im->arena, op);
     for (int i = 0; i < read.count; i++)
         if (read.items[i]->is_weight) import_read(im, read.items[i]);
+    Variables changed = flow_changed(im, op);
+    for (int i = 0; i < changed.count; i++)
+        if (changed.items[i]->is_weight) import_read(im, changed.items[i]);
     size_t size = sizeof(Binding) * (size_t)im->source->variables.count;
     return (Checkpoint){builder_block(im->b), arena_copy(im->arena, im->bindings, size),
                         im->error_count, program_size_count(builder_program(im->b))};
@@ -55,12 +58,15 @@ Variables flow_changed(Import *im, const SourceOp *op) {
     for (int i = 0; i < op->blocks.count; i++) {
         Variables written = op->blocks.items[i]->written;
         for (int k = 0; k < written.count; k++)
-            if (!written.items[k]->is_weight) VEC_PUSH(im->arena, &changed, written.items[k]);
+            if (!written.items[k]->is_weight || written.items[k]->is_mutable)
+                VEC_PUSH(im->arena, &changed, written.items[k]);
     }
     return changed;
 }
 
-Value *flow_peek(Import *im, const Variable *variable) { return im->bindings[variable->id].value; }
+Value *flow_peek(Import *im, const Variable *variable) {
+    return variable->is_mutable ? import_read(im, variable) : im->bindings[variable->id].value;
+}
 
 Value *flow_condition(Import *im, const Variable *variable) {
     return ir_cast(im->b, ir_reshape(im->b, import_read(im, variable), (Dims){0}), BOOL);
@@ -205,11 +211,9 @@ static void import_if(Import *im, const SourceOp *op) {
 
 static void import_conditional_block(Import *im, const SourceOp *op) {
     Variables test = flow_slot(op, "Cond");
-    const SourceAttr *scalar = source_attr(op, "is_scalar_condition");
     if (test.count != 1 || op->blocks.count != 1)
         flow_fail(im, op, "expected one condition and one block");
-    else if (!scalar || scalar->kind != SOURCE_NUMBERS || tensor_count(&scalar->numbers) != 1 ||
-             !tensor_get_int(&scalar->numbers, 0))
+    else if (!source_integer(op, "is_scalar_condition", 0))
         flow_fail(im, op, "unsupported attribute is_scalar_condition = 0");
     else
         import_branch(im, op, test.items[0], (Variables){0});

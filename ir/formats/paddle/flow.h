@@ -23,7 +23,7 @@ void flow_fail(Import *im, const SourceOp *op, const char *message);
 
 /* The variables of a legacy slot. */
 Variables flow_slot(const SourceOp *op, const char *name);
-/* What the op's blocks write around them, but for weights. */
+/* What the op's blocks write around them, but for constant weights. */
 Variables flow_changed(Import *im, const SourceOp *op);
 /* What the variable holds; NULL if nothing has written it. */
 Value *flow_peek(Import *im, const Variable *variable);

@@ -25,6 +25,9 @@ typedef struct LodResult {
     Value *counts;
 } LodResult;
 
+/* The ops that a forward op was imported as. */
+typedef struct Trace Trace;
+
 typedef struct Import {
     const Source *source;
     const LoadOptions *options;
@@ -40,15 +43,48 @@ typedef struct Import {
     int error_count; /* of problems and errors so far, repeats included */
     int depth;       /* of the block that is being imported */
     int trials;      /* of loop bodies so far */
+
+    bool is_startup;
+    Value *key;         /* RANDOM_STATE, once an op has asked for it */
+    int streams;        /* of random numbers so far */
+    Trace **traces;     /* by the position of the op */
+    VEC(Value *) views; /* through which traced ops read their operands */
 } Import;
+
+/* From an op's type to its Importer. */
+Map *importers_by_type(Arena *arena, Format format);
 
 /* Lists a problem with the current op, and returns poison. */
 Value *import_report(Import *im, const char *message);
 /* Empties the builder's errors, passing them on if they are `wanted`. True if there were any. */
 bool import_drain_errors(Import *im, bool wanted);
+void import_list_problems(Import *im);
+/* Reports a variable that pgc has no type for. */
+bool import_check_type(Import *im, const Variable *variable);
 Value *import_read(Import *im, const Variable *variable);
 void import_write(Import *im, const Variable *variable, Value *value);
 void import_op(Import *im, const SourceOp *op);
+
+/* ---- Weights and state: state.c ---- */
+
+/* Makes the weight a param. */
+Value *read_weight(Import *im, const Variable *weight);
+/* The param that gets its first value from this variable of the start-up program, or NULL. */
+const Param *started_param(const Import *im, const Source *main, const Variable *variable);
+void store_variable(Import *im, const Param *param, const Variable *variable);
+/* Stores all that the ops have changed. */
+void store_state(Import *im);
+
+/* ---- Gradient ops: gradient.c ---- */
+
+/* Around the import of an op whose gradient is wanted. The first replaces some of `operands`. */
+void trace_begin(Import *im, const SourceOp *op, Values *operands);
+void trace_end(Import *im, const SourceOp *op);
+void import_gradient(Import *im, const SourceOp *op);
+/* Once the function is complete, removes the views and whatever no result needs. */
+void tidy_gradients(Import *im);
+
+/* ---- Control flow ---- */
 
 /* An op of control flow reads and writes the variables itself. The names are op types. */
 typedef struct FlowImporter {

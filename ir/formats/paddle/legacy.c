@@ -215,8 +215,21 @@ static bool add_port(Source *source, Ports *ports, const SourceOp *op, Slots slo
     if (slots.count != 1 || slots.items[0].variables.count != 1)
         return diag_error(diag, "a %s op does not name exactly one variable", op->type);
     Variable *variable = slots.items[0].variables.items[0];
-    source_add_port(source, ports, variable->name, variable, source_column(op, ports->count));
+    source_add_port(source, ports, variable->name, variable,
+                    source_integer(op, "col", ports->count));
     return true;
+}
+
+/* The caller takes the place of a reader, and gives what it would have read. */
+static void add_read_variables(Source *source, const SourceOp *op) {
+    Variables read = slot_variables(source->arena, op->outputs);
+    for (int i = 0; i < read.count; i++)
+        source_add_port(source, &source->inputs, read.items[i]->name, read.items[i],
+                        source->inputs.count);
+}
+
+static bool makes_reader(const SourceOp *op) {
+    return strncmp(op->type, "create_", strlen("create_")) == 0 && strstr(op->type, "_reader");
 }
 
 static bool add_op(Source *source, SourceOp op, Diag *diag) {
@@ -224,7 +237,10 @@ static bool add_op(Source *source, SourceOp op, Diag *diag) {
         return add_port(source, &source->inputs, &op, op.outputs, diag);
     if (strcmp(op.type, "fetch") == 0)
         return add_port(source, &source->outputs, &op, op.inputs, diag);
-    VEC_PUSH(source->arena, &source->ops, op);
+    if (strcmp(op.type, "read") == 0)
+        add_read_variables(source, &op);
+    else if (!makes_reader(&op))
+        VEC_PUSH(source->arena, &source->ops, op);
     return true;
 }
 

@@ -196,18 +196,31 @@ double arg_float(Node *n, const char *name, double fallback) {
 
 bool arg_bool(Node *n, const char *name, bool fallback) { return arg_int(n, name, fallback) != 0; }
 
+/* A float weight is known, but must stay an operand if it is ever to be trained. */
+static bool settled_numbers(Node *n, const Argument *argument, Tensor *numbers) {
+    const Value *first = argument->attr ? NULL : argument->values.at[0];
+    if (first && value_op_if(first, "param") && dtype_is_float(value_dtype(first))) return false;
+    return known_numbers(n, argument, numbers);
+}
+
+bool arg_is_known(Node *n, const char *name) {
+    const Argument *argument = find(n, name);
+    Tensor numbers;
+    return !argument || known_numbers(n, argument, &numbers);
+}
+
 bool arg_is(Node *n, const char *name, double value) {
     const Argument *argument = find(n, name);
     Tensor number;
     if (!argument) return true;
-    return known_numbers(n, argument, &number) && tensor_count(&number) == 1 &&
+    return settled_numbers(n, argument, &number) && tensor_count(&number) == 1 &&
            tensor_get_float(&number, 0) == value;
 }
 
 Value *arg_scalar(Node *n, const char *name, DType dtype, double fallback) {
     const Argument *argument = find(n, name);
     Tensor number;
-    if (argument && !argument->attr && !known_numbers(n, argument, &number))
+    if (argument && !argument->attr && !settled_numbers(n, argument, &number))
         return ir_cast(n->b, ir_reshape(n->b, arg_value(n, name), (Dims){0}), dtype);
     if (!one_number(n, name, &number)) return ir_scalar(n->b, dtype, fallback);
     if (dtype_is_float(number.dtype)) return ir_scalar(n->b, dtype, tensor_get_float(&number, 0));

@@ -35,6 +35,7 @@ extern const Importer array_importers[], recurrent_importers[], set_value_import
 
 extern const Importer box_importers[], detection_importers[], prior_importers[],
     sorting_importers[];
+extern const Importer loss_importers[], optimizer_importers[], random_importers[];
 
 /* The tables one by one, then NULL. */
 const Importer *importer_table(int index);
@@ -58,6 +59,7 @@ struct Node {
     VEC(const char *) errors;
     bool has_poison;
     const SourceOp *source;
+    struct Import *import;
 };
 
 /* Gives `n` the arguments and outputs of `op`. `operands` has an item an input slot. */
@@ -84,12 +86,21 @@ bool node_check_rank(Node *n, const Value *x, int least, int most);
 /* `axis`, counted from the end if it is negative, as one of `rank`. A scalar has the axis 0. */
 int node_axis(Node *n, int64_t axis, int rank);
 
+/* Whether the op belongs to a training program, or to its start-up program. */
+bool node_may_train(const Node *n);
+/* What a random op needs: the value of RANDOM_STATE, and an attribute `stream` that no other has.
+ */
+Value *node_random_key(Node *n);
+Attr node_stream(Node *n);
+
 bool arg_given(Node *n, const char *name);
 Value *arg_value(Node *n, const char *name);
 Value *arg_optional(Node *n, const char *name); /* NULL if it is left out */
 Values arg_values(Node *n, const char *name);   /* at least one */
 /* One number of rank 0, which may be known only at run time. */
 Value *arg_scalar(Node *n, const char *name, DType dtype, double fallback);
+/* True if the argument is known at compile time, or is left out. */
+bool arg_is_known(Node *n, const char *name);
 /* True if that number is known to be `value`, or is left out. */
 bool arg_is(Node *n, const char *name, double value);
 

@@ -208,7 +208,8 @@ static bool add_input(Parser *p, const json_t *from, const SourceOp *op) {
     Ports *inputs = &p->source->inputs;
     Variable *variable = parse_named(p, first_in(from, "O"), name, "input");
     if (variable)
-        source_add_port(p->source, inputs, name, variable, source_column(op, inputs->count));
+        source_add_port(p->source, inputs, name, variable,
+                        source_integer(op, "col", inputs->count));
     return variable != NULL;
 }
 
@@ -219,7 +220,7 @@ static bool add_output(Parser *p, const json_t *from, const SourceOp *op, Variab
                           operands.count);
     Ports *outputs = &p->source->outputs;
     source_add_port(p->source, outputs, *name ? name : operands.items[0]->name, operands.items[0],
-                    source_column(op, outputs->count));
+                    source_integer(op, "col", outputs->count));
     define(p, first_in(from, "O"), operands);
     return true;
 }
@@ -253,16 +254,67 @@ static bool is_one_value(Variables variables) {
     return variables.count && variables.count == (variables.items[0]->row_counts ? 2 : 1);
 }
 
-/* An op with one result, whose name ends in an underscore, overwrites an operand. */
+/* The operand that a result overwrites, or -1. Such an op's name ends in an underscore. */
+static int64_t overwritten(const SourceOp *op, size_t results, size_t index) {
+    static const struct {
+        const char *type;
+        Ints operands; /* by result */
+    } known[] = {
+        {"adam_", {7, {0, 3, 4, 5, 6, 7, 8}}},
+        {"adamw_", {7, {0, 3, 4, 5, 6, 7, 8}}},
+        {"assign_out_", {1, {1}}},
+        {"batch_norm_", {3, {-1, 1, 2}}},
+        {"momentum_", {3, {0, 2, 4}}},
+        {"sgd_", {2, {0, 3}}},
+        {"share_data_", {0}},
+        {"sync_batch_norm_", {3, {-1, 1, 2}}},
+    };
+    for (int i = 0; i < COUNT_OF(known); i++)
+        if (strcmp(op->type, known[i].type) == 0)
+            return index < (size_t)known[i].operands.count ? known[i].operands.at[index] : -1;
+    const char *underscore = strrchr(op->type, '_');
+    return underscore && !underscore[1] && results == 1 ? 0 : -1;
+}
+
 static Variables parse_output(Parser *p, const SourceOp *op, const json_t *results, size_t index) {
     const json_t *result = json_array_get(results, index);
-    const char *underscore = strrchr(op->type, '_');
-    int target = strcmp(op->type, "assign_out_") == 0 ? 1 : 0;
-    bool in_place = underscore && !underscore[1] && json_array_size(results) == 1 &&
-                    op->inputs.count > target && is_one_value(op->inputs.items[target].variables);
-    if (!in_place) return parse_result(p, result, id_name(p, result));
-    alias(p, result, op->inputs.items[target].variables.items[0]);
-    return op->inputs.items[target].variables;
+    int64_t target = overwritten(op, json_array_size(results), index);
+    if (target < 0 || target >= op->inputs.count)
+        return parse_result(p, result, id_name(p, result));
+    Variables operand = op->inputs.items[target].variables;
+    if (operand.count == 0 && index > 0) return operand;
+    if (!is_one_value(operand)) return parse_result(p, result, id_name(p, result));
+    alias(p, result, operand.items[0]);
+    return operand;
+}
+
+/* An op that gives its operand a name is an assignment to the variable of that name. */
+static void name_operand(Parser *p, SourceOp *op, const char *name) {
+    Variable *variable = source_variable(p->source, name);
+    *op = (SourceOp){"assign", op->inputs};
+    VEC_PUSH(p->arena, &op->outputs, (Slot){NULL, one_variable(p, variable)});
+}
+
+/* `detach` makes a twin, which sees whatever later overwrites the other. */
+static void add_op(Parser *p, SourceOp op) {
+    SourceOps *ops = p->block ? &p->block->ops : &p->source->ops;
+    VEC_PUSH(p->arena, ops, op);
+    Variables read = slot_variables(p->arena, op.inputs);
+    Variables written = slot_variables(p->arena, op.outputs);
+    for (int i = 0; i < written.count; i++) {
+        Variable *changed = written.items[i];
+        for (Variable *twin = changed->twin; twin && twin != changed; twin = twin->twin) {
+            SourceOp copy = {"share_data_"};
+            VEC_PUSH(p->arena, &copy.inputs, (Slot){NULL, one_variable(p, changed)});
+            VEC_PUSH(p->arena, &copy.outputs, (Slot){NULL, one_variable(p, twin)});
+            VEC_PUSH(p->arena, ops, copy);
+        }
+    }
+    if (strcmp(op.type, "share_data_") != 0 || read.count != 1 || written.count != 1) return;
+    Variable *original = read.items[0], *twin = written.items[0];
+    if (twin->twin || twin == original) return;
+    twin->twin = original->twin ? original->twin : original;
+    original->twin = twin;
 }
 
 static bool parse_op(Parser *p, const json_t *from);
@@ -314,13 +366,15 @@ static bool parse_op(Parser *p, const json_t *from) {
         return true;
     }
 
+    if (has_tag(from, "0.set_parameter")) name_operand(p, &op, name_attr(&op, "parameter_name"));
+    if (has_tag(from, "0.shadow_output")) name_operand(p, &op, name_attr(&op, "output_name"));
+
     const json_t *regions = json_object_get(from, "regions");
     for (size_t i = 0; i < json_array_size(regions); i++)
         if (!parse_block(p, first_in(json_array_get(regions, i), "blocks"), &op)) return false;
     for (size_t i = 0; i < json_array_size(results); i++)
         VEC_PUSH(p->arena, &op.outputs, (Slot){NULL, parse_output(p, &op, results, i)});
-    SourceOps *ops = p->block ? &p->block->ops : &p->source->ops;
-    VEC_PUSH(p->arena, ops, op);
+    add_op(p, op);
     return true;
 }
 

@@ -130,8 +130,8 @@ const SourceAttr *source_attr(const SourceOp *op, const char *name) {
     return NULL;
 }
 
-int64_t source_column(const SourceOp *op, int64_t fallback) {
-    const SourceAttr *column = source_attr(op, "col");
-    bool given = column && column->kind == SOURCE_NUMBERS && tensor_count(&column->numbers) == 1;
-    return given ? tensor_get_int(&column->numbers, 0) : fallback;
+int64_t source_integer(const SourceOp *op, const char *name, int64_t fallback) {
+    const SourceAttr *attr = source_attr(op, name);
+    bool given = attr && attr->kind == SOURCE_NUMBERS && tensor_count(&attr->numbers) == 1;
+    return given ? tensor_get_int(&attr->numbers, 0) : fallback;
 }

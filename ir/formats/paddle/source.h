@@ -30,6 +30,11 @@ typedef struct Variable {
     struct Variable *row_counts; /* an array's second half, which follows it in every slot */
     bool is_sequence;            /* it has LoD offsets */
     const void *data;            /* a weight's, once it is found */
+    /* For a training program's weights: a step changes it; an optimizer does; the start-up program
+     * gives it a value. */
+    bool is_mutable, is_trainable, is_started;
+    struct Variable *twin;              /* the next in a ring of those that share their memory */
+    const struct Variable *gradient_of; /* if a gradient op writes it */
 } Variable;
 
 typedef VEC(Variable *) Variables;
@@ -54,12 +59,23 @@ typedef struct SourceAttr {
 SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count);
 
 typedef struct SourceBlock SourceBlock;
+typedef struct Pairing Pairing;
+
+/* A place among the operands or the results of an op, and the variable for its gradient. */
+typedef struct Link {
+    int slot, item;
+    Variable *gradient;
+} Link;
+
+typedef VEC(Link) Links;
 
 typedef struct SourceOp {
     const char *type;
     Slots inputs, outputs;
     VEC(SourceAttr) attrs;
     VEC(const SourceBlock *) blocks;
+    const Pairing *pairing; /* of a gradient op */
+    Links wanted;           /* the operands whose gradients such ops ask for */
 } SourceOp;
 
 typedef VEC(SourceOp) SourceOps;
@@ -98,6 +114,9 @@ typedef struct Source {
     Variables variables;
     Map *by_name;
     Ports inputs, outputs;
+    bool trains, updates;     /* it has gradient ops or optimizer ops; it has optimizer ops */
+    Variable *learning_rate;  /* the weight that becomes the state LEARNING_RATE, or NULL */
+    const void *random_state; /* the data of RANDOM_STATE, if a checkpoint gave it */
 } Source;
 
 /* A variable that hides any other of its name, which `by_name` goes on giving. */
@@ -112,8 +131,10 @@ void source_add_port(Source *source, Ports *ports, const char *name, Variable *v
                      int64_t column);
 /* NULL if there is none. */
 const SourceAttr *source_attr(const SourceOp *op, const char *name);
-/* The `col` of a feed or a fetch, or `fallback`. */
-int64_t source_column(const SourceOp *op, int64_t fallback);
+/* True for attributes that say where or how an op ran, and not what it computes. */
+bool attr_is_harmless(const char *name);
+/* An attribute that is one number, or `fallback`. */
+int64_t source_integer(const SourceOp *op, const char *name, int64_t fallback);
 
 MUST_USE bool parse_legacy(Source *source, Bytes file, Diag *diag);
 MUST_USE bool parse_pir(Source *source, Bytes file, Diag *diag);
@@ -124,7 +145,9 @@ MUST_USE bool parse_tensor_description(Arena *arena, Bytes message, Variable *va
 MUST_USE bool load_weights(Arena *arena, Source *source, const char *program,
                            const LoadOptions *options, Diag *diag);
 
-/* Weights without data become params for `fill_random_params`. NULL on an error. */
-Program *import_source(Arena *arena, const Source *source, const LoadOptions *options, Diag *diag);
+/* Weights that get no value from a file or from `startup`, which may be NULL, become params for
+ * `fill_random_params`. NULL on an error. */
+Program *import_source(Arena *arena, const Source *source, const Source *startup,
+                       const LoadOptions *options, Diag *diag);
 
 #endif

@@ -10,6 +10,8 @@
 typedef struct Loader {
     Arena *keep, *scratch;
     Diag *diag;
+    Source *source;
+    const LoadOptions *options;
     Variables weights; /* sorted by name, as in a combined file */
 } Loader;
 
@@ -110,18 +112,41 @@ static bool read_records(Loader *l, const char *path, Bytes file, Variable **wei
 
 /* ---- Files ---- */
 
+/* A file may leave out what a training program can get elsewhere, such as an optimizer's state. */
+static bool is_optional(const Loader *l, const Variable *weight) {
+    return weight->is_started || (l->source->trains && l->options->random_params);
+}
+
+static const char *remedy(const Loader *l) {
+    return l->source->trains ? "; --startup FILE or --random-params SEED gives what is missing"
+                             : "";
+}
+
+static bool take_random_state(Loader *l, const char *path, const Safetensors *file) {
+    const Tensor *found = l->source->trains ? safetensors_find(file, RANDOM_STATE) : NULL;
+    if (found && !type_equal(tensor_type(found), (Type){I64, DIMS(dim_of(2))}))
+        return diag_error(l->diag, "%s: '" RANDOM_STATE "': expected i64[2], found %s", path,
+                          type_string(l->scratch, tensor_type(found)));
+    l->source->random_state = found ? found->data : NULL;
+    return true;
+}
+
 static bool read_safetensors(Loader *l, const char *path) {
     Safetensors file;
     if (!safetensors_read(l->keep, path, &file, l->diag)) return false;
     for (int i = 0; i < l->weights.count; i++) {
         Variable *weight = l->weights.items[i];
         const Tensor *found = safetensors_find(&file, weight->name);
-        if (!found) return diag_error(l->diag, "%s: holds no weight '%s'", path, weight->name);
+        if (!found && weight == l->source->learning_rate)
+            found = safetensors_find(&file, LEARNING_RATE);
+        if (!found && is_optional(l, weight)) continue;
+        if (!found)
+            return diag_error(l->diag, "%s: holds no weight '%s'%s", path, weight->name, remedy(l));
         Variable typed = {.element = element_of(found->dtype), .shape = found->shape};
         if (!match(l, path, weight, &typed)) return false;
         weight->data = found->data;
     }
-    return true;
+    return take_random_state(l, path, &file);
 }
 
 static bool read_combined(Loader *l, const char *path) {
@@ -137,6 +162,7 @@ static bool read_folder(Loader *l, const char *folder) {
         Bytes file;
         if (strstr(arena_printf(l->scratch, "/%s/", name), "/../"))
             return diag_error(l->diag, "weight '%s': its name leads out of the folder", name);
+        if (!is_file(path) && is_optional(l, l->weights.items[i])) continue;
         if (!file_map(l->keep, path, &file, l->diag) ||
             !read_records(l, path, file, &l->weights.items[i], 1))
             return false;
@@ -163,13 +189,22 @@ static const char *find_weights(Loader *l, const char *program) {
     return NULL;
 }
 
+static bool check_started(const Loader *l) {
+    for (int i = 0; i < l->weights.count; i++)
+        if (!is_optional(l, l->weights.items[i]))
+            return diag_error(l->diag,
+                              "%s gives no value to '%s'; name a file that has it with --params",
+                              l->options->startup, l->weights.items[i]->name);
+    return true;
+}
+
 static int by_name(const void *a, const void *b) {
     return strcmp((*(Variable *const *)a)->name, (*(Variable *const *)b)->name);
 }
 
 bool load_weights(Arena *arena, Source *source, const char *program, const LoadOptions *options,
                   Diag *diag) {
-    Loader l = {arena, source->arena, diag};
+    Loader l = {arena, source->arena, diag, source, options};
     for (int i = 0; i < source->variables.count; i++) {
         Variable *variable = source->variables.items[i];
         if (!variable->is_weight) continue;
@@ -183,12 +218,14 @@ bool load_weights(Arena *arena, Source *source, const char *program, const LoadO
     else if (!options->params)
         return true;
 
+    if (options->startup && !options->params) return check_started(&l);
     const char *path = options->params ? options->params : find_weights(&l, program);
     if (path) return is_directory(path) ? read_folder(&l, path) : read_combined(&l, path);
     return options->random_params ||
            diag_error(diag,
                       "expected its %d weights in %s, in __params__ or in a file each, found "
-                      "none; name them with --params, or make them up with --random-params SEED",
+                      "none; name them with --params, %sor make them up with --random-params SEED",
                       l.weights.count,
-                      path_base(path_with_extension(l.scratch, program, ".pdiparams")));
+                      path_base(path_with_extension(l.scratch, program, ".pdiparams")),
+                      source->trains ? "name the start-up program with --startup, " : "");
 }

@@ -215,7 +215,9 @@ static void print_param(Text *out, const Param *param, bool shares_weights) {
     print_name(out, keywords[param_kind(param)], param_name(param));
     text_puts(out, ": ");
     type_print(out, tensor_type(param_tensor(param)));
-    if (param_is_inline(param)) {
+    if (param_is_blank(param)) {
+        text_puts(out, " = 0");
+    } else if (param_is_inline(param)) {
         text_puts(out, " = ");
         elements_print(out, param_tensor(param));
     } else if (shares_weights && param_tensor(param)->data) {

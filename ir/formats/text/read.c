@@ -159,7 +159,7 @@ static const char *find_entry(Scanner s) {
         if (scan_accept(&s, "func")) {
             const char *name = scan_name(&s, '@', "");
             if (strcmp(name, "run") == 0) return name;
-            if (!*first && strcmp(name, "prepare") != 0) first = name;
+            if (!*first && strcmp(name, "prepare") != 0 && strcmp(name, "init") != 0) first = name;
         } else {
             scan_skip_group(&s);
         }

@@ -5,9 +5,16 @@
 
 enum { MAX_INLINE_ELEMENTS = 64 };
 
+bool param_is_blank(const Param *param) {
+    const Tensor *tensor = param_tensor(param);
+    if (!param_is_mutable(param) || !tensor->data || tensor_count(tensor) <= 1) return false;
+    const unsigned char *bytes = tensor->data;
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, tensor_bytes(tensor) - 1) == 0;
+}
+
 bool param_is_inline(const Param *param) {
     const Tensor *tensor = param_tensor(param);
-    return tensor->data && tensor_count(tensor) <= MAX_INLINE_ELEMENTS;
+    return tensor->data && (tensor_count(tensor) <= MAX_INLINE_ELEMENTS || param_is_blank(param));
 }
 
 const char *weights_path(Arena *arena, const char *text_path) {

@@ -9,6 +9,8 @@
 #include "ir/formats/tensors/safetensors.h"
 
 bool param_is_inline(const Param *param);
+/* State that is all zeros, as moments are at first. It is written in the text as one number. */
+bool param_is_blank(const Param *param);
 const char *weights_path(Arena *arena, const char *text_path);
 
 /* The params that belong in the file; `by_name` is left out. */

@@ -19,6 +19,12 @@ static Value *unary(Node *n) { return apply(n->b, n->op, arg_value(n, "x")); }
 
 static Value *identity(Node *n) { return arg_value(n, "x"); }
 
+/* What `Tensor.detach` is exported as. */
+static Value *detach(Node *n) {
+    Value *x = arg_value(n, "x");
+    return dtype_is_float(value_dtype(x)) ? ir_stop_gradient(n->b, x) : x;
+}
+
 static Value *cast(Node *n) {
     Value *x = arg_value(n, "x");
     return ir_cast(n->b, x, arg_dtype(n, "dtype", value_dtype(x)));
@@ -213,7 +219,7 @@ const Importer activation_importers[] = {
     {hard_tanh, NULL, "brelu(min: t_min, max: t_max)", "hardtanh(x, min: t_min, max: t_max)"},
     {identity, NULL, NULL, "assign_out_(x, output, _: output)"},
     {identity, NULL, "assign", "assign"},
-    {identity, NULL, "share_data", "share_data_"},
+    {detach, NULL, "share_data", "share_data_"},
     {is_nan, NULL, "isnan_v2", "isnan"},
     {leaky_relu, NULL, "leaky_relu(negative_slope: alpha)", "leaky_relu"},
     {log_10, NULL, "log10", "log10"},

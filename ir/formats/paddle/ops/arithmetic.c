@@ -219,7 +219,7 @@ static Value *flattened_matmul(Node *n) {
 }
 
 const Importer arithmetic_importers[] = {
-    {binary, "add", "elementwise_add", "add"},
+    {binary, "add", "elementwise_add|grad_add", "add"},
     {binary, "sub", "elementwise_sub", "subtract"},
     {binary, "mul", "elementwise_mul", "multiply"},
     {binary, "div", "elementwise_div", "divide"},

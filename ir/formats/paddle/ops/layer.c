@@ -24,25 +24,47 @@ static Value *widened(Builder *b, Value *x) {
 
 static Attr epsilon(Node *n) { return attr_float("epsilon", arg_float(n, "epsilon", 1e-5)); }
 
+/* A running statistic after one more batch. */
+static Value *moved_toward(Node *n, Value *running, Value *current) {
+    Builder *b = n->b;
+    DType dtype = value_dtype(running);
+    Value *kept = arg_scalar(n, "momentum", dtype, 0.9), *old = ir_mul(b, running, kept);
+    Value *rest = ir_sub(b, ir_scalar(b, dtype, 1), kept);
+    return ir_add(b, old, ir_mul(b, ir_cast(b, current, dtype), rest));
+}
+
 static Value *batch_norm(Node *n) {
     Builder *b = n->b;
-    Value *input = arg_value(n, "x"), *x = widened(b, input);
-    bool is_test = arg_bool(n, "is_test", false),
-         trains = arg_bool(n, "trainable_statistics", false);
-    if (!arg_bool(n, "use_global_stats", false) && (!is_test || trains))
-        node_refuse(n,
-                    "unsupported training mode (is_test is false, or trainable_statistics true)");
+    Value *input = arg_value(n, "x"), *x = widened(b, input), *y;
+    bool is_test = arg_bool(n, "is_test", false);
+    bool trains = arg_bool(n, "trainable_statistics", false) || !is_test;
+    trains &= !arg_bool(n, "use_global_stats", false);
+    if (trains && !node_may_train(n))
+        node_refuse(n, "unsupported training mode (is_test is false, or trainable_statistics "
+                       "true) in a program without gradient ops");
     if (value_rank(x) == 1) x = insert_axis(b, x, 1);
 
-    int axis = channel_axis(n, x);
-    Dims channels = DIMS(value_shape(x).at[axis]);
+    Attr axis = attr_int("axis", channel_axis(n, x));
+    Dims channels = DIMS(value_shape(x).at[axis.integer]);
     Value *scale = weight_or(n, "scale", x, channels, 1);
     Value *bias = weight_or(n, "bias", x, channels, 0);
-    Value *mean = ir_cast(b, arg_value(n, "mean"), value_dtype(x));
-    Value *variance = ir_cast(b, arg_value(n, "variance"), value_dtype(x));
-    Value *y = ir_op(b, "batch_norm", VALUES(x, scale, bias, mean, variance),
-                     ATTRS(epsilon(n), attr_int("axis", axis)));
-    return ir_cast(b, ir_reshape(b, y, value_shape(input)), value_dtype(input));
+    Value *mean = arg_value(n, "mean"), *variance = arg_value(n, "variance");
+    if (trains) {
+        const Op *op =
+            ir_create(b, "batch_norm_train", VALUES(x, scale, bias), ATTRS(epsilon(n), axis), NULL);
+        y = ir_result(b, op, 0);
+        mean = moved_toward(n, mean, ir_result(b, op, 1));
+        variance = moved_toward(n, variance, ir_result(b, op, 2));
+    } else {
+        double momentum = arg_is_known(n, "momentum") ? arg_float(n, "momentum", 0.9) : 0.9;
+        Value *center = ir_cast(b, mean, value_dtype(x));
+        y = ir_op(b, "batch_norm",
+                  VALUES(x, scale, bias, center, ir_cast(b, variance, value_dtype(x))),
+                  ATTRS(epsilon(n), axis, attr_float("momentum", momentum)));
+    }
+    y = ir_cast(b, ir_reshape(b, y, value_shape(input)), value_dtype(input));
+    if (n->outputs.count < 3) return y;
+    return node_results(n, VALUES(y, mean, variance));
 }
 
 static Value *layer_norm(Node *n) {
@@ -108,11 +130,16 @@ static Value *prelu(Node *n) {
 
 static Value *dropout(Node *n) {
     Value *x = arg_value(n, "x");
-    bool downgrades = arg_choice(n, "mode", "downgrade_in_infer|upscale_in_train") == 0;
-    bool never_drops = arg_given(n, "p") && arg_is(n, "p", 0);
-    if (!arg_bool(n, "is_test", false) && !never_drops)
-        return node_refuse(n, "unsupported training mode (is_test is false)");
-    return downgrades ? ir_binary_number(n->b, "mul", x, 1 - arg_float(n, "p", 0.5)) : x;
+    bool upscales = arg_choice(n, "mode", "downgrade_in_infer|upscale_in_train") == 1;
+    bool is_test = arg_bool(n, "is_test", false);
+    if (is_test && upscales && !arg_is_known(n, "p")) return x;
+    double rate = arg_float(n, "p", 0.5);
+    if (rate == 0) return x;
+    if (!is_test && !node_may_train(n))
+        return node_refuse(
+            n, "unsupported training mode (is_test is false) in a program without gradient ops");
+    return ir_op(n->b, "dropout", VALUES(x, is_test ? NULL : node_random_key(n)),
+                 ATTRS(attr_float("rate", rate), attr_bool("upscale", upscales), node_stream(n)));
 }
 
 static Value *look_up(Node *n, Value *ids) {
@@ -169,9 +196,9 @@ const Importer layer_importers[] = {
     {affine_channel, NULL, "affine_channel(" AFFINE ")",
      "affine_channel(x, scale, bias, data_format: data_layout)"},
     {batch_norm, NULL,
-     "batch_norm|sync_batch_norm(" AFFINE
-     ", mean: Mean, variance: Variance, _: momentum|MomentumTensor) -> Y",
-     "batch_norm|batch_norm_|sync_batch_norm_(x, mean, variance, scale, bias, _: momentum)"},
+     "batch_norm|sync_batch_norm(" AFFINE ", mean: Mean, variance: Variance, momentum: "
+                                          "MomentumTensor|momentum) -> Y, MeanOut, VarianceOut",
+     "batch_norm|batch_norm_|sync_batch_norm_(x, mean, variance, scale, bias)"},
     {dropout, NULL, "dropout(p: dropout_prob, mode: dropout_implementation, _: Seed|seed|fix_seed)",
      "dropout(x, seed_tensor, p, _: seed_tensor|seed|fix_seed)"},
     {embedding, NULL, "lookup_table_v2" LOOKUP, "embedding(x, weight, _: sparse)"},

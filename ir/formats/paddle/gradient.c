@@ -1,0 +1,135 @@
+/* Gradient ops. None has an importer: `T_grad` goes back through the ops that T was imported as.
+ *
+ * T reads each operand that gets a gradient through a view of its own, so that the two operands of
+ * x * x have separate gradients, as they do in Paddle. The views are removed at the end. */
+#include "ir/autodiff/backprop.h"
+#include "ir/formats/paddle/flow.h"
+#include "ir/formats/paddle/training.h"
+
+struct Trace {
+    const Op *before, *last; /* its ops lie after the first, up to the second */
+    Values *operands;        /* by slot */
+    Value ***results;        /* by slot and item; NULL where the importer gives none */
+};
+
+static Trace *trace_of(Import *im, const SourceOp *op) {
+    return im->traces[op - im->source->ops.items];
+}
+
+static Value *own_view(Import *im, Value *value) {
+    if (value_is_poison(value) || !dtype_is_float(value_dtype(value))) return value;
+    Value *view =
+        ir_op(im->b, "reshape", VALUES(value), ATTRS(attr_dims("shape", value_shape(value))));
+    VEC_PUSH(im->arena, &im->views, view);
+    return view;
+}
+
+void trace_begin(Import *im, const SourceOp *op, Values *operands) {
+    for (int i = 0; i < op->wanted.count; i++) {
+        const Link *link = &op->wanted.items[i];
+        Value **operand = (Value **)&operands[link->slot].at[link->item];
+        *operand = own_view(im, *operand);
+    }
+    Trace *trace = NEW(im->arena, Trace);
+    *trace = (Trace){builder_previous_op(im->b), .operands = operands};
+    im->traces[op - im->source->ops.items] = trace;
+}
+
+void trace_end(Import *im, const SourceOp *op) {
+    Trace *trace = trace_of(im, op);
+    trace->last = builder_previous_op(im->b);
+    trace->results = NEW_ARRAY(im->arena, Value **, op->outputs.count);
+    for (int i = 0; i < op->outputs.count; i++) {
+        Variables variables = op->outputs.items[i].variables;
+        trace->results[i] = NEW_ARRAY(im->arena, Value *, variables.count);
+        for (int k = 0; k < variables.count; k++)
+            trace->results[i][k] = im->bindings[variables.items[k]->id].value;
+    }
+}
+
+/* Paddle leaves unwritten the gradient of a result that the loss does not need. */
+static bool is_left_out(const Import *im, const Links *seeds, int index) {
+    int written = 0;
+    for (int i = 0; i < seeds->count; i++)
+        written += im->bindings[seeds->items[i].gradient->id].value != NULL;
+    const Variable *seed = seeds->items[index].gradient;
+    return written > 0 && !seed->is_weight && !im->bindings[seed->id].value;
+}
+
+static Value *fitted_seed(Builder *b, Value *seed, const Value *result) {
+    seed = flow_match_rank(b, seed, result);
+    if (value_rank(seed) != value_rank(result))
+        return ir_error(b, "expected a gradient like %s, found %s", ir_type_name(b, result),
+                        ir_type_name(b, seed));
+    for (int axis = 0; axis < value_rank(seed); axis++)
+        if (!ir_require(b, value_dim(seed, axis), RELATION_EQUAL, value_dim(result, axis),
+                        "axis %d of the gradient", axis))
+            return ir_poison(b);
+    return ir_reshape(b, seed, value_shape(result));
+}
+
+static bool add_seeds(Import *im, Backprop *p, const Trace *trace, const Links *seeds) {
+    for (int i = 0; i < seeds->count; i++) {
+        const Link *link = &seeds->items[i];
+        if (is_left_out(im, seeds, i)) continue;
+        Value *result = trace->results[link->slot][link->item];
+        Value *seed = import_read(im, link->gradient);
+        if (!result)
+            seed = import_report(im, arena_printf(im->arena, "'%s' is for an unsupported result",
+                                                  link->gradient->name));
+        if (value_is_poison(seed)) return false;
+        seed = fitted_seed(im->b, seed, result);
+        if (value_is_poison(seed)) return false;
+        backprop_add(p, result, seed);
+    }
+    return diag_ok(im->builder_diag);
+}
+
+static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
+    Backprop *p = backprop_create(im->arena, im->b, false);
+    for (int i = 0; i < pair->wants.count; i++)
+        backprop_vary(p, trace->operands[pair->wants.items[i].slot].at[pair->wants.items[i].item]);
+    const Op *first = trace->before ? op_next(trace->before) : block_first(builder_block(im->b));
+    if (trace->last == trace->before) first = NULL;
+    backprop_trace(p, first, trace->last);
+    if (!add_seeds(im, p, trace, &pair->seeds)) return false;
+    backprop_run(p, first, trace->last);
+
+    builder_set_origin(im->b, im->origin);
+    for (int i = 0; i < pair->wants.count && diag_ok(im->builder_diag); i++) {
+        const Link *link = &pair->wants.items[i];
+        const Value *operand = trace->operands[link->slot].at[link->item];
+        Value *gradient = backprop_gradient(p, operand);
+        import_write(im, link->gradient,
+                     gradient ? gradient : ir_full(im->b, value_type(operand), 0));
+    }
+    return diag_ok(im->builder_diag);
+}
+
+/* NULL if the op can be imported. */
+static const char *obstacle(Import *im, const SourceOp *op) {
+    const char *type = forward_type(im->arena, op->type);
+    if (op->blocks.count || !op->pairing) return "unsupported gradient of control flow";
+    if (forward_type(im->arena, type)) return "unsupported gradient of a gradient op";
+    if (op->pairing->forward >= 0) return NULL;
+    return arena_printf(im->arena, "no earlier %s op has the variables of this gradient op", type);
+}
+
+void import_gradient(Import *im, const SourceOp *op) {
+    const char *message = obstacle(im, op);
+    const Trace *trace = message ? NULL : im->traces[op->pairing->forward];
+    /* A forward op that failed has been reported. */
+    bool ok = trace && trace->results && go_back(im, trace, op->pairing);
+    import_drain_errors(im, true);
+    if (!ok) flow_fail(im, op, message);
+}
+
+void tidy_gradients(Import *im) {
+    for (int i = 0; i < im->views.count; i++)
+        value_replace(im->views.items[i], op_operand(value_op(im->views.items[i]), 0));
+    Op *op = op_previous(block_last(builder_block(im->b)));
+    for (Op *previous; op; op = previous) {
+        previous = op_previous(op);
+        if (!op_is_used(op)) op_erase(op);
+    }
+}
