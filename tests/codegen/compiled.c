@@ -34,10 +34,14 @@ static void free_model(void *data, size_t size) {
 const Compiled *compile_or_fail(Arena *arena, Program *program, Build build) {
     for (int i = 0; build.external_weights && i < program_param_count(program); i++) {
         Param *param = program_param(program, i);
-        param_set(param, PARAM_BOUND, param_tensor(param)->data);
+        if (param_kind(param) == PARAM_CONSTANT)
+            param_set(param, PARAM_BOUND, param_tensor(param)->data);
     }
     Diag diag = {0};
-    CodegenOptions options = {.emit = EMIT_SO, .name = "model", .cache = RUNTIME_CACHE};
+    CodegenOptions options = {.emit = EMIT_SO,
+                              .name = "model",
+                              .cache = RUNTIME_CACHE,
+                              .external_weights = build.external_weights};
     const char *folder = folder_create_scratch(arena, NULL, &diag);
     if (!folder) fail_msg("%s", diag.text);
     const char *path = arena_printf(arena, "%s/model.so", folder);

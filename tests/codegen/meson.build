@@ -16,6 +16,11 @@ foreach name : ['extremes', 'random', 'random_passes', 'scalar']
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach
 
+foreach name : ['checkpoint', 'state']
+  program = executable(name + '_test', name + '_test.c', 'session.c', dependencies: compiled)
+  test(name, program, suite: 'codegen', timeout: 120)
+endforeach
+
 filecheck_tests += files('network.pgir')
 test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeout: 120)
 filecheck_tests += files('control.pgir', 'failing_loop.pgir')

@@ -9,5 +9,6 @@ filecheck_tests += files(
   'external_weights.test',
   'odd_names.pgir',
   'open_sizes.pgir',
+  'state.pgir',
   'two_models.test',
 )
