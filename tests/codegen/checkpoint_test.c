@@ -114,7 +114,7 @@ static void another_reader_takes_the_file(void **state) {
         const Tensor *found = safetensors_find(&file, name);
         assert_non_null(found);
         assert_tensor_near(name, found, &expected, 0);
-        assert_int_equal((uintptr_t)found->data % dtype_size(found->dtype), 0);
+        assert_int_equal((uintptr_t)found->data % (size_t)dtype_size(found->dtype), 0);
     }
 }
 
