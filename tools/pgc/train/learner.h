@@ -19,7 +19,8 @@ struct Learner {
     bool (*call)(Learner *self, const char *entry, const Tensor *inputs, Tensor outputs[2]);
     /* The mutable param itself, to read or to change. It has no data if there is none. */
     Tensor (*state)(Learner *self, const char *name);
-    /* `position` is text that is kept in the checkpoint. It is loaded as NULL if there is none. */
+    /* `position` is text that is kept in the checkpoint. It is loaded as NULL if there is none.
+     * The interpreter has no `load`. */
     bool (*save)(Learner *self, const char *path, const char *position);
     bool (*load)(Learner *self, const char *path, const char **position);
 };
