@@ -36,3 +36,5 @@ test(
   args: pass_files,
   suite: 'passes',
 )
+
+filecheck_tests += files('training/step.pgir', 'training/train_mode.pgir', 'training/trainable.pgir')

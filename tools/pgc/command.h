@@ -21,6 +21,7 @@ typedef struct Job {
     Statistics *statistics; /* likewise */
     Dumps *dumps;           /* likewise */
     bool writes_reproducer;
+    bool executes; /* the command runs the program */
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */

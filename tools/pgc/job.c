@@ -39,6 +39,7 @@ static bool load_plugins(Job *job) {
 }
 
 bool job_configure(Job *job, char *const *arguments, unsigned groups) {
+    job->executes = groups & FLAGS_EXECUTE;
     if (!check_usage(job, options_parse(job->arena, arguments, groups, &job->options, job->diag)))
         return false;
     return job->options.help || (check_usage(job, choose_target(job)) && load_plugins(job));

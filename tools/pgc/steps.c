@@ -25,14 +25,29 @@ bool apply_passes(Job *job, Passes passes, Program *program) {
            diag_context(job->diag, "%s", job->options.program);
 }
 
+static int input_count(const Program *program) {
+    const Function *entry = program_entry(program);
+    return entry ? block_argument_count(function_body(entry)) : 0;
+}
+
+/* A command that runs the program has its inputs before the passes begin. */
+static bool check_input_count(Job *job, int before, int after) {
+    return before == after || !job->executes ||
+           diag_error(job->diag,
+                      "%s: the passes changed the number of inputs from %d to %d; apply them with "
+                      "`pgc opt` first",
+                      job->options.program, before, after);
+}
+
 bool run_passes(Job *job, Passes passes, Program *program) {
     if (job->dumps && !dump_input(job->dumps, program)) return false;
+    int inputs = input_count(program);
     bool ok = apply_passes(job, passes, program);
     if (ok)
         fill_report(job, program);
     else if (job->writes_reproducer)
         write_reproducer(job, passes);
-    return watch_end(job) && ok;
+    return watch_end(job) && ok && check_input_count(job, inputs, input_count(program));
 }
 
 /* Where a flag leaves NAME= out, the name comes from a first reading without the flags. */

@@ -8,9 +8,14 @@ filecheck_tests += files(
   'library.pgir',
   'outputs.pgir',
   'planned.pgir',
+  'train/mistakes.pgir',
   'usage.pgir',
   'weights.pgir',
 )
 
 test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
+foreach name : ['formulas', 'session']
+  script = files('train' / name + '_test.py')
+  test('train_' + name, python, args: [script, pgc], suite: 'tools', timeout: 240)
+endforeach
 subdir('watch')

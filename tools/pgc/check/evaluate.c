@@ -13,6 +13,7 @@ Job unwatched_job(const Job *job) {
                  .target = job->target,
                  .instruments = {.arena = job->arena},
                  .registry = job->registry,
+                 .executes = job->executes,
                  .diag = job->diag,
                  .out = job->out};
 }

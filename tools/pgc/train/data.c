@@ -22,8 +22,9 @@ static bool place_inputs(Job *job, Inputs inputs, DataFiles files, Dataset *data
 
 static void place_label(const char *path, Dataset *data) {
     data->label = data->count;
+    /* A sole input is the data, even if its file was forgotten. */
     for (int i = 0; i < data->count; i++)
-        if (!data->paths[i]) data->label = i;
+        if (!data->paths[i] && data->count > 1) data->label = i;
     data->paths[data->label] = path;
     data->count += data->label == data->count;
 }

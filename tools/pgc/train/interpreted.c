@@ -24,7 +24,8 @@ static void keep_state(const Program *program, const InterpreterState *state) {
 
 static bool accepts(Learner *self, const char *entry, const Tensor *inputs) {
     Job *job = self->job;
-    return check_inputs(job->arena, program_find_function(program_of(self), entry), inputs, job->diag) ||
+    return check_inputs(job->arena, program_find_function(program_of(self), entry), inputs,
+                        job->diag) ||
            diag_context(job->diag, "%s", job->options.program);
 }
 
@@ -75,7 +76,8 @@ static bool start_state(Job *job, Program *program) {
         Param *param = program_param(program, i);
         if (!param_is_mutable(param)) continue;
         const Tensor *value = interpreter_state_tensor(start, param);
-        param_set(param, param_kind(param), arena_copy(job->arena, value->data, tensor_bytes(value)));
+        param_set(param, param_kind(param),
+                  arena_copy(job->arena, value->data, tensor_bytes(value)));
     }
     program_remove_function(program, program_find_function(program, "init"));
     return true;

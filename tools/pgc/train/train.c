@@ -156,7 +156,11 @@ static bool check_flags(Job *job) {
     if (options->eval_every && !options->eval_inputs.count)
         return check_usage(job, diag_error(job->diag, "--eval-every needs --eval-input"));
     if (options->resume && job->options.interpret)
-        return check_usage(job, diag_error(job->diag, "--resume does not apply to --interpret; --params takes a checkpoint's weights"));
+        return check_usage(
+            job,
+            diag_error(
+                job->diag,
+                "--resume does not apply to --interpret; --params takes a checkpoint's weights"));
     return !options->save || check_can_save(job);
 }
 
