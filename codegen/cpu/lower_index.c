@@ -55,9 +55,24 @@ static LLVMValueRef extreme(const Lowering *l, const char *name, LLVMValueRef x,
     return llvm_call_intrinsic(l, name, (LLVMTypeRef[]){llvm_type(l, I64, lanes)}, 1, arguments, 2);
 }
 
+/* Vector units multiply by a reciprocal in 32 bits, but not in 64. */
+static LLVMValueRef narrow_division(const Lowering *l, LLVMValueRef x, int64_t y) {
+    int lanes = llvm_lanes(x);
+    x = LLVMBuildTrunc(l->b, x, llvm_type(l, I32, lanes), "");
+    x = LLVMBuildUDiv(l->b, x, llvm_int(l, I32, lanes, y), "");
+    return LLVMBuildZExt(l->b, x, llvm_type(l, I64, lanes), "");
+}
+
+static bool fits_32_bits(Dim d) {
+    return dim_proves_le(dim_of(0), d) && dim_proves_le(d, dim_of(INT32_MAX));
+}
+
 /* For a negative x, the floor of x / y is ~(~x / y). */
 static LLVMValueRef floor_division(const Lowering *l, const Atom *atom, LLVMValueRef x,
                                    LLVMValueRef y) {
+    if (llvm_lanes(x) > 1 && dim_is_constant(atom->right) && fits_32_bits(atom->right) &&
+        fits_32_bits(atom->left))
+        return narrow_division(l, x, atom->right.constant);
     if (!dim_is_constant(atom->right)) y = extreme(l, "llvm.smax", y, llvm_int(l, I64, 1, 1));
     if (dim_proves_le(dim_of(0), atom->left)) return combine(l, LLVMUDiv, x, y);
     LLVMValueRef sign = combine(l, LLVMAShr, x, llvm_int(l, I64, 1, 63));

@@ -106,7 +106,8 @@ static Value *carry_through(PassContext *context, const Op *op) {
 static bool regroups_pixels(const Op *op) {
     if (!op_is(op, "reshape") || !channels_last_source(op_operand(op, 0))) return false;
     Dims from = value_shape(op_operand(op, 0)), to = value_shape(op_result(op, 0));
-    return to.count >= 4 && dims_equal(dims_slice(from, 0, 2), dims_slice(to, 0, 2));
+    return from.count >= 4 && to.count >= 4 &&
+           dims_equal(dims_slice(from, 0, 2), dims_slice(to, 0, 2));
 }
 
 static void explain_stop(PassContext *context, const Op *op) {

@@ -7,6 +7,7 @@ static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
                     l2_bytes_per_cycle = 24;
 
 enum {
+    CACHE_LINE = 64,
     MOST_TILE_ROWS = 14,
     MOST_TILE_VECTORS = 8,
     OPEN_ROWS = 64, /* a batch that is left open is not always 1 */
@@ -28,6 +29,7 @@ typedef struct Problem {
     int64_t lanes, element_bytes;
     int64_t most_rows;
     bool open_rows;
+    bool whole_lines; /* a panel must not share cache lines with the next */
 } Problem;
 
 /* The cycles for one step along the depth. */
@@ -61,6 +63,9 @@ static Schedule best_tile(const Problem *p) {
     int64_t spare = p->target->has_fma ? 1 : 2; /* for the broadcast, and for a product */
     for (int64_t vectors = 1; vectors <= min(MOST_TILE_VECTORS, ceil_div(p->columns, p->lanes));
          vectors++) {
+        if (p->whole_lines && vectors * p->lanes < p->columns &&
+            vectors * p->target->vector_bytes % CACHE_LINE)
+            continue;
         int64_t fit = (p->target->vector_registers - spare - vectors) / vectors;
         for (int64_t rows = min(fit, min(p->most_rows, p->rows)); rows >= 1; rows--) {
             double cycles = tiling_cycles(p, rows, vectors);
@@ -105,7 +110,8 @@ static bool copies_panels(const Op *op, const Problem *p) {
 /* A stretch of the panel fills half of L1, and each block of rows pays for copying it. */
 static Schedule schedule_with_copies(Problem p, Dim depth) {
     int64_t whole_depth = p.depth;
-    p.depth = 1;
+    p.depth = 1; /* what a tile reads is in L1 */
+    p.whole_lines = true;
     Schedule schedule = best_tile(&p);
     int64_t step_bytes = schedule.columns * p.element_bytes;
     int64_t most = min(p.target->l1_bytes / 2, PANEL_BYTES) / step_bytes / p.lanes * p.lanes;
