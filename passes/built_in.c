@@ -21,6 +21,7 @@ const char pipeline_for_codegen[] =
 /* Each name stands for a `const Pass pass_NAME`. */
 #define PASSES(X)         \
     X(autodiff)           \
+    X(forward_backward)   \
     X(trainable)          \
     X(train_mode)         \
     X(loss)               \

@@ -8,6 +8,7 @@ subdir('runtime')
 subdir('ir')
 subdir('passes')
 subdir('codegen')
+subdir('passes/autodiff') # these compile what they make
 subdir('tools')
 subdir('plugins')
 subdir('docs')

@@ -1,1 +1,1 @@
-passes_sources += files('autodiff.c', 'signature.c', 'variables.c')
+passes_sources += files('autodiff.c', 'forward_backward.c', 'signature.c', 'split.c', 'variables.c')
