@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codegen/append.h"
 #include "codegen/c_call.h"
 #include "codegen/host_builder.h"
 #include "codegen/kernels/kernel.h"
@@ -127,7 +128,10 @@ void host_emit_block(Host *h, const Block *block) {
             host_emit_control(h, op);
             continue;
         }
-        emit_launch(l, h, op, h->code.sites.count);
+        if (op_as_append(op).entry)
+            host_emit_append(h, op);
+        else
+            emit_launch(l, h, op, h->code.sites.count);
         VEC_PUSH(l->arena, &h->code.sites, describe_launch(l->arena, op));
     }
 }

@@ -31,5 +31,7 @@ Inst *host_buffer(Host *h, const Value *value);
 void host_reserve(Host *h, const Value *value, const Value *like);
 /* The op's late requirements. */
 void host_check_sizes(const Host *h, const Op *op);
+/* In place of the launch of a kernel that codegen/append.h describes. */
+void host_emit_append(Host *h, const Op *op);
 
 #endif

@@ -2,6 +2,7 @@
  *
  * A block's arguments are its op's operands, in place. A loop carries its values in its results,
  * and whatever a block returns is copied there. */
+#include "codegen/append.h"
 #include "codegen/host_builder.h"
 #include "ir/core/requirements.h"
 
@@ -145,6 +146,7 @@ static void reload_sizes(const Host *h, const Op *op) {
 static void hand_over(Host *h, const Op *source, const Op *op, bool first) {
     for (int i = 0; i < op_result_count(op); i++) {
         const Value *from = op_operand(source, i), *to = op_result(op, i);
+        if (source != op && op_as_append(value_op(from)).entry) continue;
         host_reserve(h, to, from);
         Inst *target = host_buffer(h, to);
         emit_copy(h, "pgc_copy", target, host_buffer(h, from), from);
@@ -184,6 +186,16 @@ static void emit_bind_size(Host *h, const Op *op) {
     arguments[3] =
         loop_address(h->f, h->sizes, I64, dim_of(dim_symbol_id(op_dims(op, "binds").at[0])));
     loop_call(h->f, "pgc_read_size", arguments, COUNT_OF(arguments));
+}
+
+void host_emit_append(Host *h, const Op *op) {
+    Append append = op_as_append(op);
+    Inst *arguments[] = {h->context, NULL, NULL, NULL, NULL, h->places};
+    arguments[1] = loop_int(h->f, I64, region_of(h, holder_of(append.carried)));
+    arguments[2] = bytes_of(h, append.carried);
+    arguments[3] = host_buffer(h, append.entry);
+    arguments[4] = bytes_of(h, append.entry);
+    loop_call(h->f, "pgc_append", arguments, COUNT_OF(arguments));
 }
 
 void host_emit_control(Host *h, const Op *op) {

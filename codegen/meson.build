@@ -1,4 +1,12 @@
-codegen_sources = files('c_call.c', 'codegen.c', 'host.c', 'host_control.c', 'machine_code.c', 'plan.c')
+codegen_sources = files(
+  'append.c',
+  'c_call.c',
+  'codegen.c',
+  'host.c',
+  'host_control.c',
+  'machine_code.c',
+  'plan.c',
+)
 codegen_dependencies = [ir] + runtime_dependencies
 
 subdir('loops')

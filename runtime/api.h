@@ -30,4 +30,9 @@ pgc_set_note_function pgc_set_note;
 pgc_state_save_function pgc_state_save;
 pgc_state_load_function pgc_state_load;
 
+pgc_saved_create_function pgc_saved_create;
+pgc_saved_free_function pgc_saved_free;
+pgc_forward_function pgc_forward;
+pgc_backward_function pgc_backward;
+
 #endif

@@ -2,10 +2,6 @@
 #include "runtime/context.h"
 #include "runtime/error.h"
 
-static bool wants_loan(const pgc_tensor *output) {
-    return !output->capacity && (!output->data || output->borrowed);
-}
-
 static bool has_open_size(const pgc_tensor *tensor) {
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         if (tensor->shape[axis] < 0) return true;
@@ -23,8 +19,22 @@ static bool overlap(Region a, Region b) {
     return a.size && b.size && a_start < b_start + b.size && b_start < a_start + a.size;
 }
 
+/* A call that leaves the trainable params alone may have them as inputs. */
+static bool touches_state(const pgc_context *context, Region region, bool is_input) {
+    const pgc_state *state = pgc_context_state(context);
+    if (!state || !overlap(region, state->memory)) return false;
+    if (!is_input || context->plan->entry->trains) return true;
+    const Description *description = context->model->description;
+    for (size_t i = 0; i < description->state_count; i++) {
+        const StateParam *param = &description->state[i];
+        Region own = {state->params[param->index], pgc_info_bytes(&param->info.tensor)};
+        if (param->info.kind == PGC_STATE && overlap(region, own)) return true;
+    }
+    return false;
+}
+
 /* What is wrong with the caller's memory for `tensor`; NULL if nothing is. */
-static const char *buffer_fault(const pgc_context *context, const pgc_tensor *tensor) {
+static const char *buffer_fault(const pgc_context *context, const pgc_tensor *tensor, bool is_input) {
     Region region = region_of(tensor);
     if (!region.size) return NULL;
     if (!region.data) return "expected data, found NULL";
@@ -36,8 +46,7 @@ static const char *buffer_fault(const pgc_context *context, const pgc_tensor *te
     if (is_lent)
         return "the data is borrowed from this context, which would overwrite it: copy it first";
     if (overlap(region, context->callers_workspace)) return "the data overlaps the workspace";
-    const pgc_state *state = pgc_context_state(context);
-    if (state && overlap(region, state->memory)) return "the data is the state's: copy it first";
+    if (touches_state(context, region, is_input)) return "the data is the state's: copy it first";
     return NULL;
 }
 
@@ -47,9 +56,9 @@ static const char *output_fault(const pgc_context *context, const pgc_tensor *in
     for (size_t i = 0; i < context->plan->entry->info.input_count; i++)
         if (overlap(region, region_of(&inputs[i]))) return "the data overlaps an input";
     for (size_t i = 0; i < index; i++)
-        if (!wants_loan(&outputs[i]) && overlap(region, region_of(&outputs[i])))
+        if (!pgc_wants_loan(&outputs[i]) && overlap(region, region_of(&outputs[i])))
             return "the data overlaps another output";
-    return buffer_fault(context, &outputs[index]);
+    return buffer_fault(context, &outputs[index], false);
 }
 
 static pgc_status check_capacity(const pgc_info *info, const pgc_tensor *outputs, size_t index,
@@ -66,14 +75,14 @@ pgc_status pgc_check_buffers(const pgc_context *context, const pgc_tensor *input
                              const pgc_tensor *outputs, pgc_error *error) {
     const pgc_info *info = &context->plan->entry->info;
     for (size_t i = 0; i < info->input_count; i++) {
-        const char *fault = buffer_fault(context, &inputs[i]);
+        const char *fault = buffer_fault(context, &inputs[i], true);
         if (!fault) continue;
         pgc_error_about(error, "input", info->inputs, i);
         pgc_error_add(error, "%s", fault);
         return PGC_BAD_ARGUMENT;
     }
     for (size_t i = 0; i < info->output_count; i++) {
-        if (wants_loan(&outputs[i])) continue;
+        if (pgc_wants_loan(&outputs[i])) continue;
         TRY(check_capacity(info, outputs, i, error));
         const char *fault = output_fault(context, inputs, outputs, i);
         if (!fault) continue;
@@ -88,11 +97,11 @@ pgc_status pgc_lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t co
                             pgc_error *error) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
-        if (wants_loan(&outputs[i])) size += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
+        if (pgc_wants_loan(&outputs[i])) size += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
     TRY(pgc_region_reserve(&context->lent, size, "the outputs", error));
     char *next = context->lent.data;
     for (size_t i = 0; i < count; i++) {
-        outputs[i].borrowed = wants_loan(&outputs[i]);
+        outputs[i].borrowed = pgc_wants_loan(&outputs[i]);
         if (!outputs[i].borrowed) continue;
         outputs[i].data = next;
         next += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);

@@ -9,7 +9,7 @@
 
 /* ---- Entry points ---- */
 
-static pgc_status find_entry(const Description *description, const char *name,
+pgc_status pgc_find_entry(const Description *description, const char *name,
                              const EntryPoint **entry, pgc_error *error) {
     REQUIRE(name, "the name of an entry point", error);
     for (size_t i = 0; i < description->entry_count; i++) {
@@ -28,7 +28,7 @@ const char *pgc_entry_name(const Description *description, size_t index) {
 
 const pgc_info *pgc_entry_info(const Description *description, const char *entry) {
     const EntryPoint *found = NULL;
-    return find_entry(description, entry, &found, NULL) == PGC_OK ? &found->info : NULL;
+    return pgc_find_entry(description, entry, &found, NULL) == PGC_OK ? &found->info : NULL;
 }
 
 pgc_status pgc_entry_query(const pgc_model *model, const char *entry, const pgc_tensor *inputs,
@@ -36,7 +36,7 @@ pgc_status pgc_entry_query(const pgc_model *model, const char *entry, const pgc_
                            size_t *workspace_bytes, pgc_error *error) {
     REQUIRE(model, "a model", error);
     const EntryPoint *found = NULL;
-    TRY(find_entry(model->description, entry, &found, error));
+    TRY(pgc_find_entry(model->description, entry, &found, error));
     Plan plan;
     pgc_status status = pgc_plan_init(&plan, model->description, found, error);
     if (status == PGC_OK)
@@ -172,7 +172,7 @@ pgc_status pgc_call(pgc_context *context, const char *entry, const pgc_tensor *i
                     pgc_error *error) {
     REQUIRE(context, "a context", error);
     const EntryPoint *found = NULL;
-    TRY(find_entry(context->model->description, entry, &found, error));
+    TRY(pgc_find_entry(context->model->description, entry, &found, error));
     if (found->uses_state && !context->bound_state)
         return FAIL(error, PGC_BAD_ARGUMENT, "'%s' needs a state: bind one with context_bind",
                     entry);

@@ -22,6 +22,13 @@ static inline pgc_state *pgc_context_state(const pgc_context *context) {
     return context->bound_state ? context->bound_state : context->own_state;
 }
 
+static inline bool pgc_wants_loan(const pgc_tensor *output) {
+    return !output->capacity && (!output->data || output->borrowed);
+}
+
+pgc_status pgc_find_entry(const Description *description, const char *name,
+                          const EntryPoint **entry, pgc_error *error);
+
 pgc_status pgc_check_buffers(const pgc_context *context, const pgc_tensor *inputs,
                              const pgc_tensor *outputs, pgc_error *error);
 pgc_status pgc_lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t count,

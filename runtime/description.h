@@ -48,6 +48,7 @@ typedef struct EntryPoint {
     const SizeRule *rules;
     const char *const *sites;
     bool uses_state;
+    bool trains; /* it stores a trainable param */
     GeneratedFunction code;
 } EntryPoint;
 

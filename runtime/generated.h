@@ -38,6 +38,9 @@ void pgc_kernel_failed(void *context, int64_t check, const char *message);
 /* Makes a region of the context hold `bytes`, perhaps losing its contents, and sets places[region].
  */
 void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places);
+/* Puts `bytes` after the first `kept` of a region, which grows if it must; sets places[region]. */
+void pgc_append(void *context, int64_t region, int64_t kept, const void *from, int64_t bytes,
+                void **places);
 void pgc_copy(void *context, void *to, const void *from, int64_t bytes);
 /* A copy into the state, which is made only when the whole call has succeeded. */
 void pgc_store(void *context, void *to, const void *from, int64_t bytes);

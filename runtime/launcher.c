@@ -154,6 +154,20 @@ void pgc_copy(void *context, void *to, const void *from, int64_t bytes) {
     if (bytes > 0 && !has_failed(context)) memcpy(to, from, (size_t)bytes);
 }
 
+void pgc_append(void *context, int64_t region, int64_t kept, const void *from, int64_t bytes,
+                void **places) {
+    Region *memory = &((Launcher *)context)->regions[region];
+    if (has_failed(context)) return;
+    if ((size_t)(kept + bytes) > memory->size) {
+        Region old = *memory;
+        *memory = (Region){0};
+        pgc_reserve(context, region, kept + bytes, places);
+        pgc_copy(context, memory->data, old.data, kept);
+        pgc_region_release(&old);
+    }
+    if (memory->data) pgc_copy(context, memory->data + kept, from, bytes);
+}
+
 void pgc_store(void *context, void *to, const void *from, int64_t bytes) {
     Launcher *launcher = context;
     if (bytes > 0)

@@ -24,6 +24,7 @@ runtime_headers = files(
 # The compiler asks the processor the same questions as a compiled model does.
 runtime_cpu_source = files('cpu.c')
 runtime_sources = runtime_cpu_source + files(
+  'backward.c',
   'buffers.c',
   'checkpoint_load.c',
   'checkpoint_save.c',

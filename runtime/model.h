@@ -194,6 +194,23 @@ typedef pgc_status pgc_state_save_function(const pgc_state *state, const char *p
                                            pgc_error *error);
 typedef pgc_status pgc_state_load_function(pgc_state *state, const char *path, pgc_error *error);
 
+/* What one call of `forward` leaves for its `backward`. It refers to the caller's inputs and
+ * outputs of that call, so those must stay as they are until then. */
+typedef struct pgc_saved pgc_saved;
+
+typedef pgc_status pgc_saved_create_function(const pgc_model *model, pgc_saved **saved,
+                                             pgc_error *error);
+typedef void pgc_saved_free_function(pgc_saved *saved);
+/* `outputs` are the model's own. Borrowed ones are `saved`'s, until its next forward. */
+typedef pgc_status pgc_forward_function(pgc_context *context, const pgc_tensor *inputs,
+                                        size_t input_count, pgc_tensor *outputs,
+                                        size_t output_count, pgc_saved *saved, pgc_error *error);
+/* `output_gradients` has an item for each output; one without data stands for zeros. */
+typedef pgc_status pgc_backward_function(pgc_context *context, pgc_saved *saved,
+                                         const pgc_tensor *output_gradients, size_t output_count,
+                                         pgc_tensor *gradients, size_t gradient_count,
+                                         pgc_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -90,6 +90,20 @@ static const Export model_exports[] = {
     {NAMED(state_load), "Reads a checkpoint. If that fails, the state is as it was.", "pgc_status ",
      "pgc_state *state, const char *path, pgc_error *error",
      "return pgc_state_load(state, path, error);"},
+    {NAMED(saved_create), "Makes room for what one forward leaves for its backward.", "pgc_status ",
+     "const pgc_model *model, pgc_saved **saved, pgc_error *error",
+     "return pgc_saved_create(model, saved, error);"},
+    {NAMED(saved_free), "Also frees the outputs that were borrowed from it. Accepts NULL.", "void ",
+     "pgc_saved *saved", "pgc_saved_free(saved);"},
+    {NAMED(forward), "Calls \"forward\", and keeps in `saved` what its backward needs.",
+     "pgc_status ", "pgc_context *context, " TENSORS ", pgc_saved *saved, pgc_error *error",
+     "return pgc_forward(context, inputs, input_count, outputs, output_count, saved, error);"},
+    {NAMED(backward), "Calls \"backward\" for the last forward that was given `saved`.",
+     "pgc_status ",
+     "pgc_context *context, pgc_saved *saved,\n    const pgc_tensor *output_gradients, "
+     "size_t output_count,\n    pgc_tensor *gradients, size_t gradient_count, pgc_error *error",
+     "return pgc_backward(context, saved, output_gradients, output_count, gradients, "
+     "gradient_count, error);"},
 };
 
 Exports basic_exports(void) {
@@ -104,7 +118,9 @@ Exports exports_of(const Program *program) {
     int entries = 0;
     for (int i = 0; i < program_function_count(program); i++)
         entries += function_is_entry_point(program_function(program, i));
-    return entries > 1 || program_has_state(program) ? all_exports() : basic_exports();
+    bool is_plain =
+        entries <= 1 && !program_has_state(program) && !program_find_function(program, "forward");
+    return is_plain ? basic_exports() : all_exports();
 }
 
 bool check_export_prefix(const char *prefix, Diag *diag) {

@@ -36,6 +36,10 @@ typedef struct Library {
     pgc_set_note_function *set_note;
     pgc_state_save_function *state_save;
     pgc_state_load_function *state_load;
+    pgc_saved_create_function *saved_create;
+    pgc_saved_free_function *saved_free;
+    pgc_forward_function *forward;
+    pgc_backward_function *backward;
 } Library;
 
 /* True if `path` is a file that starts as ELF files do. */

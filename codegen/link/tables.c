@@ -84,6 +84,12 @@ static void print_code(Text *text, const char *field, const HostCode *code) {
                 code->plan_length);
 }
 
+static bool trains(const Function *entry) {
+    FOR_EACH_OP (op, function_body(entry))
+        if (op_is(op, "store") && param_kind(op_param(op)) == PARAM_TRAINABLE) return true;
+    return false;
+}
+
 static void print_entry(Text *text, const HostCode *code, const Target *target, int bound_count) {
     const Function *entry = code->function;
     text_printf(text, "{\n.name = %s,\n", c_string(text->arena, function_name(entry)));
@@ -95,7 +101,7 @@ static void print_entry(Text *text, const HostCode *code, const Target *target, 
     print_outputs(text, entry);
     print_rules(text, entry);
     c_strings(text, "sites", code->sites.items, code->sites.count);
-    text_printf(text, ".uses_state = %d,\n", function_uses_state(entry));
+    text_printf(text, ".uses_state = %d, .trains = %d,\n", function_uses_state(entry), trains(entry));
     print_code(text, "code", code);
     text_puts(text, "},\n");
 }
