@@ -8,12 +8,16 @@
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
     window_ops[], matmul_ops[], structure_ops[], control_ops[];
 extern const OpDef unfold_ops[], conv_grad_ops[];
-extern const OpDef ordering_ops[], suppression_ops[];
+extern const OpDef ordering_ops[], suppression_ops[], region_ops[];
 extern const OpDef optimizer_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
     conv_transpose_ops[], quantize_ops[], sampling_ops[], accumulate_ops[];
 extern const OpDef statistics_ops[], softmax_ops[], binary_loss_ops[], random_ops[],
     activation_grad_ops[], accumulate_grad_ops[];
+
+/* As C_KERNEL, for a text that several kernels share. */
+#define C_TEXT(name, ...) __VA_ARGS__ static const char name[] = #__VA_ARGS__
+#define KERNEL_IN(text, name) (&(const CKernel){name, #name, text})
 
 /* Each reports what is wrong and returns false. */
 bool expect_axis(Builder *b, const Op *op, int64_t axis, int rank);

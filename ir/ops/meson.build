@@ -22,6 +22,7 @@ ir_sources += files(
   'quantize.c',
   'random.c',
   'reduce.c',
+  'region.c',
   'registry.c',
   'run_program.c',
   'sampling.c',

@@ -17,6 +17,7 @@ static const OpDef *const families[] = {
     /* C kernels. */
     ordering_ops,
     suppression_ops,
+    region_ops,
     accumulate_grad_ops,
     /* Composites. */
     activation_ops,

@@ -8,9 +8,6 @@
 
 #include "ir/ops/families.h"
 
-/* As C_KERNEL, for a text that several kernels share. */
-#define C_TEXT(name, ...) __VA_ARGS__ static const char name[] = #__VA_ARGS__
-
 /* clang-format off */
 C_TEXT(suppression_text,
     enum { CORNERS = 4, ROW_WIDTH = 6 };
@@ -252,22 +249,21 @@ static void infer_nms(Builder *b, const Op *op, Type *results) {
 #define DETECTION_ATTRS                                                                   \
     {"score_threshold", ATTR_FLOAT}, {"nms_top_k", ATTR_INT}, {"keep_top_k", ATTR_INT},   \
     {"background", ATTR_INT}, {"normalized", ATTR_BOOL}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}
-#define SHARING_KERNEL(name) (&(const CKernel){name, #name, suppression_text})
 /* clang-format on */
 
 const OpDef suppression_ops[] = {
     {"multiclass_nms", "each class's best boxes that overlap no better one, by class",
      CLASS_C_KERNEL, .operands = 2, .optional_operands = 1, .extra_results = 3,
      .attrs = ATTR_DEFS({"nms_threshold", ATTR_FLOAT}, {"eta", ATTR_FLOAT}, DETECTION_ATTRS),
-     .infer = infer_detections, .kernel = SHARING_KERNEL(multiclass_nms)},
+     .infer = infer_detections, .kernel = KERNEL_IN(suppression_text, multiclass_nms)},
     {"matrix_nms", "the best boxes once overlaps have lowered their scores, by score",
      CLASS_C_KERNEL, .operands = 2, .extra_results = 3,
      .attrs = ATTR_DEFS({"post_threshold", ATTR_FLOAT}, {"gaussian", ATTR_BOOL},
                         {"sigma", ATTR_FLOAT}, DETECTION_ATTRS),
-     .infer = infer_detections, .kernel = SHARING_KERNEL(matrix_nms)},
+     .infer = infer_detections, .kernel = KERNEL_IN(suppression_text, matrix_nms)},
     {"nms", "for each box, whether it overlaps no earlier one that is kept", CLASS_C_KERNEL,
      .operands = 1,
      .attrs = ATTR_DEFS({"threshold", ATTR_FLOAT}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_nms, .kernel = SHARING_KERNEL(nms)},
+     .infer = infer_nms, .kernel = KERNEL_IN(suppression_text, nms)},
     {0},
 };

@@ -1,11 +1,13 @@
 test('target', executable('target_test', 'core/target_test.c', dependencies: [ir, cmocka]), suite: 'ir')
 
 harness = declare_dependency(
-  link_with: static_library('harness', 'harness.c', dependencies: [passes, cmocka]),
+  link_with: static_library('harness', 'harness.c', 'autodiff/differences.c', dependencies: [passes, cmocka]),
   dependencies: [passes, cmocka],
 )
 
 foreach source : [
+  'autodiff/grad',
+  'autodiff/rules',
   'core/builder',
   'core/dim',
   'core/op_set',
@@ -13,6 +15,7 @@ foreach source : [
   'interpreter/primitives',
   'ops/composites',
   'ops/conv_transpose',
+  'ops/training',
   'support/diff',
 ]
   program = executable(source.underscorify(), source + '_test.c', dependencies: harness)
