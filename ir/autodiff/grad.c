@@ -10,19 +10,31 @@ static const char *describe(Builder *b, const char *role, int index, const Value
                 : arena_printf(builder_arena(b), "%s %d", role, index);
 }
 
+static bool comes_later(const Builder *b, const Value *value) {
+    const Op *last = builder_previous_op(b);
+    for (const Op *op = last ? op_next(last) : block_first(builder_block(b)); op; op = op_next(op))
+        if (op == value_op(value)) return true;
+    return false;
+}
+
+static bool check_value(Builder *b, const char *role, int index, const Value *value) {
+    if (value && value_is_poison(value)) return false;
+    if (!value || value_block(value) != builder_block(b))
+        ir_error(b, "grad: %s %d is no value of this block", role, index);
+    else if (comes_later(b, value))
+        ir_error(b, "grad: %s is computed after the place where the builder stands",
+                 describe(b, role, index, value));
+    else if (!dtype_is_float(value_dtype(value)))
+        ir_error(b, "grad: %s: expected floats, found %s", describe(b, role, index, value),
+                 ir_type_name(b, value));
+    else
+        return true;
+    return false;
+}
+
 static bool check_values(Builder *b, const char *role, Values values) {
-    for (int i = 0; i < values.count; i++) {
-        const Value *value = values.at[i];
-        if (value && value_is_poison(value)) return false;
-        if (!value || value_block(value) != builder_block(b))
-            ir_error(b, "grad: %s %d is no value of this block", role, i);
-        else if (!dtype_is_float(value_dtype(value)))
-            ir_error(b, "grad: %s: expected floats, found %s", describe(b, role, i, value),
-                     ir_type_name(b, value));
-        else
-            continue;
-        return false;
-    }
+    for (int i = 0; i < values.count; i++)
+        if (!check_value(b, role, i, values.at[i])) return false;
     return true;
 }
 
@@ -34,8 +46,8 @@ static bool check_seeds(Builder *b, Values outputs, Values seeds) {
     }
     for (int i = 0; i < seeds.count; i++) {
         const Value *seed = seeds.at[i], *output = outputs.at[i];
+        if (seed && !check_value(b, "seed", i, seed)) return false;
         if (!seed || type_equal(value_type(seed), value_type(output))) continue;
-        if (!value_is_poison(seed))
             ir_error(b, "grad: the seed of %s: expected %s, found %s",
                      describe(b, "output", i, output), ir_type_name(b, output),
                      ir_type_name(b, seed));

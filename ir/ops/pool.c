@@ -1,6 +1,8 @@
 /* Average and adaptive pooling. */
+#include <math.h>
+
 #include "ir/ops/composites.h"
-#include "ir/ops/families.h"
+#include "ir/ops/gradients.h"
 
 /* first + i * step, for i in [0, count). */
 static Value *progression(Builder *b, Dim first, Dim step, Dim count) {
@@ -105,25 +107,35 @@ static Value *pool_even_axes(Builder *b, Value *x, Dims shape, bool average) {
                    : ir_window(b, "window_max", x, window);
 }
 
-/* Gathers each window into an axis as long as the longest, and reduces over that. */
-static Value *pool_uneven_axis(Builder *b, Value *x, int axis, Dim out, bool average) {
-    Dims shape = value_shape(x);
-    Dim in = shape.at[axis], longest = dim_min(dim_plus(dim_ceil_div(in, out), 1), in);
+/* The cells of an axis's windows, [out, longest]. A short window repeats its last cell. */
+typedef struct Windows {
+    Value *cells, *is_inside, *count;
+} Windows;
+
+static Windows adaptive_windows(Builder *b, Dim in, Dim out) {
+    Dim longest = dim_min(dim_plus(dim_ceil_div(in, out), 1), in);
     Value *divisor = ir_dim(b, I64, out);
     Value *start = ir_div(b, progression(b, dim_of(0), in, out), divisor);
     Value *last = ir_div(b, progression(b, dim_plus(in, -1), in, out), divisor);
     Value *cells = ir_iota(b, DIMS(dim_of(1), longest), 1);
     cells = ir_add(b, cells, ir_align(b, start, 0, 2));
-    Value *limit = ir_align(b, last, 0, 2);
-    Value *windows = ir_gather(b, x, ir_binary(b, "min", cells, limit), axis);
-    shape.at[axis] = out;
-    if (!average) return ir_reshape(b, ir_reduce(b, "reduce_max", windows, INTS(axis + 1)), shape);
+    Value *limit = ir_align(b, last, 0, 2), *is_inside = ir_binary(b, "le", cells, limit);
+    Value *count = plus(b, ir_sub(b, last, start), 1);
+    return (Windows){ir_binary(b, "min", cells, limit), is_inside, count};
+}
 
-    Value *inside = ir_align(b, ir_binary(b, "le", cells, limit), axis, shape.count + 1);
-    windows = ir_select(b, inside, windows, ir_scalar(b, value_dtype(x), 0));
-    Value *sum = ir_reshape(b, ir_reduce(b, "reduce_sum", windows, INTS(axis + 1)), shape);
-    Value *count = ir_binary_number(b, "add", ir_sub(b, last, start), 1);
-    return divided_by(b, sum, ir_align(b, count, axis, shape.count));
+/* Gathers each window into an axis as long as the longest, and reduces over that. A repeated cell
+ * would not change a maximum, but would get its gradient twice. */
+static Value *pool_uneven_axis(Builder *b, Value *x, int axis, Dim out, bool average) {
+    Dims shape = value_shape(x);
+    Windows w = adaptive_windows(b, shape.at[axis], out);
+    Value *windows = ir_gather(b, x, w.cells, axis);
+    Value *inside = ir_align(b, w.is_inside, axis, shape.count + 1);
+    windows = ir_select(b, inside, windows, number_like(b, x, average ? 0 : -INFINITY));
+    shape.at[axis] = out;
+    Value *y = ir_reduce(b, average ? "reduce_sum" : "reduce_max", windows, INTS(axis + 1));
+    y = ir_reshape(b, y, shape);
+    return average ? divided_by(b, y, ir_align(b, w.count, axis, shape.count)) : y;
 }
 
 static Value *adaptive_pool(Builder *b, const Op *op, Value *x, bool average) {
@@ -158,6 +170,23 @@ static void adaptive_max_pool(Builder *b, const Op *op, Value **results) {
     if (expect_number(b, op, x)) results[0] = adaptive_pool(b, op, x, false);
 }
 
+/* The gradient of x, whose axes after `axis` are pooled already. Taking the last axis first sends
+ * it to the first of equal maxima in row-major order, as Paddle does. */
+static Value *through_maxima(Builder *b, Value *x, Value *dy, int axis) {
+    if (axis < 0 || value_is_poison(x)) return dy;
+    Dim in = value_dim(x, axis), out = value_dim(dy, axis);
+    if (dim_equal(in, out)) return through_maxima(b, x, dy, axis - 1);
+    Value *pooled = through_maxima(b, pool_uneven_axis(b, x, axis, out, false), dy, axis - 1);
+    Value *cells = adaptive_windows(b, in, out).cells, *windows = ir_gather(b, x, cells, axis);
+    Value *first = ir_op(b, "arg_max", VALUES(windows), ATTRS(attr_int("axis", axis + 1)));
+    Value *wins = ir_binary(b, "eq", ir_iota(b, value_shape(windows), axis + 1), first);
+    return ir_gather_grad(b, only_where(b, ir_reshape(b, pooled, value_shape(first)), wins), cells, axis, in);
+}
+
+static void adaptive_max_pool_gradient(Builder *b, const Op *op, const Gradients *g) {
+    g->dx[0] = through_maxima(b, op_operand(op, 0), g->dy[0], value_rank(g->dy[0]) - 1);
+}
+
 static const AttrDef avg_pool_attrs[] = {{"size", ATTR_INTS},
                                          SLIDING_ATTRS,
                                          {"counted_low", ATTR_DIMS, ATTR_DEFAULTED},
@@ -171,7 +200,7 @@ const OpDef pool_ops[] = {
     {"adaptive_avg_pool", "the means of the windows that give the last axes these sizes",
      .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_avg_pool},
     {"adaptive_max_pool", "the maxima of the windows that give the last axes these sizes",
-     .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_max_pool},
+     .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_max_pool, .grad = adaptive_max_pool_gradient},
     {0},
 };
 

@@ -171,12 +171,13 @@ static const Case cases[] = {
 static const struct {
     const char *ops, *reason;
 } exempt[] = {
-    {"param check not and or xor eq ne le find_true nms arg_max arg_min random_uniform random_normal",
+    {"param check not and or xor eq ne le find_true nms arg_min random_uniform random_normal",
      "no float goes in, or none comes out"},
     {"stop_gradient", "it differs on purpose; see grad_test.c"},
     {"multiclass_nms matrix_nms", "refused; Paddle has no gradient for them either"},
     {"fused store expect", "not part of a model's arithmetic"},
-    {"if while", "see tests/passes/autodiff"},
+    {"sgd momentum adam", "updates come after the gradients"},
+    {"if while run_program", "see tests/passes/autodiff"},
 };
 
 #endif

@@ -25,7 +25,7 @@ static Bench bench_create(Arena *arena) {
     return (Bench){arena, b, x, block_add_argument(builder_block(b), value_type(x), "w")};
 }
 
-static void expect_value(const Bench *t, Value *value, const char *expected) {
+static void expect_result(const Bench *t, Value *value, const char *expected) {
     ir_return(t->b, VALUES(value));
     Program *program = builder_program(t->b);
     if (!diag_ok(builder_diag(t->b)) || !program_verify(program, builder_diag(t->b)))
@@ -55,7 +55,7 @@ static void seeds_default_to_ones_and_parts_add_up(void **state) {
     Value *product = ir_mul(t.b, t.x, t.w), *square = ir_mul(t.b, t.x, t.x);
     GradOptions options = {VALUES(NULL, t.w, NULL)};
     Values dx = ir_grad(t.b, VALUES(product, square, t.x), VALUES(t.x), &options);
-    expect_value(&t, dx.at[0], "f32[2] [10, 26]");
+    expect_result(&t, dx.at[0], "f32[2] [10, 26]");
 }
 
 static void bad_seeds_and_values_are_refused(void **state) {
@@ -88,7 +88,7 @@ static void an_unused_input_is_an_error_unless_allowed(void **state) {
     expect_refusal(&t, ir_grad(t.b, y, inputs, NULL), "no output depends on input 'w'");
     Values gradients = ir_grad(t.b, y, inputs, &(GradOptions){.allow_unused = true});
     assert_null(gradients.at[1]);
-    expect_value(&t, gradients.at[0], "f32[2] 0");
+    expect_result(&t, gradients.at[0], "f32[2] 0");
 }
 
 static void nothing_flows_through_a_stopped_value(void **state) {
@@ -99,14 +99,14 @@ static void nothing_flows_through_a_stopped_value(void **state) {
     Values dx = ir_grad(t.b, VALUES(y), VALUES(t.x), &(GradOptions){.no_grad_set = VALUES(listed)});
     assert_int_equal(count_ops(&t, "cos"), 0);
     assert_int_equal(count_ops(&t, "mul"), 2); /* none for w */
-    expect_value(&t, dx.at[0], "f32[2] [3, 5]");
+    expect_result(&t, dx.at[0], "f32[2] [3, 5]");
 }
 
 static void an_input_may_depend_on_another(void **state) {
     Bench t = bench_create(*state);
     Value *u = ir_mul(t.b, t.x, t.w), *v = ir_mul(t.b, u, t.w), *y = ir_mul(t.b, v, t.x);
     Values gradients = ir_grad(t.b, VALUES(y), VALUES(v, u), NULL);
-    expect_value(&t, ir_concat(t.b, gradients, 0), "f32[4] [1, 2, 3, 10]");
+    expect_result(&t, ir_concat(t.b, gradients, 0), "f32[4] [1, 2, 3, 10]");
 }
 
 static void a_casts_gradient_has_its_operands_type(void **state) {
@@ -114,7 +114,7 @@ static void a_casts_gradient_has_its_operands_type(void **state) {
     Value *half = ir_cast(t.b, t.x, F16), *wide = ir_cast(t.b, half, F64);
     Values gradients = ir_grad(t.b, VALUES(ir_mul(t.b, wide, wide)), VALUES(t.x, half), NULL);
     assert_int_equal(value_dtype(gradients.at[0]), F32);
-    expect_value(&t, gradients.at[1], "f16[2] [2, 4]");
+    expect_result(&t, gradients.at[1], "f16[2] [2, 4]");
 }
 
 static void a_shared_matrix_gets_one_product(void **state) {
@@ -123,7 +123,7 @@ static void a_shared_matrix_gets_one_product(void **state) {
     Value *matrix = ir_align(t.b, t.w, 0, 2);
     Values dw = ir_grad(t.b, VALUES(ir_matmul(t.b, batch, matrix)), VALUES(matrix), NULL);
     assert_true(op_is(value_op(dw.at[0]), "matmul"));
-    expect_value(&t, dw.at[0], "f32[2,1] [12, 24]");
+    expect_result(&t, dw.at[0], "f32[2,1] [12, 24]");
 }
 
 static void an_op_without_a_rule_is_named(void **state) {
@@ -161,7 +161,6 @@ static void kinks_have_paddles_values(void **state) {
         {"%y = max %x, 1", "f32[3] [0, 1, 2]", "f32[3] [0, 0, 1]"},
         {"%y = min 1, %x", "f32[3] [0, 1, 2]", "f32[3] [1, 1, 0]"},
         {"%y = reduce_max %x {axes = [0]}", "f32[3] [2, 1, 2]", "f32[3] [1, 0, 1]"},
-        {"%y = adaptive_max_pool %x {sizes = [2]}", "f32[1,1,3] [2, 2, 2]", "f32[1,1,3] [1, 1, 0]"},
         {"%y = pow %x, 0", "f32[2] [0, 2]", "f32[2] 0"},
         {"%y = pow 0, %x", "f32[2] [1, 2]", "f32[2] 0"},
         {"%y = relu %x", "f32[3] [-1, 0, 1]", "f32[3] [0, 0, 1]"},
@@ -172,6 +171,7 @@ static void kinks_have_paddles_values(void **state) {
         {"%y = hard_swish %x", "f32[3] [-3, 0, 3]", "f32[3] [0, 0.5, 1]"},
     };
     static const Edge by_rule[] = {
+        {"%y = adaptive_max_pool %x {sizes = [1, 2]}", "f32[1,1,2,3] [0, 2, 2, 2, 2, 2]", "f32[1,1,2,3] [0, 2, 0, 0, 0, 0]"},
         {"%y = prelu %x, 0.5", "f32[3] [-1, 0, 1]", "f32[3] [0.5, 0.5, 1]"},
         {"%y = elu %x {alpha = 2}", "f32[2] [0, 1]", "f32[2] [2, 1]"},
         {"%y = sign %x", "f32[2] [0, 1]", "f32[2] 0"},
@@ -207,6 +207,63 @@ static void gradients_stay_finite_far_out(void **state) {
     check_edges(*state, edges, COUNT_OF(edges), false);
 }
 
+/* ---- What a rule keeps alive ---- */
+
+static bool is_backward(const Op *op) { return !strcmp(op_origin(op).op, "f_grad"); }
+
+/* How many large temporaries of the forward pass the backward pass reads. */
+static int count_kept(Arena *arena, const char *op_text, const char *custom_rules) {
+    Program *program = program_from_text(
+        arena, arena_printf(arena,
+                            "func @run(%%x: f32[n,8], %%w: f32[8], %%i: i64[n,1], %%key: i64[2]) {\n"
+                            "%s from(\"f\")\nreturn %%y\n}",
+                            op_text));
+    run_passes(program, arena_printf(arena,
+                                     "autodiff{inputs=\"x,w\", allow_unused=true, seeds=true, custom_vjp=%s},"
+                                     "prim_decompose, simplify, constant_folding, cse, dce",
+                                     custom_rules));
+    const Block *body = function_body(program_entry(program));
+    int kept = 0;
+    FOR_EACH_OP (op, body) {
+        if (op_class(op) != CLASS_ELEMENTWISE || !op_origin(op).op || is_backward(op)) continue;
+        const Value *value = op_result(op, 0);
+        bool is_read = false;
+        FOR_EACH_USE (use, value) is_read |= op_origin(use_op(use)).op && is_backward(use_op(use));
+        kept += is_read && value != op_operand(block_last(body), 0) &&
+                dims_equal(value_shape(value), value_shape(block_argument(body, 0)));
+    }
+    return kept;
+}
+
+static void rules_keep_no_temporary_that_decompositions_do(void **state) {
+    static const char *const ops[] = {
+        "%y = softmax %x {axis = 1}",
+        "%y = log_softmax %x {axis = 1}",
+        "%y = softmax_cross_entropy %x, %i {axis = 1}",
+        "%y = layer_norm %x, %w, %w {epsilon = 1e-5, axis = 1}",
+        "%y, %m, %v = batch_norm_train %x, %w, %w {epsilon = 1e-5, axis = 1}",
+        "%y = dropout %x, %key {rate = 0.1}",
+        "%y = relu %x {drop_nan = true}",
+        "%y = leaky_relu %x {slope = 0.1}",
+        "%y = clip %x, 0, 6",
+        "%y = elu %x",
+        "%y = sigmoid %x",
+        "%y = silu %x",
+        "%y = swish %x {beta = 2}",
+        "%y = hard_sigmoid %x {slope = 0.2, offset = 0.5}",
+        "%y = hard_swish %x",
+        "%y = gelu %x",
+        "%y = gelu %x {approximate = true}",
+        "%y = bce %x, 0.5",
+        "%y = bce_with_logits %x, 0.5",
+    };
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        int with = count_kept(*state, ops[i], "true"), without = count_kept(*state, ops[i], "false");
+        if (with != 0 || without == 0)
+            fail_msg("%s keeps %d with its rule, and %d without", ops[i], with, without);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(seeds_default_to_ones_and_parts_add_up),
@@ -220,6 +277,7 @@ int main(void) {
         ARENA_TEST(an_op_without_a_rule_is_named),
         ARENA_TEST(kinks_have_paddles_values),
         ARENA_TEST(gradients_stay_finite_far_out),
+        ARENA_TEST(rules_keep_no_temporary_that_decompositions_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
