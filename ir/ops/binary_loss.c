@@ -41,7 +41,8 @@ static void bce_with_logits(Builder *b, const Op *op, Value **results) {
 static void bce_with_logits_gradient(Builder *b, const Op *op, const Gradients *g) {
     Value *x = wide_operand(b, op, 0), *label = wide_operand(b, op, 1);
     Value *dy = at_least_f32(b, g->dy[0]);
-    g->dx[0] = ir_mul(b, dy, ir_sub(b, ir_unary(b, "sigmoid", x), label));
+    Value *p = inverse(b, plus(b, ir_unary(b, "exp", times(b, x, -1)), 1));
+    g->dx[0] = ir_mul(b, dy, ir_sub(b, p, label));
     g->dx[1] = negated(b, ir_mul(b, dy, x));
 }
 

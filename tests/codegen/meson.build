@@ -11,7 +11,7 @@ compiled = declare_dependency(
   dependencies: [harness, codegen],
 )
 
-foreach name : ['extremes', 'random', 'random_passes', 'scalar']
+foreach name : ['extremes', 'random', 'random_gradients', 'random_passes', 'scalar']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tests/ir/harness.h"
+#include "tests/ir/autodiff/differences.h"
 #include "tests/ir/random.h"
 
 enum {
@@ -19,13 +19,21 @@ typedef struct Known {
     double bound;
 } Known;
 
+typedef enum Purpose { FOR_RESULTS, FOR_GRADIENTS, FOR_DIFFERENCES } Purpose;
+
 typedef struct Generator {
+    Purpose purpose;
     Random *r;
     Arena *arena;
     Builder *b;
     bool open, empty; /* whether sizes may be open, and 0 */
     VEC(Known) pool;
 } Generator;
+
+/* Finite differences need every float in f64. */
+static DType usable(const Generator *g, DType dtype) {
+    return g->purpose == FOR_DIFFERENCES && dtype_is_float(dtype) ? F64 : dtype;
+}
 
 /* ---- Sizes and operands ---- */
 
@@ -77,7 +85,7 @@ static Known new_input(Generator *g, DType dtype, Dims shape) {
 
 /* A constant or an input of this type. Sizes that no input can have are reached by broadcasting. */
 static Known new_operand(Generator *g, DType dtype, Dims shape) {
-    if (dims_are_constant(shape) && !one_in(g->r, 3)) {
+    if (dims_are_constant(shape) && one_in(g->r, 3) == (g->purpose != FOR_RESULTS)) {
         Ints sizes = {shape.count};
         for (int i = 0; i < shape.count; i++) sizes.at[i] = shape.at[i].constant;
         unsigned seed = (unsigned)random_in(g->r, 0, 1 << 20);
@@ -119,7 +127,7 @@ static Dims narrowed(Generator *g, Dims shape) {
 
 /* Makes x fit for arithmetic. */
 static Known tame(Generator *g, Known x) {
-    if (value_dtype(x.value) == BOOL) return (Known){ir_cast(g->b, x.value, F32), 1};
+    if (value_dtype(x.value) == BOOL) return (Known){ir_cast(g->b, x.value, usable(g, F32)), 1};
     if (!dtype_is_float(value_dtype(x.value)) || x.bound <= (double)TAME_BOUND) return x;
     Value *clipped = ir_binary_number(g->b, "max", x.value, -TAME_BOUND);
     return (Known){ir_binary_number(g->b, "min", clipped, TAME_BOUND), TAME_BOUND};
@@ -164,7 +172,8 @@ static Known add_select(Generator *g, Known x) {
 }
 
 static Known add_cast(Generator *g, Known x) {
-    return (Known){ir_cast(g->b, x.value, (DType)random_in(g->r, 0, DTYPE_COUNT - 1)), INFINITY};
+    DType dtype = usable(g, (DType)random_in(g->r, 0, DTYPE_COUNT - 1));
+    return (Known){ir_cast(g->b, x.value, dtype), INFINITY};
 }
 
 static Known add_iota(Generator *g, Known x) {
@@ -263,13 +272,21 @@ static Known add_gather(Generator *g, Known x) {
 
 /* ---- Reductions, windows and contractions ---- */
 
+/* Each of several equal extremes gets the whole gradient, which no difference would show. */
+static Value *without_ties(Generator *g, Value *x) {
+    if (g->purpose != FOR_DIFFERENCES || value_dtype(x) != F64) return x;
+    Value *position = ir_iota(g->b, DIMS(dims_product(value_shape(x))), 0);
+    Value *noise = ir_unary(g->b, "sin", ir_cast(g->b, position, F64));
+    return ir_add(g->b, x, ir_reshape(g->b, noise, value_shape(x)));
+}
+
 static Known add_reduce(Generator *g, Known x) {
     static const char *const names[] = {"reduce_sum", "reduce_max", "reduce_min", "reduce_prod"};
     x = tame(g, with_rank(g, x, 1));
     Ints axes = permutation(g, value_rank(x.value));
     axes.count = one_in(g->r, 2) ? 1 : random_in(g->r, 1, axes.count);
     const char *name = names[random_in(g->r, 0, dtype_is_float(value_dtype(x.value)) ? 2 : 3)];
-    return (Known){ir_reduce(g->b, name, x.value, axes), INFINITY};
+    return (Known){ir_reduce(g->b, name, without_ties(g, x.value), axes), INFINITY};
 }
 
 static Window any_window(Generator *g, const Value *x, bool channels_last) {
@@ -327,7 +344,7 @@ static Known add_conv_transpose(Generator *g, Known x) {
     x = tame(g, with_rank(g, x, 3));
     Dims shape = value_shape(x.value);
     DType dtype = value_dtype(x.value);
-    if (g->empty || dtype != F32 || !dim_is_constant(shape.at[1]) || shape.at[1].constant > 200 ||
+    if (g->empty || dtype != usable(g, F32) || !dim_is_constant(shape.at[1]) || shape.at[1].constant > 200 ||
         elements(shape) > MOST_ELEMENTS / 8)
         return x;
     Window w = any_window(g, x.value, false);
@@ -344,7 +361,7 @@ static Known add_conv_transpose(Generator *g, Known x) {
 
 /* A conv, then scales and shifts by channel. Only in f32 may their order change and stay exact. */
 static Known add_layer(Generator *g, Known x) {
-    x = tame(g, (Known){ir_cast(g->b, x.value, F32), INFINITY});
+    x = tame(g, (Known){ir_cast(g->b, x.value, usable(g, F32)), INFINITY});
     x = one_in(g->r, 3) ? add_conv_transpose(g, x) : add_conv(g, x);
     const Op *conv = value_op(x.value);
     if (!op_is(conv, "conv") && !op_is(conv, "conv_transpose")) return x;
@@ -353,7 +370,7 @@ static Known add_layer(Generator *g, Known x) {
     shape.at[axis] = value_dim(x.value, axis);
     int count = random_in(g->r, 1, 3), scaled = random_in(g->r, 0, count - 1);
     for (int i = 0; i < count; i++) {
-        Value *operand = new_operand(g, F32, shape).value;
+        Value *operand = new_operand(g, value_dtype(x.value), shape).value;
         x.value = ir_binary(g->b, i == scaled ? "mul" : "add", x.value, operand);
     }
     return x;
@@ -381,11 +398,34 @@ static Known add_matmul(Generator *g, Known x) {
 static Known add_lookup(Generator *g, Known x) {
     x = tame(g, with_rank(g, x, 1));
     int axis = any_axis(g, x.value);
-    if (g->empty || value_dtype(x.value) != F32) return x;
+    if (g->empty || value_dtype(x.value) != usable(g, F32)) return x;
     if (one_in(g->r, 3))
         return (Known){ir_op(g->b, "arg_max", VALUES(x.value), ATTRS(attr_int("axis", axis)))};
     Dim size = one_in(g->r, 2) ? dim_times(value_dim(x.value, axis), 2) : fixed_size(g, 9);
     return (Known){ir_resize(g->b, "resize_nearest", x.value, (Resize){axis, size}), x.bound};
+}
+
+/* ---- Gradients stay exact too: after each step comes an op that tames them. ---- */
+
+static void pass_on(Builder *b, const Op *op, Value **results) {
+    (void)b;
+    results[0] = op_operand(op, 0);
+}
+
+static void clip_gradient(Builder *b, const Op *op, const Gradients *g) {
+    (void)op;
+    g->dx[0] =
+        ir_binary_number(b, "min", ir_binary_number(b, "max", g->dy[0], -TAME_BOUND), TAME_BOUND);
+}
+
+static const OpDef tamer = {"tamer", .operands = 1, .decompose = pass_on, .grad = clip_gradient};
+
+static void remove_tamers(const Function *function) {
+    FOR_EACH_OP (op, function_body(function)) {
+        if (!op_is(op, tamer.name)) continue;
+        value_replace(op_result(op, 0), op_operand(op, 0));
+        op_erase(op);
+    }
 }
 
 /* ---- Programs ---- */
@@ -395,7 +435,8 @@ static void add_first_input(Generator *g) {
     for (int rank = one_in(g->r, 2) ? 4 : random_in(g->r, 0, 5); shape.count < rank;)
         shape = dims_join(shape, DIMS(any_size(g, MOST_ELEMENTS / 2 / elements(shape))));
     shape = dims_permute(shape, permutation(g, shape.count));
-    DType dtype = one_in(g->r, 2) ? F32 : (DType)random_in(g->r, 0, DTYPE_COUNT - 1);
+    int last = g->purpose == FOR_RESULTS ? DTYPE_COUNT - 1 : BF16;
+    DType dtype = usable(g, one_in(g->r, 2) ? F32 : (DType)random_in(g->r, 0, last));
     VEC_PUSH(g->arena, &g->pool, new_input(g, dtype, shape));
 }
 
@@ -417,13 +458,17 @@ static void add_step(Generator *g) {
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];
     Known result = PICK(g->r, steps)(g, x);
+    if (g->purpose == FOR_GRADIENTS) result.value = ir_unary(g->b, tamer.name, result.value);
     if (value_is_poison(result.value)) fail_msg("%s", builder_diag(g->b)->text);
     VEC_PUSH(g->arena, &g->pool, result);
 }
 
-Program *random_program(Arena *arena, unsigned seed) {
+static Program *generate(Arena *arena, unsigned seed, Purpose purpose) {
     Program *program = program_create(arena);
-    Generator g = {&(Random){seed}, arena, builder_create(program, NEW(arena, Diag))};
+    OpSet *ops = op_set_create(arena, NEW(arena, Diag));
+    op_set_add(ops, &tamer);
+    program_use_ops(program, ops);
+    Generator g = {purpose, &(Random){seed}, arena, builder_create(program, NEW(arena, Diag))};
     builder_append_to(g.b, function_body(program_add_function(program, "run")));
     g.open = one_in(g.r, 3);
     g.empty = one_in(g.r, 8);
@@ -441,6 +486,19 @@ Program *random_program(Arena *arena, unsigned seed) {
     ir_return(g.b, (Values){outputs, count});
     if (!program_verify(program, builder_diag(g.b))) fail_msg("%s", builder_diag(g.b)->text);
     return program;
+}
+
+Program *random_program(Arena *arena, unsigned seed) { return generate(arena, seed, FOR_RESULTS); }
+
+Program *random_program_with_gradients(Arena *arena, unsigned seed) {
+    Program *program = generate(arena, seed, FOR_GRADIENTS);
+    append_gradients(program, one_in(&(Random){seed}, 2));
+    remove_tamers(program_entry(program));
+    return program;
+}
+
+Program *random_program_in_f64(Arena *arena, unsigned seed) {
+    return generate(arena, seed, FOR_DIFFERENCES);
 }
 
 Tensor *random_inputs(Arena *arena, const Program *program, unsigned seed, unsigned run) {

@@ -8,6 +8,10 @@
 #include "ir/ir.h"
 
 Program *random_program(Arena *arena, unsigned seed);
+/* One that also gives the gradient of each float input. Those are whole numbers too. */
+Program *random_program_with_gradients(Arena *arena, unsigned seed);
+/* One for finite differences: all its floats are f64, and they are not whole. */
+Program *random_program_in_f64(Arena *arena, unsigned seed);
 
 /* Inputs for the program. In run 0 its open sizes are at their largest; in later runs they may be
  * too small for its requirements. */

@@ -1,4 +1,5 @@
-/* Compiled code against the interpreter, on random programs. The seed also chooses the build.
+/* Compiled code against the interpreter, on random programs. The seed also chooses the build,
+ * and every fourth program gives its gradients too.
  *
  * usage: random_test [FIRST_SEED [LAST_SEED]] */
 #include <float.h>
@@ -49,8 +50,12 @@ static void shuffle(Program *program, Random *r) {
     }
 }
 
+static Program *source_for(Arena *arena, unsigned seed) {
+    return (seed % 4 ? random_program : random_program_with_gradients)(arena, seed);
+}
+
 static Program *program_for(Arena *arena, unsigned seed) {
-    Program *program = random_program(arena, seed);
+    Program *program = source_for(arena, seed);
     if (seed % MODE_COUNT == SHUFFLED) shuffle(program, &(Random){seed});
     return program;
 }
@@ -79,7 +84,7 @@ static void compare_run(Arena *arena, const Function *reference, const Compiled 
 
 static void check_seed(unsigned seed) {
     Arena *arena = arena_create();
-    Program *reference = random_program(arena, seed);
+    Program *reference = source_for(arena, seed);
     run_passes(reference, pipeline_for_interpreter);
     const Compiled *compiled = compile_or_fail(arena, program_for(arena, seed), build_for(seed));
     for (unsigned run = 0; run < (program_size_count(reference) ? RUNS_WITH_OPEN_SIZES : 1); run++)
