@@ -48,9 +48,8 @@ static bool check_seeds(Builder *b, Values outputs, Values seeds) {
         const Value *seed = seeds.at[i], *output = outputs.at[i];
         if (seed && !check_value(b, "seed", i, seed)) return false;
         if (!seed || type_equal(value_type(seed), value_type(output))) continue;
-            ir_error(b, "grad: the seed of %s: expected %s, found %s",
-                     describe(b, "output", i, output), ir_type_name(b, output),
-                     ir_type_name(b, seed));
+        ir_error(b, "grad: the seed of %s: expected %s, found %s", describe(b, "output", i, output),
+                 ir_type_name(b, output), ir_type_name(b, seed));
         return false;
     }
     return true;

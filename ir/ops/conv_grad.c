@@ -28,6 +28,8 @@ static Value *input_gradient(Builder *b, const Op *op, const Value *x, Value *fi
 
 void conv_grad(Builder *b, const Op *op, const Gradients *g) {
     Value *x = op_operand(op, 0), *filter = op_operand(op, 1);
+    if (dim_is(dims_product(value_shape(x)), 0) || dim_is(dims_product(value_shape(g->dy[0])), 0))
+        return;
     if (g->wanted[1]) g->dx[1] = filter_gradient(b, op, x, g->dy[0]);
     if (g->wanted[0]) g->dx[0] = input_gradient(b, op, x, filter, g->dy[0]);
 }

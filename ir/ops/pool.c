@@ -180,7 +180,8 @@ static Value *through_maxima(Builder *b, Value *x, Value *dy, int axis) {
     Value *cells = adaptive_windows(b, in, out).cells, *windows = ir_gather(b, x, cells, axis);
     Value *first = ir_op(b, "arg_max", VALUES(windows), ATTRS(attr_int("axis", axis + 1)));
     Value *wins = ir_binary(b, "eq", ir_iota(b, value_shape(windows), axis + 1), first);
-    return ir_gather_grad(b, only_where(b, ir_reshape(b, pooled, value_shape(first)), wins), cells, axis, in);
+    return ir_gather_grad(b, only_where(b, ir_reshape(b, pooled, value_shape(first)), wins), cells,
+                          axis, in);
 }
 
 static void adaptive_max_pool_gradient(Builder *b, const Op *op, const Gradients *g) {
@@ -200,7 +201,8 @@ const OpDef pool_ops[] = {
     {"adaptive_avg_pool", "the means of the windows that give the last axes these sizes",
      .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_avg_pool},
     {"adaptive_max_pool", "the maxima of the windows that give the last axes these sizes",
-     .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_max_pool, .grad = adaptive_max_pool_gradient},
+     .operands = 1, .attrs = adaptive_attrs, .decompose = adaptive_max_pool,
+     .grad = adaptive_max_pool_gradient},
     {0},
 };
 

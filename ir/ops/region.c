@@ -121,9 +121,11 @@ static bool is_tensor(Type type, DType dtype, int rank) {
 static Type pooled_type(Builder *b, const Op *op, Type images) {
     const Value *boxes = op_operand(op, 1), *counts = op_operand(op, 2);
     Ints size = op_ints(op, "size");
-    if (!is_tensor(images, F32, 4) || !is_tensor(value_type(boxes), F32, 2) || !is_tensor(value_type(counts), I64, 1)) {
-        ir_error(b, "%s: expected f32[n,h,w,c], f32[r,4] and i64[n], found %s, %s and %s", op_name(op),
-                 type_string(builder_arena(b), images), ir_type_name(b, boxes), ir_type_name(b, counts));
+    if (!is_tensor(images, F32, 4) || !is_tensor(value_type(boxes), F32, 2) ||
+        !is_tensor(value_type(counts), I64, 1)) {
+        ir_error(b, "%s: expected f32[n,h,w,c], f32[r,4] and i64[n], found %s, %s and %s",
+                 op_name(op), type_string(builder_arena(b), images), ir_type_name(b, boxes),
+                 ir_type_name(b, counts));
         return (Type){0};
     }
     if (!expect_length(b, op, "size", size.count, 2)) return (Type){0};
@@ -134,7 +136,8 @@ static Type pooled_type(Builder *b, const Op *op, Type images) {
     ir_require(b, value_dim(counts, 0), RELATION_EQUAL, shape.at[0], "the counts of boxes");
     for (int axis = 1; axis <= 2; axis++)
         ir_require(b, shape.at[axis], RELATION_AT_LEAST, dim_of(1), "the size of an image");
-    return (Type){F32, DIMS(value_dim(boxes, 0), dim_of(size.at[0]), dim_of(size.at[1]), shape.at[3])};
+    return (Type){F32,
+                  DIMS(value_dim(boxes, 0), dim_of(size.at[0]), dim_of(size.at[1]), shape.at[3])};
 }
 
 static void infer_roi_align(Builder *b, const Op *op, Type *results) {
@@ -145,8 +148,10 @@ static void infer_roi_align_grad(Builder *b, const Op *op, Type *results) {
     const Value *dy = op_operand(op, 0);
     results[0] = (Type){value_dtype(dy), op_dims(op, "shape")};
     Type pooled = pooled_type(b, op, results[0]);
-    if (value_rank(dy) != 4) ir_error(b, "roi_align_grad: expected dy of rank 4, found %s", ir_type_name(b, dy));
-    for (int i = 0; i < value_rank(dy) && i < pooled.shape.count; i++) unify_sizes(b, pooled.shape.at[i], value_dim(dy, i), i);
+    if (value_rank(dy) != 4)
+        ir_error(b, "roi_align_grad: expected dy of rank 4, found %s", ir_type_name(b, dy));
+    for (int i = 0; i < value_rank(dy) && i < pooled.shape.count; i++)
+        unify_sizes(b, pooled.shape.at[i], value_dim(dy, i), i);
 }
 
 /* Each of the two ops is the other's gradient. As in Paddle, the boxes get none. */
@@ -164,12 +169,14 @@ const OpDef region_ops[] = {
      .operands = 3,
      .attrs = ATTR_DEFS({"size", ATTR_INTS}, {"samples", ATTR_INT},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_roi_align, .kernel = KERNEL_IN(region_text, roi_align), .grad = region_gradient},
-    {"roi_align_grad", "images of that shape, over which each bin of dy is shared out", CLASS_C_KERNEL,
-     .operands = 3,
+     .infer = infer_roi_align, .kernel = KERNEL_IN(region_text, roi_align),
+     .grad = region_gradient},
+    {"roi_align_grad", "images of that shape, over which each bin of dy is shared out",
+     CLASS_C_KERNEL, .operands = 3,
      .attrs = ATTR_DEFS({"size", ATTR_INTS}, {"samples", ATTR_INT}, {"shape", ATTR_DIMS},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_roi_align_grad, .kernel = KERNEL_IN(region_text, roi_align_grad), .grad = region_gradient},
+     .infer = infer_roi_align_grad, .kernel = KERNEL_IN(region_text, roi_align_grad),
+     .grad = region_gradient},
     {0},
 };
 

@@ -26,7 +26,7 @@ static bool check_seed(unsigned seed) {
     for (int i = 0; i < block_argument_count(function_body(program_entry(program))); i++)
         add_fractions(&inputs[i], &r);
     int changed = compare_with_differences(arena_printf(arena, "seed %u", seed), program,
-                                           differentiated, inputs, (Probing){1, 1e-8, 1e-5});
+                                           differentiated, inputs, (Probing){1, 1e-7, 1e-5});
     arena_destroy(arena);
     return changed > 0;
 }

@@ -344,8 +344,8 @@ static Known add_conv_transpose(Generator *g, Known x) {
     x = tame(g, with_rank(g, x, 3));
     Dims shape = value_shape(x.value);
     DType dtype = value_dtype(x.value);
-    if (g->empty || dtype != usable(g, F32) || !dim_is_constant(shape.at[1]) || shape.at[1].constant > 200 ||
-        elements(shape) > MOST_ELEMENTS / 8)
+    if (g->empty || dtype != usable(g, F32) || !dim_is_constant(shape.at[1]) ||
+        shape.at[1].constant > 200 || elements(shape) > MOST_ELEMENTS / 8)
         return x;
     Window w = any_window(g, x.value, false);
     for (int i = 0; i < w.size.count; i++) {

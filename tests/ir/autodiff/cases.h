@@ -7,7 +7,7 @@
 
 typedef enum Kind {
     SLOPED,
-    FLAT,         /* every gradient is zero */
+    FLAT,          /* every gradient is zero */
     F32_AND_LINEAR /* it takes a long step, and has f32's tolerance */
 } Kind;
 

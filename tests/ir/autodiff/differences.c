@@ -73,10 +73,12 @@ static Slope measure(const Probe *p, double step) {
     Arena *arena = arena_create();
     const Tensor *after = outputs_after(arena, p, step), *before = outputs_after(arena, p, -step);
     Slope slope = {0};
-    for (int output = 0; output < op_operand_count(block_last(function_body(p->function))); output++) {
+    for (int output = 0; output < op_operand_count(block_last(function_body(p->function)));
+         output++) {
         if (!dtype_is_float(after[output].dtype)) continue;
         for (int64_t i = 0, count = tensor_count(&after[output]); i < count; i++) {
-            double x = tensor_get_float(&after[output], i), y = tensor_get_float(&before[output], i);
+            double x = tensor_get_float(&after[output], i),
+                   y = tensor_get_float(&before[output], i);
             double term = x == y ? 0 : weight_at(output, i) * (x - y) / (2 * step);
             slope = (Slope){slope.sum + term, slope.size + fabs(term)};
         }

@@ -145,11 +145,12 @@ typedef struct Edge {
 static void check_edges(Arena *arena, const Edge *edges, int count, bool custom_rules) {
     for (const Edge *e = edges; e < edges + count; e++) {
         Tensor x = tensor_from_text(arena, e->x), expected = tensor_from_text(arena, e->expected);
-        Program *program = program_from_text(
-            arena, arena_printf(arena, "func @run(%%x: %s) {\n%s\nreturn %%y\n}",
-                                type_string(arena, tensor_type(&x)), e->ops));
-        run_passes(program, arena_printf(arena, "autodiff{inputs=x, custom_vjp=%s}, %s",
-                                         custom_rules ? "true" : "false", pipeline_for_interpreter));
+        Program *program =
+            program_from_text(arena, arena_printf(arena, "func @run(%%x: %s) {\n%s\nreturn %%y\n}",
+                                                  type_string(arena, tensor_type(&x)), e->ops));
+        run_passes(program,
+                   arena_printf(arena, "autodiff{inputs=x, custom_vjp=%s}, %s",
+                                custom_rules ? "true" : "false", pipeline_for_interpreter));
         assert_tensor_near(e->ops, interpret_or_fail(arena, program_entry(program), &x) + 1,
                            &expected, 1e-6);
     }
@@ -171,7 +172,8 @@ static void kinks_have_paddles_values(void **state) {
         {"%y = hard_swish %x", "f32[3] [-3, 0, 3]", "f32[3] [0, 0.5, 1]"},
     };
     static const Edge by_rule[] = {
-        {"%y = adaptive_max_pool %x {sizes = [1, 2]}", "f32[1,1,2,3] [0, 2, 2, 2, 2, 2]", "f32[1,1,2,3] [0, 2, 0, 0, 0, 0]"},
+        {"%y = adaptive_max_pool %x {sizes = [1, 2]}", "f32[1,1,2,3] [0, 2, 2, 2, 2, 2]",
+         "f32[1,1,2,3] [0, 2, 0, 0, 0, 0]"},
         {"%y = prelu %x, 0.5", "f32[3] [-1, 0, 1]", "f32[3] [0.5, 0.5, 1]"},
         {"%y = elu %x {alpha = 2}", "f32[2] [0, 1]", "f32[2] [2, 1]"},
         {"%y = sign %x", "f32[2] [0, 1]", "f32[2] 0"},
@@ -214,14 +216,17 @@ static bool is_backward(const Op *op) { return !strcmp(op_origin(op).op, "f_grad
 /* How many large temporaries of the forward pass the backward pass reads. */
 static int count_kept(Arena *arena, const char *op_text, const char *custom_rules) {
     Program *program = program_from_text(
-        arena, arena_printf(arena,
-                            "func @run(%%x: f32[n,8], %%w: f32[8], %%i: i64[n,1], %%key: i64[2]) {\n"
-                            "%s from(\"f\")\nreturn %%y\n}",
-                            op_text));
-    run_passes(program, arena_printf(arena,
-                                     "autodiff{inputs=\"x,w\", allow_unused=true, seeds=true, custom_vjp=%s},"
-                                     "prim_decompose, simplify, constant_folding, cse, dce",
-                                     custom_rules));
+        arena,
+        arena_printf(arena,
+                     "func @run(%%x: f32[n,8], %%w: f32[8], %%i: i64[n,1], %%key: i64[2]) {\n"
+                     "%s from(\"f\")\nreturn %%y\n}",
+                     op_text));
+    run_passes(
+        program,
+        arena_printf(arena,
+                     "autodiff{inputs=\"x,w\", allow_unused=true, seeds=true, custom_vjp=%s},"
+                     "prim_decompose, simplify, constant_folding, cse, dce",
+                     custom_rules));
     const Block *body = function_body(program_entry(program));
     int kept = 0;
     FOR_EACH_OP (op, body) {
@@ -258,7 +263,8 @@ static void rules_keep_no_temporary_that_decompositions_do(void **state) {
         "%y = bce_with_logits %x, 0.5",
     };
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        int with = count_kept(*state, ops[i], "true"), without = count_kept(*state, ops[i], "false");
+        int with = count_kept(*state, ops[i], "true"),
+            without = count_kept(*state, ops[i], "false");
         if (with != 0 || without == 0)
             fail_msg("%s keeps %d with its rule, and %d without", ops[i], with, without);
     }

@@ -10,9 +10,9 @@ static const char size_names[] = "NMK", size_digits[] = "235";
 static Program *program_for(Arena *arena, const Case *c, bool open) {
     const char *last = strrchr(c->ops, '\n') ? strrchr(c->ops, '\n') + 1 : c->ops;
     bool returns = !strncmp(last, "return", strlen("return"));
-    char *text = arena_printf(arena, "func @run(%s) {\n%.*s%s%s\n%s}", c->inputs,
-                              (int)(last - c->ops), c->ops, returns || *last == '%' ? "" : "%y = ",
-                              last, returns ? "" : "return %y\n");
+    char *text = arena_printf(
+        arena, "func @run(%s) {\n%.*s%s%s\n%s}", c->inputs, (int)(last - c->ops), c->ops,
+        returns || *last == '%' ? "" : "%y = ", last, returns ? "" : "return %y\n");
     for (char *at = text; *at && !open; at++)
         if (strchr(size_names, *at)) *at = size_digits[strchr(size_names, *at) - size_names];
     return program_from_text(arena, text);
@@ -75,7 +75,10 @@ static void check_every_case(Variant v) {
     }
 }
 
-#define VARIANT_TEST(name, ...) {name, check_variant, .initial_state = &(Variant){__VA_ARGS__}}
+#define VARIANT_TEST(name, ...)                                          \
+    {                                                                    \
+        name, check_variant, .initial_state = &(Variant) { __VA_ARGS__ } \
+    }
 
 static void check_variant(void **state) { check_every_case(*(const Variant *)*state); }
 

@@ -15,8 +15,12 @@ static void layers_and_losses(void **state) {
         {"softmax_cross_entropy {axis = 0}",
          {"f32[3] [0, 1.0986123, -inf]", "f32[3] [0.5, 0.5, 0]"},
          "f32[1] 0.8369882"},
-        {"bce", {"f32[4] [0.25, 0, 1, 1.5]", "f32[4] [0.5, 1, 1, 1]"}, "f32[4] [0.8369882, 100, 0, nan]"},
-        {"bce_with_logits", {"f32[3] [0, -200, 200]", "f32[3] [1, 1, 0.5]"}, "f32[3] [0.6931472, 200, 100]"},
+        {"bce",
+         {"f32[4] [0.25, 0, 1, 1.5]", "f32[4] [0.5, 1, 1, 1]"},
+         "f32[4] [0.8369882, 100, 0, nan]"},
+        {"bce_with_logits",
+         {"f32[3] [0, -200, 200]", "f32[3] [1, 1, 0.5]"},
+         "f32[3] [0.6931472, 200, 100]"},
     };
     check_cases(*state, cases, COUNT_OF(cases), 1e-6);
 }
@@ -24,9 +28,10 @@ static void layers_and_losses(void **state) {
 /* In f32, the mean of these squares less the squared mean is 0 or 8. */
 static void batch_statistics_survive_a_large_mean(void **state) {
     Program *program = program_from_text(
-        *state, "func @run(%x: f32[n,2], %scale: f32[2], %bias: f32[2]) {\n"
-                "%y, %mean, %variance = batch_norm_train %x, %scale, %bias {epsilon = 0, axis = 1}\n"
-                "return %y, %mean, %variance\n}");
+        *state,
+        "func @run(%x: f32[n,2], %scale: f32[2], %bias: f32[2]) {\n"
+        "%y, %mean, %variance = batch_norm_train %x, %scale, %bias {epsilon = 0, axis = 1}\n"
+        "return %y, %mean, %variance\n}");
     run_passes(program, "prim_decompose");
     Tensor inputs[] = {tensor_from_text(*state, "f32[2,2] [10000, 1, 10002, 5]"),
                        tensor_from_text(*state, "f32[2] [1, 3]"),
@@ -73,7 +78,8 @@ static void uniform_numbers_fill_their_range_evenly(void **state) {
             assert_true(tensor_get_float(&x, i) >= 0 && tensor_get_float(&x, i) < 1);
             counts[(int)(tensor_get_float(&x, i) * BINS)]++;
         }
-        for (int i = 0; i < BINS; i++) assert_in_range(counts[i], EXPECTED - SLACK, EXPECTED + SLACK);
+        for (int i = 0; i < BINS; i++)
+            assert_in_range(counts[i], EXPECTED - SLACK, EXPECTED + SLACK);
     }
 }
 
@@ -114,7 +120,9 @@ static void bad_operands_and_attributes(void **state) {
         {"dropout {rate = 0.5}", {"f32[2] 0", "i64[1] 0"}, "expected a key of type i64[2]"},
         {"random_uniform {shape = [2], dtype = i32}", {"i64[2] 0"}, "expected a float type"},
         {"random_normal {shape = [-2]}", {"i64[2] 0"}, "the size of axis 0"},
-        {"softmax_cross_entropy {axis = 1}", {"f32[1,3] 0", "i64[1,1] 3"}, "expected a class in [0, 3), found 3"},
+        {"softmax_cross_entropy {axis = 1}",
+         {"f32[1,3] 0", "i64[1,1] 3"},
+         "expected a class in [0, 3), found 3"},
         {"softmax_cross_entropy {axis = 1}", {"f32[1,3] 0", "i64[1,1] -1"}, "found -1"},
         {"softmax_cross_entropy {axis = 1}", {"f32[3,3] 0", "i64[3] 0"}, "a label of shape [3,1]"},
         {"softmax_cross_entropy {axis = 1}", {"f32[3,3] 0", "f32[3,1] 0"}, "axis 1 of the label"},
@@ -124,7 +132,8 @@ static void bad_operands_and_attributes(void **state) {
         {"gather_grad {axis = 0, size = [4]}", {"f32[2] 0", "i64[3] 0"}, "must agree on axis 0"},
         {"recurrence {axis = 0}", {"f64[2] 0", "f64[3] 0"}, "operands of one shape"},
         {"roi_align_grad {size = [2, 2], samples = 1, shape = [1, 4, 4, 3]}",
-         {"f32[1,2,2,2] 0", "f32[1,4] 0", "i64[1] 1"}, "must agree on axis 3"},
+         {"f32[1,2,2,2] 0", "f32[1,4] 0", "i64[1] 1"},
+         "must agree on axis 3"},
     };
     check_refusals(*state, cases, COUNT_OF(cases));
 }
