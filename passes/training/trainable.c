@@ -30,6 +30,12 @@ static const Param *underlying_param(const Value *value) {
     return op_param(op);
 }
 
+static bool is_stored(const Program *program, const Param *param) {
+    for (int i = 0; i < program_function_count(program); i++)
+        if (find_store(program_function(program, i), param)) return true;
+    return false;
+}
+
 static void find_roles(const Function *function, Role *roles) {
     FOR_EACH_NESTED_OP (op, function) {
         if (op_is(op, "param") && reads_literal(op))
@@ -81,6 +87,11 @@ static void choose_trainable(PassContext *context, Program *program) {
     for (int i = 0; i < count; i++) {
         Param *param = program_param(program, i);
         if (roles[i] == ROLE_LITERAL || !holds_weights(param)) continue;
+        if (!is_chosen[i] && param_is_mutable(param) && is_stored(program, param)) {
+            ir_error(pass_builder(context), "'%s' cannot be frozen: the program itself updates it",
+                     param_name(param));
+            return;
+        }
         param_set(param, is_chosen[i] ? PARAM_TRAINABLE : PARAM_FROZEN, param_tensor(param)->data);
         pass_count(context, is_chosen[i] ? "params trainable" : "params frozen", 1);
     }

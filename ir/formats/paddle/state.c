@@ -31,7 +31,12 @@ Value *read_weight(Import *im, const Variable *weight) {
             im, arena_printf(im->arena, "reads '%s' before the start-up program gives it a value",
                              weight->name));
     const char *name = name_as_param(im->source, weight);
-    return ir_param(im->b, program_add_param(program, name, kind_of(weight), tensor));
+    /* No op has written it. An origin of its own name would mark it as a literal. */
+    Origin reader = builder_origin(im->b);
+    builder_set_origin(im->b, (Origin){reader.op});
+    Value *value = ir_param(im->b, program_add_param(program, name, kind_of(weight), tensor));
+    builder_set_origin(im->b, reader);
+    return value;
 }
 
 const Param *started_param(const Import *im, const Source *main, const Variable *variable) {

@@ -179,7 +179,7 @@ class Manual(Case):
         blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
         environment = {**ENVIRONMENT, "PATH": f"{PGC.parent}:{os.environ['PATH']}"}
         command = ["sh", "-ec", "".join(blocks)]
-        subprocess.run(command, cwd=self.folder, env=environment, check=True)
+        subprocess.run(command, cwd=self.folder, env=environment, check=True, stdout=subprocess.DEVNULL)
         labels = np.load(ROOT / "docs/examples/digits/reversed.npy")
         self.assertEqual(np.load(self.folder / "out/0.npy").argmax(1).tolist(), labels.tolist())
 
