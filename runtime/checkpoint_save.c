@@ -1,5 +1,6 @@
 /* Writing a state as a safetensors file. */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,39 +25,51 @@ static const StateParam *next_in_file(const Description *description, const Stat
     for (const StateParam *param = next_in_file(description, NULL); param; \
          param = next_in_file(description, param))
 
-static void put_json_string(FILE *out, const char *before, const char *text) {
-    fprintf(out, "%s\"", before);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\' || *at == 0x7f)
-            fprintf(out, "\\u%04x", *at);
-        else
-            fputc(*at, out);
-    }
-    fputc('"', out);
+typedef struct Json {
+    FILE *out;
+    size_t length;
+    bool failed;
+} Json;
+
+__attribute__((format(printf, 2, 3))) static void put_json(Json *json, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    int length = vfprintf(json->out, format, args);
+    va_end(args);
+    json->failed |= length < 0;
+    json->length += (size_t)length;
 }
 
-static void put_entry(FILE *out, const pgc_tensor_info *tensor, size_t begin) {
-    put_json_string(out, ",", tensor->name);
-    fprintf(out, ":{\"dtype\":\"%s\",\"shape\":[", pgc_file_dtype(tensor->dtype));
+static void put_json_string(Json *json, char before, const char *text) {
+    put_json(json, "%c\"", before);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        put_json(json, *at < ' ' || *at == '"' || *at == '\\' || *at == 0x7f ? "\\u%04x" : "%c",
+                 *at);
+    put_json(json, "\"");
+}
+
+static void put_entry(Json *json, const pgc_tensor_info *tensor, size_t begin) {
+    put_json_string(json, ',', tensor->name);
+    put_json(json, ":{\"dtype\":\"%s\",\"shape\":[", pgc_file_dtype(tensor->dtype));
     for (int32_t axis = 0; axis < tensor->rank; axis++)
-        fprintf(out, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
-    fprintf(out, "],\"data_offsets\":[%zu,%zu]}", begin, begin + pgc_info_bytes(tensor));
+        put_json(json, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
+    put_json(json, "],\"data_offsets\":[%zu,%zu]}", begin, begin + pgc_info_bytes(tensor));
 }
 
-static void put_header(FILE *out, const pgc_state *state) {
-    fputs("{\"__metadata__\":{\"" CHECKPOINT_KEY "\":\"" CHECKPOINT_VERSION "\"", out);
+static void put_header(Json *json, const pgc_state *state) {
+    put_json(json, "{\"__metadata__\":{\"" CHECKPOINT_KEY "\":\"" CHECKPOINT_VERSION "\"");
     for (const Note *note = state->notes; note; note = note->next) {
-        put_json_string(out, ",", note->key);
-        put_json_string(out, ":", note->text);
+        put_json_string(json, ',', note->key);
+        put_json_string(json, ':', note->text);
     }
-    fputc('}', out);
+    put_json(json, "}");
     size_t offset = 0;
     FOR_EACH_IN_FILE (param, state->model->description) {
-        put_entry(out, &param->info.tensor, offset);
+        put_entry(json, &param->info.tensor, offset);
         offset += pgc_info_bytes(&param->info.tensor);
     }
-    fputc('}', out);
-    fprintf(out, "%*s", (int)(-(size_t)ftell(out) % sizeof(int64_t)), "");
+    put_json(json, "}");
+    put_json(json, "%*s", (int)(-json->length % sizeof(int64_t)), "");
 }
 
 typedef struct Checkpoint {
@@ -88,11 +101,10 @@ static pgc_status check_names(const Description *description, const char *path, 
 }
 
 static pgc_status make_header(Checkpoint *checkpoint, const char *path, pgc_error *error) {
-    FILE *out = open_memstream(&checkpoint->header, &checkpoint->header_size);
-    if (!out) return OUT_OF_MEMORY(error);
-    put_header(out, checkpoint->state);
-    bool failed = ferror(out);
-    if (fclose(out) != 0 || failed || !checkpoint->header) return OUT_OF_MEMORY(error);
+    Json json = {open_memstream(&checkpoint->header, &checkpoint->header_size)};
+    if (!json.out) return OUT_OF_MEMORY(error);
+    put_header(&json, checkpoint->state);
+    if (fclose(json.out) != 0 || json.failed || !checkpoint->header) return OUT_OF_MEMORY(error);
     if (checkpoint->header_size <= MAX_HEADER_BYTES) return PGC_OK;
     return FAIL(error, PGC_CANNOT_SAVE, "%s: the names and notes take more than %d bytes", path,
                 MAX_HEADER_BYTES);

@@ -33,10 +33,10 @@ void pgc_launcher_begin_profile(Launcher *launcher, const EntryPoint *entry) {
 
 static pgc_status create_profile(Launcher *launcher, pgc_error *error) {
     const Description *description = launcher->description;
-    size_t most = 1;
-    for (size_t i = 0; i < description->entry_count; i++)
+    size_t most = description->entries->info.launch_count;
+    for (size_t i = 1; i < description->entry_count; i++)
         most = pgc_larger(most, description->entries[i].info.launch_count);
-    launcher->profile = calloc(most, sizeof(pgc_profile_entry));
+    launcher->profile = calloc(most + 1, sizeof(pgc_profile_entry));
     if (!launcher->profile) return OUT_OF_MEMORY(error);
     pgc_launcher_begin_profile(launcher, description->entries);
     return PGC_OK;

@@ -65,6 +65,6 @@ pgc_status pgc_replace_file(const char *path, FileWriter *writer, const void *ar
         sync_folder_of(partial);
     else
         unlink(partial);
-    fclose(out);
+    (void)fclose(out);
     return status;
 }

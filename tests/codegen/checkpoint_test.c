@@ -156,7 +156,7 @@ static void a_refused_file_changes_nothing(void **state) {
 static int save_on_a_full_disk(void (*on_signal)(int)) {
     pid_t child = fork();
     if (child == 0) {
-        signal(SIGXFSZ, on_signal);
+        (void)signal(SIGXFSZ, on_signal);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, 1000});
         _exit(save(t.second, t.path));

@@ -5,9 +5,10 @@
 
 static int allocations, failing_allocation = -1;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, misc-use-internal-linkage)
+ */
 #define WRAP(name, parameters, arguments)                                            \
-    void *__real_##name parameters;                                                  \
+    void *__real_##name parameters, *__wrap_##name parameters;                       \
     void *__wrap_##name parameters {                                                 \
         return allocations++ == failing_allocation ? NULL : __real_##name arguments; \
     }
@@ -15,7 +16,7 @@ WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(realloc, (void *data, size_t size), (data, size))
 WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses, misc-use-internal-linkage) */
 
 static pgc_status step_and_evaluate(pgc_context *context, pgc_error *error) {
     pgc_tensor x = {PGC_F32, 1, {2}, (float[]){1, 2}}, y = {0};
