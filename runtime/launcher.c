@@ -162,7 +162,7 @@ void pgc_append(void *context, int64_t region, int64_t kept, const void *from, i
         Region old = *memory;
         *memory = (Region){0};
         pgc_reserve(context, region, kept + bytes, places);
-        pgc_copy(context, memory->data, old.data, kept);
+        if (memory->data && old.data) pgc_copy(context, memory->data, old.data, kept);
         pgc_region_release(&old);
     }
     if (memory->data) pgc_copy(context, memory->data + kept, from, bytes);
