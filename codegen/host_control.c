@@ -4,6 +4,7 @@
  * and whatever a block returns is copied there. */
 #include "codegen/append.h"
 #include "codegen/host_builder.h"
+#include "ir/core/in_place.h"
 #include "ir/core/requirements.h"
 
 /* ---- Where values lie ---- */
@@ -23,18 +24,9 @@ static int output_index(const Value *value) {
     return block_owner(value_block(value)) ? -1 : value_output_index(value);
 }
 
-/* The state that `value` is written straight into; NULL if there is none. */
-static const Param *in_place_param(const Value *value) {
-    if (!value_op(value) || value_op_if(value, "param") || output_index(value) >= 0) return NULL;
-    FOR_EACH_USE (use, value)
-        if (op_is(use_op(use), "store") && op_bool(use_op(use), "in_place"))
-            return op_param(use_op(use));
-    return NULL;
-}
-
 /* The context's region that holds `value`, or -1. The first are for outputs of a found size. */
 static int region_of(Host *h, const Value *value) {
-    if (value_is_in_workspace(value) || in_place_param(value)) return -1;
+    if (value_is_in_workspace(value) || value_state(value)) return -1;
     if (output_index(value) >= 0) return value_has_found_size(value) ? output_index(value) : -1;
     int *number = &h->regions[value_id(value)];
     if (!*number) *number = ++h->region_count;
@@ -54,7 +46,7 @@ Inst *host_buffer(Host *h, const Value *value) {
     const Op *op = value_op(value);
     if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
     if (op_is(op, "param")) return param_buffer(h, op_param(op));
-    if (in_place_param(value)) return param_buffer(h, in_place_param(value));
+    if (value_state(value)) return param_buffer(h, value_state(value));
     if (region_of(h, value) >= 0) return region_buffer(h, value);
     if (output_index(value) >= 0)
         return loop_load_item(h->f, h->outputs, POINTER, output_index(value));
@@ -97,7 +89,7 @@ void host_save_moved_params(Host *h, const Function *function) {
 static void emit_store(Host *h, const Op *store) {
     const Value *value = op_operand(store, 0);
     const Op *source = value_op_if(value, "param");
-    if (op_param(store) == (source ? op_param(source) : in_place_param(value))) return;
+    if (op_param(store) == (source ? op_param(source) : value_state(value))) return;
     Inst *from = moves_param(store) ? region_buffer(h, value) : host_buffer(h, value);
     emit_copy(h, "pgc_store", param_buffer(h, op_param(store)), from, value);
 }

@@ -19,6 +19,8 @@ static Inst *place_buffers(Plan *plan, const Function *function, Inst *slots) {
             offset = larger(f, offset, ends[value_id(buffer->beneath.items[j]->value)]);
         int id = value_id(buffer->value);
         plan->offset_slots[id] = plan->length;
+        for (int j = 0; j < buffer->heirs.count; j++)
+            plan->offset_slots[value_id(buffer->heirs.items[j])] = plan->length;
         loop_store_item(f, slots, plan->length++, offset);
         Inst *size = loop_index(f, type_bytes(value_type(buffer->value)));
         size = larger(f, size, zero); /* sizes may not suit a block that does not run */

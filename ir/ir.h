@@ -6,6 +6,7 @@
 #include "ir/core/builder.h"
 #include "ir/core/clone.h"
 #include "ir/core/graph.h"
+#include "ir/core/in_place.h"
 #include "ir/core/kernel.h"
 #include "ir/core/op_set.h"
 #include "ir/core/opdef.h"

@@ -10,7 +10,7 @@ const Stage default_stages[] = {
     {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
      "hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
-    {"schedule, buffer_sharing", "end"},
+    {"schedule, buffer_shared_inplace, buffer_sharing", "end"},
     {0},
 };
 
@@ -19,31 +19,32 @@ const char pipeline_for_codegen[] =
     "prim_decompose, fusion_group{fuse=false}, schedule, buffer_sharing{share=false}";
 
 /* Each name stands for a `const Pass pass_NAME`. */
-#define PASSES(X)         \
-    X(autodiff)           \
-    X(forward_backward)   \
-    X(trainable)          \
-    X(train_mode)         \
-    X(loss)               \
-    X(sgd)                \
-    X(momentum)           \
-    X(adam)               \
-    X(adamw)              \
-    X(skip_nonfinite)     \
-    X(simplify)           \
-    X(constant_folding)   \
-    X(cse)                \
-    X(dce)                \
-    X(conv_bn_fuse)       \
-    X(prim_decompose)     \
-    X(drop_stop_gradient) \
-    X(split_reductions)   \
-    X(layout)             \
-    X(pack_weights)       \
-    X(hoist_invariants)   \
-    X(evaluate_prepare)   \
-    X(fusion_group)       \
-    X(schedule)           \
+#define PASSES(X)            \
+    X(autodiff)              \
+    X(forward_backward)      \
+    X(trainable)             \
+    X(train_mode)            \
+    X(loss)                  \
+    X(sgd)                   \
+    X(momentum)              \
+    X(adam)                  \
+    X(adamw)                 \
+    X(skip_nonfinite)        \
+    X(simplify)              \
+    X(constant_folding)      \
+    X(cse)                   \
+    X(dce)                   \
+    X(conv_bn_fuse)          \
+    X(prim_decompose)        \
+    X(drop_stop_gradient)    \
+    X(split_reductions)      \
+    X(layout)                \
+    X(pack_weights)          \
+    X(hoist_invariants)      \
+    X(evaluate_prepare)      \
+    X(fusion_group)          \
+    X(schedule)              \
+    X(buffer_shared_inplace) \
     X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;

@@ -1,5 +1,7 @@
 #include "codegen/kernels/kernel.h"
 
+#include "ir/core/in_place.h"
+
 static Dim emit_stage(KernelBuilder *k) {
     if (!k->anchor) return emit_map(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
@@ -34,7 +36,11 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
         k.buffers[i] = loop_load_item(f, buffers, POINTER, i);
         k.buffers[i]->read_only = i < operands;
     }
+    /* What is overwritten is read through the result's pointer, which is not read-only. */
+    for (int i = 0; i < op_result_count(fused); i++)
+        if (value_tie(op_result(fused, i)) != NOT_TIED)
+            k.buffers[value_tie(op_result(fused, i))] = k.buffers[operands + i];
     bool empty = dim_is(dims_product(value_shape(op_result(k.anchor ? k.anchor : fused, 0))), 0);
-    *tasks = empty ? dim_of(0) : emit_stage(&k);
+    *tasks = empty || kernel_is_alias(fused) ? dim_of(0) : emit_stage(&k);
     return f;
 }

@@ -1,5 +1,6 @@
 #include "ir/core/kernel.h"
 
+#include "ir/core/in_place.h"
 #include "ir/support/map.h"
 
 bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
@@ -15,7 +16,8 @@ bool value_has_found_size(const Value *value) {
 bool value_is_in_workspace(const Value *value) {
     if (!value_op(value) || !op_is_planned(value_op(value)) || value_has_found_size(value))
         return false;
-    return block_owner(value_block(value)) || value_output_index(value) < 0;
+    return block_owner(value_block(value)) ||
+           (value_output_index(value) < 0 && !value_state(value));
 }
 
 bool op_can_anchor(const Op *op) {
@@ -119,8 +121,15 @@ int total_bytes(const Op *contraction) {
     return dtype_size(value_dtype(op_result(contraction, 0))) == 8 ? 8 : 4;
 }
 
+void function_drop_memory_plan(const Function *function) {
+    FOR_EACH_NESTED_OP (op, function) {
+        if (op_is_planned(op)) op_remove_annotation(op, "offsets");
+        if (op_is(op, "fused")) op_remove_annotation(op, "tied");
+        if (op_is(op, "store")) op_remove_annotation(op, "in_place");
+    }
+}
+
 void drop_memory_plan(const Program *program) {
     for (int i = 0; i < program_function_count(program); i++)
-        FOR_EACH_NESTED_OP (op, program_function(program, i))
-            if (op_is_planned(op)) op_remove_annotation(op, "offsets");
+        function_drop_memory_plan(program_function(program, i));
 }

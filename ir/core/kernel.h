@@ -7,6 +7,7 @@
  *   by_line = true           For a conv: a tile stays within one line of the output, instead of
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
+ *   tied = [operands...]     What each result overwrites; see ir/core/in_place.h.
  *   offsets = [bytes...]     The memory plan: where each result lies in the workspace when the
  *                            open sizes are typical, or -1 if it lies outside
  *                            it. For other sizes, values keep this order in memory. */
@@ -24,7 +25,8 @@ bool op_is_launched(const Op *op);
 /* Whether it takes `offsets`: those ops, and control flow with up to MAX_RANK results. */
 bool op_is_planned(const Op *op);
 bool value_has_found_size(const Value *value);
-/* The other results are outputs, or lie in regions that the context grows as a run needs. */
+/* The other results are outputs or state, or lie in regions that the context grows as a run needs.
+ */
 bool value_is_in_workspace(const Value *value);
 
 /* The op whose loops shape a kernel: the contraction, window, concat or first reduction in its
@@ -75,6 +77,7 @@ typedef struct Buffer {
     int64_t offset; /* as planned */
     /* Set by `stack_buffers`: those that lie directly beneath it at some time of its life. */
     VEC(struct Buffer *) beneath;
+    VEC(Value *) heirs; /* the results that overwrite it, in turn; `last` covers them */
 } Buffer;
 
 typedef VEC(Buffer *) Buffers;
@@ -82,12 +85,17 @@ typedef VEC(Buffer *) Buffers;
 /* The values in the function's workspace, in order. A time is an op's position in
  * FOR_EACH_NESTED_OP. */
 Buffers function_buffers(Arena *arena, const Function *function);
+/* What it would take there: aligned, at the typical sizes. */
+int64_t value_buffer_size(const Value *value);
+/* The largest sum of the sizes of those that are alive together. No plan can take less. */
+int64_t buffers_peak(Arena *arena, Buffers buffers);
 /* Sorts the buffers by offset, and finds what lies beneath each. The lists are short: their total
  * length is linear, however many values are alive together. */
 void stack_buffers(Arena *arena, Buffers buffers);
 /* The first of the function's outputs that is `value`, or -1. */
 int value_output_index(const Value *value);
 bool function_is_planned(const Function *function);
+void function_drop_memory_plan(const Function *function);
 void drop_memory_plan(const Program *program);
 void verify_memory_plan(const Function *function, Diag *diag);
 

@@ -5,7 +5,7 @@
  *     after a reduction, also those that repeat it along the reduced axes, and more reductions;
  *   - results of one shape, the anchor's; with reductions, also of their operands' shape;
  *   - annotations within what a back end can build. */
-#include "ir/core/kernel.h"
+#include "ir/core/in_place.h"
 #include "ir/support/map.h"
 
 enum { MOST_TILE_ROWS = 32, MOST_TILE_COLUMNS = 128, MOST_BLOCK_TILES = 1 << 30 };
@@ -123,10 +123,19 @@ static void check_annotations(Builder *b, const Op *fused) {
                  op_ints(fused, "offsets").count);
 }
 
+static void check_ties(Builder *b, const Op *fused) {
+    Ints tied = op_ints(fused, "tied");
+    bool ok = tied.count == op_operand_count(block_last(op_body(fused)));
+    for (int i = 0; i < tied.count; i++)
+        ok = ok && tied.at[i] >= NOT_TIED && tied.at[i] < op_operand_count(fused);
+    if (!ok) ir_error(b, "fused: expected 'tied' to give each result an operand's number, or -1");
+}
+
 void check_kernel(Builder *b, const Op *fused) {
     Arena *scratch = arena_create();
     const char *problem = kernel_problem(scratch, op_body(fused));
     if (problem) ir_error(b, "fused: %s", problem);
     check_annotations(b, fused);
+    if (op_find_attr(fused, "tied")) check_ties(b, fused);
     arena_destroy(scratch);
 }

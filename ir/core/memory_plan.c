@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "ir/core/kernel.h"
+#include "ir/core/in_place.h"
 
 /* Either the uses or the outputs may be many, so this walks both until the shorter list ends. */
 int value_output_index(const Value *value) {
@@ -18,16 +18,16 @@ int value_output_index(const Value *value) {
     return first;
 }
 
-static Buffer *new_buffer(Arena *arena, Value *value, int position) {
+int64_t value_buffer_size(const Value *value) {
     /* Never empty: a value that is empty at the typical sizes still needs its place in order. */
     int64_t bytes = dim_typical(type_bytes(value_type(value)));
     if (bytes < 1) bytes = 1;
     if (bytes > 8 * MAX_ELEMENTS) bytes = 8 * MAX_ELEMENTS;
-    Buffer *buffer = NEW(arena, Buffer);
-    *buffer = (Buffer){value, position, position,
-                       (bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT,
-                       op_ints(value_op(value), "offsets").at[value_index(value)]};
-    return buffer;
+    return (bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+}
+
+static int64_t planned_offset(const Value *value) {
+    return op_ints(value_op(value), "offsets").at[value_index(value)];
 }
 
 typedef struct Lifetimes {
@@ -41,17 +41,28 @@ static void touch(const Lifetimes *l, const Value *value) {
     if (l->by_value[value_id(value)]) l->by_value[value_id(value)]->last = l->position;
 }
 
+static void define(Lifetimes *l, Value *value) {
+    int tie = value_tie(value);
+    Buffer *buffer =
+        tie == NOT_TIED ? NULL : l->by_value[value_id(op_operand(value_op(value), tie))];
+    if (buffer) {
+        VEC_PUSH(l->arena, &buffer->heirs, value);
+    } else {
+        buffer = NEW(l->arena, Buffer);
+        *buffer = (Buffer){value, l->position, l->position, value_buffer_size(value),
+                           planned_offset(value)};
+        VEC_PUSH(l->arena, &l->buffers, buffer);
+    }
+    l->by_value[value_id(value)] = buffer;
+}
+
 /* A block sees only its arguments, so what it defines is dead when it ends, each time round; its
  * op's operands and results live all through it. */
 static void trace_block(Lifetimes *l, const Block *block) {
     FOR_EACH_OP (op, block) {
         l->position++;
-        for (int i = 0; i < op_result_count(op); i++) {
-            Value *value = op_result(op, i);
-            if (!value_is_in_workspace(value)) continue;
-            l->by_value[value_id(value)] = new_buffer(l->arena, value, l->position);
-            VEC_PUSH(l->arena, &l->buffers, l->by_value[value_id(value)]);
-        }
+        for (int i = 0; i < op_result_count(op); i++)
+            if (value_is_in_workspace(op_result(op, i))) define(l, op_result(op, i));
         for (const Block *inner = op_is_control(op) ? op_body(op) : NULL; inner;
              inner = block_next(inner))
             trace_block(l, inner);
@@ -69,6 +80,27 @@ Buffers function_buffers(Arena *arena, const Function *function) {
     FOR_EACH_OP (op, function_body(function))
         if (op_is(op, "store")) touch(&l, op_operand(op, 0));
     return l.buffers;
+}
+
+static int last_time(Buffers buffers) {
+    int last = 0;
+    for (int i = 0; i < buffers.count; i++)
+        if (buffers.items[i]->last > last) last = buffers.items[i]->last;
+    return last;
+}
+
+int64_t buffers_peak(Arena *arena, Buffers buffers) {
+    int last = last_time(buffers);
+    int64_t *changes = NEW_ARRAY(arena, int64_t, last + 2), live = 0, peak = 0;
+    for (int i = 0; i < buffers.count; i++) {
+        changes[buffers.items[i]->first] += buffers.items[i]->size;
+        changes[buffers.items[i]->last + 1] -= buffers.items[i]->size;
+    }
+    for (int time = 0; time <= last; time++) {
+        live += changes[time];
+        if (live > peak) peak = live;
+    }
+    return peak;
 }
 
 /* The topmost buffer at each time, as a binary tree: node n has the children 2n and 2n + 1. */
@@ -105,9 +137,7 @@ static int lowest_first(const void *left, const void *right) {
 void stack_buffers(Arena *arena, Buffers buffers) {
     if (!buffers.count) return;
     qsort((void *)buffers.items, (size_t)buffers.count, sizeof(Buffer *), lowest_first);
-    int last = 0;
-    for (int i = 0; i < buffers.count; i++)
-        if (buffers.items[i]->last > last) last = buffers.items[i]->last;
+    int last = last_time(buffers);
     Roof *roofs = NEW_ARRAY(arena, Roof, 4 * (last + 1));
     for (int i = 0; i < buffers.count; i++) cover(arena, roofs, 1, 0, last, buffers.items[i]);
 }
@@ -130,6 +160,10 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
     if (buffer->offset < 0 || buffer->offset > INT64_MAX / 2 || buffer->offset % BUFFER_ALIGNMENT)
         return diag_error(diag, "memory plan: %s: expected a multiple of %d",
                           describe(arena, buffer), BUFFER_ALIGNMENT);
+    for (int i = 0; i < buffer->heirs.count; i++)
+        if (planned_offset(buffer->heirs.items[i]) != buffer->offset)
+            return diag_error(diag, "memory plan: %s: a result that is tied to it lies elsewhere",
+                              describe(arena, buffer));
     for (int i = 0; i < buffer->beneath.count; i++) {
         const Buffer *other = buffer->beneath.items[i];
         if (buffer->offset < other->offset + other->size)

@@ -122,6 +122,8 @@ struct OpDef {
     /* Builds the operands' gradients from the results'. Without it, a composite has the gradient of
      * its decomposition, and any other op is refused. */
     void (*grad)(Builder *b, const Op *op, const Gradients *g);
+    /* For CLASS_C_KERNEL: it always returns NULL, so state may be updated in place before it. */
+    bool never_fails;
 };
 
 /* These two know only the built-in ops. */

@@ -7,11 +7,12 @@
  *   - `prepare` has no inputs, and returns exactly the prepared params;
  *   - `init` has neither inputs nor outputs;
  *   - a function stores a param at most once, in its body; `prepare` touches no mutable param;
+ *   - nothing is overwritten while it is needed (ir/core/in_place.c);
  *   - a memory plan keeps values that are alive together apart (ir/core/memory_plan.c). */
 #include <string.h>
 
+#include "ir/core/in_place.h"
 #include "ir/core/internal.h"
-#include "ir/core/kernel.h"
 
 typedef struct Verifier {
     Builder *b;
@@ -137,6 +138,7 @@ static void verify_function(Verifier *v, const Function *function) {
         (function->body->arguments.count || function->body->last->operand_count))
         diag_error(v->b->diag, "it may have neither inputs nor outputs");
     if (diag_ok(v->b->diag)) verify_stores(v, function);
+    if (diag_ok(v->b->diag)) verify_in_place(v->b, function);
     if (diag_ok(v->b->diag)) verify_memory_plan(function, v->b->diag);
     if (!diag_ok(v->b->diag)) diag_context(v->b->diag, "function '%s'", function->name);
 }

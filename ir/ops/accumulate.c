@@ -138,7 +138,7 @@ const OpDef accumulate_ops[] = {
      .attrs = ATTR_DEFS(
          {"combine", ATTR_STRING}, {"axis", ATTR_INT}, {"exclusive", ATTR_BOOL, ATTR_DEFAULTED},
          {"reverse", ATTR_BOOL, ATTR_DEFAULTED}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
-     .infer = infer_scan, .kernel = &scan_kernel, .grad = scan_gradient},
+     .infer = infer_scan, .kernel = &scan_kernel, .never_fails = true, .grad = scan_gradient},
     {"scatter", "x with updates combined into the given rows, in order", CLASS_C_KERNEL,
      .operands = 3,
      .attrs = ATTR_DEFS({"combine", ATTR_STRING}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),

@@ -126,12 +126,13 @@ static void infer_find_true(Builder *b, const Op *op, Type *results) {
 const OpDef ordering_ops[] = {
     {"top_k", "the first k values and indices of a stable sort of the last axis", CLASS_C_KERNEL,
      .operands = 1, .extra_results = 1, .infer = infer_top_k, .kernel = &top_k_kernel,
-     .grad = top_k_gradient,
+     .never_fails = true, .grad = top_k_gradient,
      .attrs = ATTR_DEFS({"k", ATTR_DIMS}, {"descending", ATTR_BOOL, ATTR_DEFAULTED},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION})},
     {"find_true", "the true positions followed by zeros, their count, and the running count",
      CLASS_C_KERNEL, .operands = 1, .extra_results = 2, .infer = infer_find_true,
-     .kernel = &find_true_kernel, .attrs = ATTR_DEFS({"offsets", ATTR_INTS, ATTR_ANNOTATION})},
+     .kernel = &find_true_kernel, .never_fails = true,
+     .attrs = ATTR_DEFS({"offsets", ATTR_INTS, ATTR_ANNOTATION})},
     {0},
 };
 

@@ -37,10 +37,10 @@ static int64_t lowest_gap(const Occupancy *placed, const Buffer *buffer) {
     return offset;
 }
 
-static void record_offset(const Buffer *buffer) {
-    Op *op = value_op(buffer->value);
+static void record_offset(const Value *value, int64_t offset) {
+    Op *op = value_op(value);
     Ints offsets = op_ints(op, "offsets");
-    offsets.at[value_index(buffer->value)] = buffer->offset;
+    offsets.at[value_index(value)] = offset;
     op_annotate(op, attr_ints("offsets", offsets));
 }
 
@@ -64,9 +64,12 @@ static void plan_workspace(PassContext *context, Function *function) {
         buffer->offset = shares ? lowest_gap(placed, buffer) : end;
         occupancy_add(placed, buffer);
         if (buffer->offset + buffer->size > end) end = buffer->offset + buffer->size;
-        record_offset(buffer);
+        record_offset(buffer->value, buffer->offset);
+        for (int j = 0; j < buffer->heirs.count; j++)
+            record_offset(buffer->heirs.items[j], buffer->offset);
     }
     pass_count(context, "workspace bytes", end);
+    pass_count(context, "live bytes at the peak", buffers_peak(pass_scratch(context), buffers));
 }
 
 const Pass pass_buffer_sharing = {

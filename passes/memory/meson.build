@@ -1,1 +1,8 @@
-passes_sources += files('buffer_sharing.c', 'occupancy.c')
+passes_sources += files(
+  'buffer_shared_inplace.c',
+  'buffer_sharing.c',
+  'dependences.c',
+  'occupancy.c',
+  'order.c',
+  'ties.c',
+)

@@ -1,0 +1,25 @@
+/* Which ops can end a run with an error. After the last of them, a call is sure to succeed. */
+#include "ir/core/in_place.h"
+#include "ir/core/requirements.h"
+
+/* A region grows as the run needs, so memory may run out. */
+static bool needs_region(const Op *op) {
+    for (int i = 0; i < op_result_count(op); i++)
+        if (value_has_found_size(op_result(op, i))) return true;
+    return op_is_control(op) && !op_is_planned(op);
+}
+
+static bool holds_failure(Builder *b, const Op *op) {
+    for (const Block *block = op_body(op); block; block = block_next(block))
+        FOR_EACH_OP (inner, block)
+            if (op_is_control(op) ? op_can_fail(b, inner) : op_is(inner, "check")) return true;
+    return false;
+}
+
+bool op_can_fail(Builder *b, const Op *op) {
+    if (op_is(op, "param") || op_is(op, "store") || op_is(op, "return")) return false;
+    if (op_is(op, "check") || op_is(op, "expect") || op_is(op, "bind_size")) return true;
+    if (op_class(op) == CLASS_COMPOSITE) return true;
+    if (op_class(op) == CLASS_C_KERNEL && !op_def(op)->never_fails) return true;
+    return needs_region(op) || holds_failure(b, op) || op_late_requirements(b, op).count;
+}
