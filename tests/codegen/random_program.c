@@ -289,6 +289,33 @@ static Known add_reduce(Generator *g, Known x) {
     return (Known){ir_reduce(g->b, name, without_ties(g, x.value), axes), INFINITY};
 }
 
+/* Reductions of one row, with maps between them. Any of these may be used again. */
+static Known add_rounds(Generator *g, Known x) {
+    x = tame(g, with_rank(g, x, 1));
+    Ints axes = permutation(g, value_rank(x.value));
+    axes.count = random_in(g->r, 1, axes.count);
+    for (int rounds = random_in(g->r, 1, 2); rounds > 0; rounds--) {
+        Value *found =
+            ir_reduce(g->b, one_in(g->r, 2) ? "reduce_max" : "reduce_sum", x.value, axes);
+        Known limited = tame(g, (Known){found, INFINITY});
+        if (one_in(g->r, 2)) VEC_PUSH(g->arena, &g->pool, limited);
+        x = tame(g, (Known){ir_sub(g->b, x.value, limited.value), INFINITY});
+    }
+    return x;
+}
+
+static Known add_unfold(Generator *g, Known x) {
+    x = with_rank(g, x, 1);
+    int axis = any_axis(g, x.value), size = random_in(g->r, 1, 3), dilation = random_in(g->r, 1, 2);
+    if (value_rank(x.value) > 4 || largest(value_dim(x.value, axis)) < (int64_t)size * dilation)
+        return x;
+    return (Known){
+        ir_op(g->b, "unfold", VALUES(x.value),
+              ATTRS(attr_int("axis", axis), attr_int("size", size),
+                    attr_int("stride", random_in(g->r, 1, 3)), attr_int("dilation", dilation))),
+        x.bound};
+}
+
 static Window any_window(Generator *g, const Value *x, bool channels_last) {
     int count = value_rank(x) - 2;
     Window w = {{count}, {count}, {count}, {count}, {count}, channels_last};
@@ -453,7 +480,7 @@ static void add_step(Generator *g) {
         add_slice,    add_slice,   add_pad,     add_concat,    add_gather,         add_reduce,
         add_reduce,   add_window,  add_window,  add_conv,      add_conv,           add_conv,
         add_conv,     add_matmul,  add_matmul,  add_matmul,    add_conv_transpose, add_lookup,
-        add_shuffles, add_layer,   add_layer};
+        add_shuffles, add_layer,   add_layer,   add_rounds,    add_rounds,         add_unfold};
     int last = g->pool.count - 1;
     Known x = g->pool.items[one_in(g->r, 4) ? random_in(g->r, 0, last) : last];
     if (elements(value_shape(x.value)) > MOST_ELEMENTS) x = g->pool.items[0];
@@ -478,7 +505,7 @@ static Program *generate(Arena *arena, unsigned seed, Purpose purpose) {
 
     if (one_in(g.r, 4)) add_unary(&g, g.pool.items[0]); /* dead code */
 
-    Value *outputs[MOST_STEPS + 1];
+    Value **outputs = NEW_ARRAY(arena, Value *, g.pool.count);
     int count = 0;
     for (int i = 0; i < g.pool.count; i++)
         if (!value_first_use(g.pool.items[i].value) || i == g.pool.count - 1 || one_in(g.r, 6))

@@ -13,14 +13,17 @@ test(
 # Each is named for a pass. Its form is checked by FileCheck, and its numbers by same_results.
 pass_files = files(
   'fusion/fusion_group.pgir',
+  'fusion/fusion_group.merging.pgir',
   'layout/layout.pgir',
   'memory/buffer_sharing.pgir',
   'schedule/pack_weights.pgir',
   'schedule/schedule.pgir',
+  'schedule/split_reductions.pgir',
   'simplify/constant_folding.pgir',
   'simplify/conv_bn_fuse.pgir',
   'simplify/cse.pgir',
   'simplify/dce.pgir',
+  'simplify/drop_stop_gradient.pgir',
   'simplify/evaluate_prepare.pgir',
   'simplify/evaluate_prepare.whole.pgir',
   'simplify/hoist_invariants.append.pgir',
