@@ -97,6 +97,9 @@ static Learner *learner_for_source(Session *s) {
     Program *program = load_source(job);
     if (!program || !check_updates(job, program) || !fit_data(s, program_inputs(job, program)))
         return NULL;
+    /* This spares compiling it. */
+    if (!has_held_out(s) && strcmp(function_name(program_entry(program)), "evaluate") != 0)
+        program_remove_function(program, program_find_function(program, "evaluate"));
     if (interprets)
         return run_passes(job, passes, program) ? interpreted_learner(job, program) : NULL;
     Model *model = model_compile(job, passes, program);
