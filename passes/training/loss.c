@@ -27,7 +27,7 @@ static bool does_nothing(const Op *op) {
 /* Where the lines along `axis` lie after a reshape; -1 if they are cut up or run together. */
 static int axis_after_reshape(Dims before, int axis, Dims after) {
     Dim inner = dims_product(dims_slice(before, axis + 1, before.count));
-    for (int i = after.count - 1; i >= 0; i--)
+    for (int i = after.count - 1; i >= 0 && axis >= 0; i--)
         if (dim_equal(after.at[i], before.at[axis]) &&
             dim_equal(dims_product(dims_slice(after, i + 1, after.count)), inner))
             return i;
@@ -35,7 +35,7 @@ static int axis_after_reshape(Dims before, int axis, Dims after) {
 }
 
 /* If `y` is a result of `activation`, only rearranged: its operand, rearranged alike. Else NULL.
- * `axis` is NULL for an elementwise one; otherwise it is set to where the op's axis has gone. */
+ * `axis`, unless it is NULL, is set to where the op's axis has gone. */
 static Value *logits_of(Builder *b, const Value *y, const char *activation, int *axis) {
     const Op *op = value_op(y);
     if (op_is(op, activation)) {
@@ -81,7 +81,7 @@ static Value *bce(PassContext *context, Value *y) {
     Builder *b = pass_builder(context);
     Value *label = widened(b, add_label(b, value_dtype(y), value_shape(y)));
     Value *logits = logits_of(b, y, "sigmoid", NULL);
-    bool is_probability = !logits && pass_option(context, "probabilities");
+    bool is_probability = !logits && (pass_option(context, "probabilities") || logits_of(b, y, "softmax", NULL));
     Value *x = widened(b, logits ? logits : y);
     return mean(b,
                 ir_op(b, is_probability ? "bce" : "bce_with_logits", VALUES(x, label), NO_ATTRS));

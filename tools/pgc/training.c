@@ -44,9 +44,9 @@ static void append_loss(const Job *job, Text *text, const char *loss) {
     append_escaped(text, loss, length);
     text_puts(text, "\"");
     Tensor labels;
-    if (!strncmp(loss, "cross_entropy", length) && peek_at_labels(job, &labels))
+    if (!strcmp(arena_strndup(job->arena, loss, length), "cross_entropy") && peek_at_labels(job, &labels))
         text_printf(text, ",labels=%s", form_of_labels(&labels));
-    const char *options = loss[length] ? loss + length + 1 : "}";
+    const char *brace = strchr(loss, '{'), *options = brace ? brace + 1 : "}";
     text_printf(text, "%s%s", *options == '}' ? "" : ",", options);
 }
 

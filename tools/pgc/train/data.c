@@ -89,16 +89,26 @@ static bool fit_label(Job *job, const pgc_tensor_info *input, Tensor *label) {
     return label->dtype == dtype || !converts || convert(job, label, dtype);
 }
 
-static bool fits(const pgc_tensor_info *input, const Tensor *tensor) {
-    if ((pgc_dtype)tensor->dtype != input->dtype || tensor->shape.count != input->rank)
-        return false;
-    for (int axis = 1; axis < input->rank; axis++)
-        if (input->shape[axis] >= 0 && input->shape[axis] != tensor->shape.at[axis]) return false;
-    return true;
+/* `found` is the file's type, as it was before any conversion. */
+static bool check_rows(Job *job, const pgc_tensor_info *input, const Dataset *data, int index,
+                       const char *found) {
+    const Tensor *tensor = &data->tensors[index];
+    bool has_form = (pgc_dtype)tensor->dtype == input->dtype && tensor->shape.count == input->rank;
+    bool has_sizes = true;
+    for (int axis = 1; has_form && axis < input->rank; axis++)
+        has_sizes &= input->shape[axis] < 0 || input->shape[axis] == tensor->shape.at[axis];
+    if (has_form && has_sizes) return true;
+    return diag_error(job->diag, "%s: input '%s': expected the rows of %s, found %s in %s%s",
+                      job->options.program, input->name, input->type, found, data->paths[index],
+                      has_form && index != data->label ? "; --shape overrides the declared sizes"
+                                                       : "");
 }
 
 bool dataset_fit(Job *job, Inputs inputs, Dataset *data) {
     const char *program = job->options.program;
+    if (data->count < inputs.count && data->label >= 0)
+        return diag_error(job->diag, "%s: input '%s': expected %s, found no file for it", program,
+                          inputs.at[data->label].name, inputs.at[data->label].type);
     if (data->count < inputs.count)
         return diag_error(
             job->diag,
@@ -110,9 +120,7 @@ bool dataset_fit(Job *job, Inputs inputs, Dataset *data) {
     for (int i = 0; i < inputs.count; i++) {
         const char *found = type_string(job->arena, tensor_type(&data->tensors[i]));
         if (i == data->label && !fit_label(job, &inputs.at[i], &data->tensors[i])) return false;
-        if (!fits(&inputs.at[i], &data->tensors[i]))
-            return diag_error(job->diag, "%s: input '%s': expected the rows of %s, found %s in %s",
-                              program, inputs.at[i].name, inputs.at[i].type, found, data->paths[i]);
+        if (!check_rows(job, &inputs.at[i], data, i, found)) return false;
     }
     return true;
 }

@@ -31,7 +31,7 @@ static void draw_bar(Progress *p, Text *line, int64_t step, double seconds) {
     double done = (double)step / (double)p->last_step;
     double left = fmin(seconds / (double)p->steps * (double)(p->last_step - step), 1e9);
     text_puts(line, "  [");
-    for (int i = 1; i <= BAR_WIDTH; i++) text_puts(line, i <= done * BAR_WIDTH ? "#" : "-");
+    for (int i = 1; i <= BAR_WIDTH; i++) text_puts(line, i <= done * (double)BAR_WIDTH ? "#" : "-");
     text_puts(line, "]");
     if (step < p->last_step) text_printf(line, " %d:%02d", (int)left / 60, (int)left % 60);
     /* A line that wraps could not be erased. */

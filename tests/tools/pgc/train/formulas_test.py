@@ -159,6 +159,9 @@ class Losses(Dense):
         self.check("bce", "%p = sigmoid %z\n return %p", labels, expected)
         hidden = "%p = sigmoid %z\n %q = abs %p\n return %q"
         self.check("bce{probabilities}", hidden, labels, expected)
+        p = np.exp(log_softmax(self.z))
+        expected = -np.log(np.where(labels, p, 1 - p)).mean()
+        self.check("bce", "%p = softmax %z {axis = 1}\n return %p", labels, expected)
 
     def test_an_output(self):
         self.end_in('%s = square %z\n return %z, %s as "cost"')
@@ -174,7 +177,8 @@ class BatchNorm(Case):
         scale, bias, mean, variance = vectors = self.random.uniform(0.5, 2, (4, 3))
         names = ["scale", "bias", "mean", "variance"]
         program = """func @run(%x: f64[n,3]) {
-          %y = batch_norm %x, @scale, @bias, @mean, @variance {epsilon = 0.1, axis = 1, momentum = 0.75}
+          %y = batch_norm %x, @scale, @bias, @mean, @variance {
+            epsilon = 0.1, axis = 1, momentum = 0.75}
           return %y
         }"""
         self.write("".join(map(param, names, vectors)) + program, x=x, y=y)

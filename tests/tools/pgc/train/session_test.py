@@ -31,7 +31,14 @@ COMMAND = ["train", "model.pgir", "--input=x.npy", "--label=y.npy"]
 class Network(Case):
     def setUp(self):
         super().setUp()
-        shapes = {"first": (4, 8), "scale": 8, "bias": 8, "mean": 8, "variance": 8, "second": (8, 3)}
+        shapes = {
+            "first": (4, 8),
+            "scale": 8,
+            "bias": 8,
+            "mean": 8,
+            "variance": 8,
+            "second": (8, 3),
+        }
         weights = (param(n, self.random.uniform(0.1, 1, s).astype("f4")) for n, s in shapes.items())
         self.x = self.random.normal(size=(ROWS, 4)).astype("f4")
         self.y = self.x[:, :3].argmax(axis=1)
@@ -76,8 +83,15 @@ class Network(Case):
         for how in (signal.SIGINT, signal.SIGKILL):
             every = ["--save-every=1"] if how == signal.SIGKILL else []
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            process = self.start(*checkpoint, *every, "--epochs=100000000", "--eval-every=2",
-                                 "--eval-input=x.npy", "--eval-label=y.npy", **pipes)
+            process = self.start(
+                *checkpoint,
+                *every,
+                "--epochs=100000000",
+                "--eval-every=2",
+                "--eval-input=x.npy",
+                "--eval-label=y.npy",
+                **pipes,
+            )
             next(line for line in process.stdout if line.startswith("held out"))
             process.send_signal(how)
             _, errors = process.communicate()
@@ -121,7 +135,9 @@ class Network(Case):
 
     def test_a_bar_on_a_terminal_and_lines_elsewhere(self):
         step = r"step 3/3  loss \d\.\d+  [\d.]+ samples/s"
-        self.assertRegex(self.pgc(*COMMAND, *FLAGS).stdout, rf"\A(step [12]/3[ -~]*\n){{2}}{step}\n\Z")
+        self.assertRegex(
+            self.pgc(*COMMAND, *FLAGS).stdout, rf"\A(step [12]/3[ -~]*\n){{2}}{step}\n\Z"
+        )
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.assertEqual(self.start(stdout=terminal).wait(), 0)
@@ -179,7 +195,9 @@ class Manual(Case):
         blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
         environment = {**ENVIRONMENT, "PATH": f"{PGC.parent}:{os.environ['PATH']}"}
         command = ["sh", "-ec", "".join(blocks)]
-        subprocess.run(command, cwd=self.folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            command, cwd=self.folder, env=environment, check=True, stdout=subprocess.DEVNULL
+        )
         labels = np.load(ROOT / "docs/examples/digits/reversed.npy")
         self.assertEqual(np.load(self.folder / "out/0.npy").argmax(1).tolist(), labels.tolist())
 
