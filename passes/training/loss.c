@@ -81,7 +81,8 @@ static Value *bce(PassContext *context, Value *y) {
     Builder *b = pass_builder(context);
     Value *label = widened(b, add_label(b, value_dtype(y), value_shape(y)));
     Value *logits = logits_of(b, y, "sigmoid", NULL);
-    bool is_probability = !logits && (pass_option(context, "probabilities") || logits_of(b, y, "softmax", NULL));
+    bool is_probability =
+        !logits && (pass_option(context, "probabilities") || logits_of(b, y, "softmax", NULL));
     Value *x = widened(b, logits ? logits : y);
     return mean(b,
                 ir_op(b, is_probability ? "bce" : "bce_with_logits", VALUES(x, label), NO_ATTRS));

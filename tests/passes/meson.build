@@ -40,4 +40,9 @@ test(
   suite: 'passes',
 )
 
-filecheck_tests += files('training/step.pgir', 'training/train_mode.pgir', 'training/trainable.pgir')
+filecheck_tests += files(
+  'training/step.pgir',
+  'training/train_mode.pgir',
+  'training/trainable.pgir',
+  'training/updates.pgir',
+)

@@ -44,7 +44,8 @@ static void append_loss(const Job *job, Text *text, const char *loss) {
     append_escaped(text, loss, length);
     text_puts(text, "\"");
     Tensor labels;
-    if (!strcmp(arena_strndup(job->arena, loss, length), "cross_entropy") && peek_at_labels(job, &labels))
+    if (!strcmp(arena_strndup(job->arena, loss, length), "cross_entropy") &&
+        peek_at_labels(job, &labels))
         text_printf(text, ",labels=%s", form_of_labels(&labels));
     const char *brace = strchr(loss, '{'), *options = brace ? brace + 1 : "}";
     text_printf(text, "%s%s", *options == '}' ? "" : ",", options);
