@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bench.engine import Engine, Setup
 from oracle.arrays import Array
-from oracle.training.tasks import Problem
+from oracle.training.tasks import Detector, Problem
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,6 @@ class TrainingSetup(Setup):
 class PaddleTraining(Engine):
     """The static graph, which spares Paddle a trip through Python for each op."""
 
-    uses_onednn = False
-
     def __init__(self, setup: Setup) -> None:
         import paddle
 
@@ -26,7 +24,6 @@ class PaddleTraining(Engine):
 
         assert isinstance(setup, TrainingSetup)
         self.version = paddle.__version__
-        paddle.set_flags({"FLAGS_use_mkldnn": self.uses_onednn})
         paddle.base.core.set_num_threads(setup.threads)
         self.step, self.setup = PaddleStep(setup.file), setup
 
@@ -38,4 +35,13 @@ class PaddleTraining(Engine):
 
 
 class PaddleTrainingWithOneDnn(PaddleTraining):
-    uses_onednn = True
+    """For convolutions alone, where it gains. With FLAGS_use_mkldnn, steps crash or go wrong."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        kinds = ["conv2d", "depthwise_conv2d", "depthwise_conv2d_grad"]
+        if not isinstance(self.setup.problem, Detector):  # in which oneDNN fails on that op
+            kinds.append("conv2d_grad")
+        for op in self.step.program.global_block().ops:
+            if op.type in kinds:
+                op._set_attr("use_mkldnn", True)

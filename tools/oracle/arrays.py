@@ -1,6 +1,7 @@
 """Seeded inputs, and the measure of how far two results are apart."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,11 @@ def relative_error(found: Array, expected: Array) -> float:
     overall = np.linalg.norm(error) / (np.linalg.norm(wanted) or 1.0)
     worst = np.abs(error).max() / (np.abs(wanted).max() or 1.0)
     return max(float(overall), float(worst) / 10)
+
+
+def joint_norm(arrays: Iterable[Array]) -> float:
+    """The 2-norm of all of them as one vector."""
+    return math.hypot(*(np.linalg.norm(array.astype("f8")) for array in arrays))
 
 
 def largest_error(found: list[Array], expected: list[Array]) -> float:

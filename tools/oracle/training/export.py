@@ -65,7 +65,9 @@ def export_task(folder: Path, task: Task) -> None:
     main = programs.main.desc.serialize_to_string()
     scope = paddle.static.Scope()
     paddle.static.Executor(paddle.CPUPlace()).run(programs.startup, scope=scope)
-    state = {key: np.array(scope.find_var(key).get_tensor()) for key in state_names(read_desc(main))}
+    state = {
+        key: np.array(scope.find_var(key).get_tensor()) for key in state_names(read_desc(main))
+    }
     write(folder, "model", programs.inference.desc.serialize_to_string(), state)
     write(folder, "main", main, state)
     write(folder, "startup", programs.startup.desc.serialize_to_string(), None)
@@ -102,7 +104,7 @@ def export(folder: Path, problem: Problem) -> None:
 def commands(folder: Path, task: Task) -> str:
     """How to time the step, by each route."""
     data = f"--shape={DATA}={'x'.join(map(str, task.shape))}"
-    labels = f"--shape={LABEL}={task.shape[0]}x1"
+    labels = f"--shape={LABEL}={task.shape[0]}"
     exported = [f"{folder}/model.pdmodel", data, *task.pgc_flags()]
     serialized = [f"{folder}/main.pdmodel", data, labels, f"--fetch={LOSS}"]
     return "".join(f"pgc bench {shlex.join(flags)}\n" for flags in (exported, serialized))

@@ -8,9 +8,7 @@ import math
 import sys
 from dataclasses import replace
 
-import numpy as np
-
-from oracle.arrays import Array
+from oracle.arrays import Array, joint_norm
 from oracle.conformance import ROUNDING_FACTOR
 from oracle.model import Failure, parse_arguments
 from oracle.training.pgc_trace import pgc_trace
@@ -39,8 +37,7 @@ def distance(found: dict[str, Array], exact: dict[str, Array]) -> float:
     """|found - exact| / |exact| in the 2-norm, with all the tensors as one vector."""
     if any(name not in found or found[name].shape != exact[name].shape for name in exact):
         return math.inf
-    error = math.hypot(*(np.linalg.norm(found[name] - exact[name]) for name in exact))
-    return error / math.hypot(*map(np.linalg.norm, exact.values()))
+    return joint_norm(found[name] - exact[name] for name in exact) / joint_norm(exact.values())
 
 
 def compare(label: str, exact: Trace, theirs: Trace, ours: Trace, wide: Trace) -> bool:
@@ -52,7 +49,9 @@ def compare(label: str, exact: Trace, theirs: Trace, ours: Trace, wide: Trace) -
         )
         good = pgc <= ROUNDING_FACTOR * paddle and pgc_wide <= WIDE_BOUND
         cells = [label, quantity, f"{paddle:.1e}", f"{pgc:.1e}", f"{pgc / paddle:.2f}"]
-        print(f"| {' | '.join(cells)} | {pgc_wide:.1e} | {'pass' if good else 'FAIL'} |", flush=True)
+        print(
+            f"| {' | '.join(cells)} | {pgc_wide:.1e} | {'pass' if good else 'FAIL'} |", flush=True
+        )
         passed &= good
     return passed
 

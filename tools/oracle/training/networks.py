@@ -38,8 +38,8 @@ def network_of(task: Task) -> Any:
 
 
 def optimizer_of(optimizer: Optimizer) -> Any:
-    names = {"lr": "learning_rate", "mu": "momentum", "l2": "weight_decay", "decay": "weight_decay"}
-    arguments: dict[str, Any] = {names.get(k, k): v for k, v in optimizer.rounded().items()}
+    arguments: dict[str, Any] = optimizer.rounded()
+    arguments["learning_rate"] = arguments.pop("lr")
     if optimizer.nesterov:
         arguments["use_nesterov"] = True
     if optimizer.clip_norm:
@@ -64,9 +64,7 @@ def programs_of(task: Task) -> Programs:
         data = static.data(DATA, [-1, *task.shape[1:]], "int64" if task.reads_tokens else "float32")
         logits = network_of(task)(data)
         inference = static.normalize_program(main.clone(for_test=True), [data], [logits])
-        losses = nn.functional.cross_entropy(
-            logits, static.data(LABEL, [-1, 1], "int64"), reduction="none"
-        )
+        mean = nn.functional.cross_entropy(logits, static.data(LABEL, [-1], "int64"))
         loss = main.global_block().create_var(name=LOSS, dtype="float32", shape=[])
-        optimizer_of(task.optimizer).minimize(paddle.assign(losses.mean(), loss))
+        optimizer_of(task.optimizer).minimize(paddle.assign(mean, loss))
     return Programs(inference, main, startup)

@@ -37,7 +37,9 @@ def saved_inputs(folder: Path, data: dict[str, Array], label_flag: bool = False)
     for name, value in data.items():
         path = folder / f"{name}.npy"
         np.save(path, value)
-        flags.append(f"--label={path}" if label_flag and name == LABEL else f"--input={name}={path}")
+        flags.append(
+            f"--label={path}" if label_flag and name == LABEL else f"--input={name}={path}"
+        )
     return flags
 
 
@@ -49,7 +51,8 @@ def first_gradients(
         command = [*route.gradients(names, wide), *inputs, f"--output-dir={scratch}", *flags]
         summary = run_command([pgc, "run", *command], "pgc run")
         outputs = re.findall(r'^output \d+(?: "(.*)")?:', summary, re.MULTILINE)
-        return dict(zip(outputs, load_numbered(Path(scratch)), strict=True))
+        found = dict(zip(outputs, load_numbered(Path(scratch)), strict=True))
+    return route.as_fetched({name: found[name] for name in names if name in found})
 
 
 def pgc_trace(pgc: Path, flags: list[str], route: Route, names: list[str], wide: bool) -> Trace:
@@ -58,7 +61,10 @@ def pgc_trace(pgc: Path, flags: list[str], route: Route, names: list[str], wide:
     data = {name: np.concatenate([batch[name] for batch in steps]) for name in steps[0]}
     with tempfile.TemporaryDirectory() as scratch:
         checkpoint = Path(scratch) / "state.safetensors"
-        command = [*route.step(wide), *saved_inputs(Path(scratch), data, isinstance(route, Exported))]
+        command = [
+            *route.step(wide),
+            *saved_inputs(Path(scratch), data, isinstance(route, Exported)),
+        ]
         command += [f"--batch={problem.shape[0]}", f"--steps={STEPS}", "--no-shuffle", "--json"]
         said = run_command([pgc, "train", *command, f"--save={checkpoint}", *flags], "pgc train")
         state = read_safetensors(checkpoint)

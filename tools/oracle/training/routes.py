@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from oracle.arrays import Array
+from oracle.arrays import Array, joint_norm
 from oracle.training.tasks import LABEL, Problem, Task
 from oracle.training.trace import files_of
 
@@ -26,6 +26,10 @@ class Route(ABC):
     def gradients(self, names: list[str], wide: bool) -> list[str]:
         """A program with these outputs among its own."""
 
+    def as_fetched(self, gradients: dict[str, Array]) -> dict[str, Array]:
+        """What Paddle's variables of those names hold after the step."""
+        return gradients
+
 
 class Exported(Route):
     """pgc adds the loss, backward and the update to the network."""
@@ -41,10 +45,15 @@ class Exported(Route):
         return [*self.network(wide), *self.problem.pgc_flags()]
 
     def gradients(self, names: list[str], wide: bool) -> list[str]:
-        passes = ["trainable", "train_mode", "loss{kind=cross_entropy}", "autodiff"]
-        if self.problem.optimizer.clip_norm:
-            passes.append(f"clip_norm{{max={self.problem.optimizer.clip_norm}}}")
-        return [*self.network(wide), f"--passes={','.join(passes)},default"]
+        return [flag for flag in self.step(wide) if not flag.startswith("--optimizer")]
+
+    def as_fetched(self, gradients: dict[str, Array]) -> dict[str, Array]:
+        """Paddle clips in place, and pgc in its optimizer, which the parameters put to the test."""
+        limit = self.problem.optimizer.clip_norm
+        if not limit:
+            return gradients
+        scale = limit / max(limit, joint_norm(gradients.values()))
+        return {name: value.astype("f8") * scale for name, value in gradients.items()}
 
 
 class Serialized(Route):

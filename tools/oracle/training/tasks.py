@@ -25,23 +25,24 @@ class Optimizer:
         constants = {"lr": self.rate, **self.constants}
         return {name: float(np.float32(value)) for name, value in constants.items()}
 
-    def pgc_flags(self) -> list[str]:
+    def pgc_flag(self) -> str:
         options = [f"{name}={value!r}" for name, value in self.rounded().items()]
         options += ["nesterov=true"] if self.nesterov else []
-        clip = [f"--clip-norm={self.clip_norm}"] if self.clip_norm else []
-        return [f"--optimizer={self.kind}{{{','.join(options)}}}", *clip]
+        options += [f"clip_norm={self.clip_norm}"] if self.clip_norm else []
+        return f"--optimizer={self.kind}{{{','.join(options)}}}"
 
     def __str__(self) -> str:
-        extras = {"Nesterov": self.nesterov, "L2": "l2" in self.constants, "clip": self.clip_norm}
+        decays = "weight_decay" in self.constants and self.kind != "adamw"
+        extras = {"Nesterov": self.nesterov, "L2": decays, "clipping": self.clip_norm}
         return ", ".join([self.kind, *(name for name, used in extras.items() if used)])
 
 
 MOMENTS = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
 SGD = Optimizer("sgd", 0.05)
-MOMENTUM = Optimizer("momentum", 1e-3, {"mu": 0.9})
-NESTEROV = Optimizer("momentum", 1e-3, {"mu": 0.9, "l2": 0.01}, nesterov=True)
+MOMENTUM = Optimizer("momentum", 1e-5, {"momentum": 0.9})
+NESTEROV = Optimizer("momentum", 1e-3, {"momentum": 0.9, "weight_decay": 0.01}, nesterov=True)
 ADAM = Optimizer("adam", 1e-3, MOMENTS)
-ADAMW = Optimizer("adamw", 1e-4, {**MOMENTS, "decay": 0.1})
+ADAMW = Optimizer("adamw", 1e-4, {**MOMENTS, "weight_decay": 0.1})
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,14 @@ class Task:
 
     def batch(self, seed: int) -> dict[str, Array]:
         random = np.random.default_rng(seed)
-        labels = random.integers(0, self.classes, (self.shape[0], 1))
+        labels = random.integers(0, self.classes, self.shape[0])
         if self.reads_tokens:
             return {DATA: random.integers(0, VOCABULARY, self.shape), LABEL: labels}
         return {DATA: seeded_input(random, self.shape, "float32"), LABEL: labels}
 
     def pgc_flags(self) -> list[str]:
         """What makes a training step of the exported network."""
-        return ["--loss=cross_entropy", *self.optimizer.pgc_flags(), "--train-mode"]
+        return ["--loss=cross_entropy", self.optimizer.pgc_flag(), "--train-mode"]
 
 
 @dataclass(frozen=True)
