@@ -119,6 +119,20 @@ void backprop_add(Backprop *p, const Value *value, Value *gradient) {
     entry->gradient = entry->gradient ? ir_add(p->b, entry->gradient, gradient) : gradient;
 }
 
+/* A plugin's rule may be at fault, and should be named. */
+static void check_gradient(Builder *b, const Op *op, int index, const Value *operand,
+                           const Value *gradient) {
+    bool fits = dtype_is_float(value_dtype(gradient));
+    for (int i = value_rank(gradient), j = value_rank(operand); i-- && j--;) {
+        Dim found = value_dim(gradient, i), expected = value_dim(operand, j);
+        fits &= !dim_is_constant(found) || !dim_is_constant(expected) ||
+                dim_equal(found, expected) || dim_is(found, 1) || dim_is(expected, 1);
+    }
+    if (!fits)
+        ir_error(b, "the rule of %s gives %s for operand %d, which is %s", op_name(op),
+                 ir_type_name(b, gradient), index, ir_type_name(b, operand));
+}
+
 static void apply_rule(Backprop *p, const Op *op) {
     int results = op_result_count(op), operands = op_operand_count(op);
     Value **dy = NEW_ARRAY(p->arena, Value *, results);
@@ -139,7 +153,10 @@ static void apply_rule(Backprop *p, const Op *op) {
     }
     Value **dx = NEW_ARRAY(p->arena, Value *, room);
     op_def(op)->grad(p->b, op, &(Gradients){dy, flows, wanted, dx, p});
-    for (int i = 0; i < operands; i++) backprop_add(p, x[i], dx[i]);
+    for (int i = 0; i < operands && diag_ok(builder_diag(p->b)); i++) {
+        if (wanted[i] && dx[i]) check_gradient(p->b, op, i, x[i], dx[i]);
+        if (diag_ok(builder_diag(p->b))) backprop_add(p, x[i], dx[i]);
+    }
 }
 
 /* The op stays whole. Its decomposition is built again, and gone back through. */

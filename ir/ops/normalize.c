@@ -170,7 +170,8 @@ static void layer_norm(Builder *b, const Op *op, Value **results) {
     results[0] = rounded_like(b, with_operand(b, "add", y, op_operand(op, 2)), op);
 }
 
-/* The moments are small, and `cse` finds them in the forward pass. */
+/* The moments are small, and `cse` finds them in the forward pass. The sums and dx share nothing
+ * large but x and dy, so that nothing else is stored. */
 static void layer_norm_grad(Builder *b, const Op *op, Value **results) {
     if (!expect_layer(b, op, 2)) return;
     Ints axes = layer_axes(op);
@@ -178,12 +179,16 @@ static void layer_norm_grad(Builder *b, const Op *op, Value **results) {
     Value *dy = ir_broadcast(b, at_least_f32(b, op_operand(op, 1)), value_shape(x));
     Moments moments = moments_over(b, x, axes);
     Value *factor = inverse(b, deviation(b, op, moments.variance));
-    Value *mirrored = ir_mul(b, ir_sub(b, moments.mean, x), factor);
-    Value *dz = with_operand(b, "mul", dy, op_operand(op, 2));
-    Value *along = ir_mul(b, mirrored, mean_over(b, ir_mul(b, dz, mirrored), axes));
-    Value *dx = ir_sub(b, ir_sub(b, dz, mean_over(b, dz, axes)), along);
-    results[0] = rounded_like(b, ir_mul(b, dx, factor), op);
-    results[1] = negated(b, sum_over(b, ir_mul(b, dy, mirrored), ints_range(0, (int)axes.at[0])));
+    Value *scale = op_operand(op, 2), *centre = ir_mul(b, moments.mean, factor);
+    Value *against = ir_mul(b, dy, ir_sub(b, moments.mean, x));
+    Value *tilt = ir_mul(b, mean_over(b, with_operand(b, "mul", against, scale), axes), factor);
+    Value *level = mean_over(b, with_operand(b, "mul", dy, scale), axes);
+    level = ir_mul(b, ir_add(b, level, ir_mul(b, tilt, centre)), factor);
+    Value *line = ir_mul(b, x, ir_mul(b, ir_mul(b, tilt, factor), factor));
+    Value *dx = with_operand(b, "mul", ir_mul(b, dy, factor), scale);
+    results[0] = rounded_like(b, ir_add(b, dx, ir_sub(b, line, level)), op);
+    Value *standard = ir_sub(b, ir_mul(b, x, factor), centre);
+    results[1] = sum_over(b, ir_mul(b, dy, standard), ints_range(0, (int)axes.at[0]));
 }
 
 static void layer_norm_gradient(Builder *b, const Op *op, const Gradients *g) {

@@ -15,6 +15,20 @@ static void decompose_to_nothing(Builder *b, const Op *op, Value **results) {
     (void)b, (void)op, (void)results;
 }
 
+static void decompose_to_floor(Builder *b, const Op *op, Value **results) {
+    results[0] = ir_unary(b, "floor", op_operand(op, 0));
+}
+
+static void pass_back(Builder *b, const Op *op, const Gradients *g) {
+    (void)b, (void)op;
+    g->dx[0] = g->dy[0];
+}
+
+static void pass_back_two(Builder *b, const Op *op, const Gradients *g) {
+    (void)op;
+    g->dx[0] = ir_slice_axis(b, g->dy[0], 0, dim_of(0), 1, dim_of(2));
+}
+
 static void infer_same(Builder *b, const Op *op, Type *results) {
     (void)b;
     results[0] = value_type(op_operand(op, 0));
@@ -113,6 +127,8 @@ static const OpDef defs[] = {
                         {"text", ATTR_STRING}, {"element", ATTR_DTYPE}, {"list", ATTR_INTS},
                         {"sizes", ATTR_DIMS}),
      .infer = infer_echo, .kernel = &echo_kernel},
+    {"straight_through", .operands = 1, .decompose = decompose_to_floor, .grad = pass_back},
+    {"misshapen", .operands = 1, .decompose = decompose_to_floor, .grad = pass_back_two},
     {"not_alone", .operands = 1, .infer = infer_same, .kernel = &not_alone_kernel},
     {"endless", .operands = 1, .decompose = decompose_endlessly},
     {"endless_typed", .operands = 1, .infer = infer_same, .decompose = decompose_endlessly},

@@ -88,6 +88,13 @@ class Gap(Case):
                 for way in WAYS:
                     self.expect(program, [mean], *way, x=IMAGE, plugin=plugin)
 
+    def test_both_ways_have_a_gradient(self):
+        wanted = [IMAGE.mean((2, 3), keepdims=True), np.full_like(IMAGE, 1 / 35)]
+        for plugin in "gap", "gap_in_c":
+            for way in WAYS:
+                flags = "--passes=autodiff{inputs=x},default", *way
+                self.expect(self.LEGACY, wanted, *flags, x=IMAGE, plugin=plugin)
+
     def test_without_the_plugin(self):
         self.refuse(self.LEGACY, "gap 'y': unsupported op; a plugin can define it", plugin=None)
         dump = self.succeed("opt", "m.pdmodel", "--passes=dce", plugin="gap").encode()
@@ -99,6 +106,22 @@ class Gap(Case):
         self.refuse(
             self.LEGACY, "'gap': an op of that name is already defined", other, plugin="gap"
         )
+
+
+class Gradients(Case):
+    def test_a_rule_replaces_the_decompositions_gradient(self):
+        program = text("%y = straight_through %x", "return %y as \"a\"")
+        for custom, slope in ("true", 1), ("false", 0):
+            passes = f"--passes=autodiff{{inputs=x,custom_vjp={custom}}}"
+            self.expect(program, [np.floor(X), np.full_like(X, slope)], passes, "--interpret")
+
+    def test_mistakes(self):
+        for line, words in [
+            ("%y, %at = ranked %x", "ranked has no gradient rule"),
+            ("%y = misshapen %x", "the rule of misshapen gives f32[2] for operand 0"),
+        ]:
+            program = text(line, "return %y").replace(b"[n]", b"[5]")
+            self.refuse(program, words, "--passes=autodiff{inputs=x}")
 
 
 class Import(Case):

@@ -38,6 +38,13 @@ C_KERNEL(mean_of_planes,
 );
 /* clang-format on */
 
+/* A decomposition has a gradient by itself. A kernel needs a rule, to be trained through. */
+static void gap_gradient(Builder *b, const Op *op, const Gradients *g) {
+    const Value *x = op_operand(op, 0);
+    Value *area = ir_dim(b, F32, dim_mul(value_dim(x, 2), value_dim(x, 3)));
+    g->dx[0] = ir_div(b, g->dy[0], area); /* pgc repeats it over each plane */
+}
+
 static void import_gap(Builder *b, ForeignOp *op) {
 #ifdef USE_KERNEL
     const char *name = "gap_in_c";
@@ -55,6 +62,6 @@ PGC_PLUGIN(registry) {
     OpSet *ops = registry_ops(registry);
     op_set_add(ops, &(OpDef){"gap", .operands = 1, .infer = infer_gap, .decompose = decompose_gap});
     op_set_add(ops, &(OpDef){"gap_in_c", .operands = 1, .infer = infer_gap,
-                             .kernel = &mean_of_planes_kernel});
+                             .kernel = &mean_of_planes_kernel, .grad = gap_gradient});
     op_set_map(ops, SOURCE_PADDLE, "gap", import_gap);
 }

@@ -87,13 +87,17 @@ static Slope measure(const Probe *p, double step) {
     return slope;
 }
 
+static bool agrees(double found, Slope expected, Probing how) {
+    return fabs(found - expected.sum) <= how.tolerance * fmax(1, expected.size);
+}
+
 static bool compare_probe(const char *what, const Probe *p, const Tensor *gradient, Probing how) {
     double found = 0;
     for (int64_t i = p->first; i < tensor_count(gradient); i += p->stride)
         found += tensor_get_float(gradient, i);
     Slope expected = measure(p, how.step);
-    bool agrees = fabs(found - expected.sum) <= how.tolerance * fmax(1, expected.size);
-    if (!agrees)
+    if (!agrees(found, expected, how)) expected = measure(p, how.step / 10); /* across a jump? */
+    if (!agrees(found, expected, how))
         fail_msg("%s: input %d, element %d: expected %.10g, found %.10g", what, p->input,
                  (int)p->first, expected.sum, found);
     return expected.size > 0;

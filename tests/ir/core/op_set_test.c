@@ -63,6 +63,22 @@ static void malformed_ops_are_left_out(void **state) {
     arena_destroy(arena);
 }
 
+static void never_called(Builder *b, const Op *op, const Gradients *g) {
+    (void)b, (void)op, (void)g;
+}
+
+/* What follows such a definition in its plugin's memory must not be taken for a rule. */
+static void a_definition_from_before_gradient_rules_has_none(void **state) {
+    (void)state;
+    Arena *arena = arena_create();
+    OpSet *set = op_set_create(arena, NEW(arena, Diag));
+    OpDef old = mine;
+    old.grad = never_called;
+    assert_true(op_set_add_sized(set, &old, offsetof(OpDef, grad)));
+    assert_true(op_set_find(set, "mine")->grad == NULL);
+    arena_destroy(arena);
+}
+
 static void a_type_is_mapped_once_in_each_format(void **state) {
     (void)state;
     Arena *arena = arena_create();
@@ -85,6 +101,7 @@ static void a_type_is_mapped_once_in_each_format(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(malformed_ops_are_left_out),
+        cmocka_unit_test(a_definition_from_before_gradient_rules_has_none),
         cmocka_unit_test(a_type_is_mapped_once_in_each_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
