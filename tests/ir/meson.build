@@ -22,4 +22,4 @@ foreach source : [
   test(source, program, suite: 'ir')
 endforeach
 subdir('formats')
-filecheck_tests += files('ops/indices.pgir')
+filecheck_tests += files('autodiff/compiled.pgir', 'ops/indices.pgir')

@@ -110,7 +110,7 @@ class Gap(Case):
 
 class Gradients(Case):
     def test_a_rule_replaces_the_decompositions_gradient(self):
-        program = text("%y = straight_through %x", "return %y as \"a\"")
+        program = text("%y = straight_through %x", 'return %y as "a"')
         for custom, slope in ("true", 1), ("false", 0):
             passes = f"--passes=autodiff{{inputs=x,custom_vjp={custom}}}"
             self.expect(program, [np.floor(X), np.full_like(X, slope)], passes, "--interpret")

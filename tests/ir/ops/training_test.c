@@ -57,7 +57,7 @@ static Tensor draw(Arena *arena, const char *op, const char *attrs, const char *
 static double moment(const Tensor *x, int power) {
     double sum = 0;
     for (int i = 0; i < DRAWS; i++) sum += pow(tensor_get_float(x, i), power);
-    return sum / DRAWS;
+    return sum / (double)DRAWS;
 }
 
 /* Of two uniform sequences, the second `lag` places on. */
@@ -65,7 +65,7 @@ static double correlation(const Tensor *x, const Tensor *y, int lag) {
     double sum = 0;
     for (int i = 0; i < DRAWS; i++)
         sum += (tensor_get_float(x, i) - 0.5) * (tensor_get_float(y, (i + lag) % DRAWS) - 0.5);
-    return 12 * sum / DRAWS;
+    return 12 * sum / (double)DRAWS;
 }
 
 static void uniform_numbers_fill_their_range_evenly(void **state) {
@@ -76,7 +76,7 @@ static void uniform_numbers_fill_their_range_evenly(void **state) {
         int counts[BINS] = {0};
         for (int i = 0; i < DRAWS; i++) {
             assert_true(tensor_get_float(&x, i) >= 0 && tensor_get_float(&x, i) < 1);
-            counts[(int)(tensor_get_float(&x, i) * BINS)]++;
+            counts[(int)(tensor_get_float(&x, i) * (double)BINS)]++;
         }
         for (int i = 0; i < BINS; i++)
             assert_in_range(counts[i], EXPECTED - SLACK, EXPECTED + SLACK);
