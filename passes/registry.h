@@ -16,7 +16,10 @@ Bytes registry_plugin_file(const Registry *registry, int index);
 
 /* Built-in passes come first; NULL past the last. */
 const Pass *registry_pass(const Registry *registry, int index);
-/* The suffix `_pass` is optional. NULL on an error, which suggests the nearest name. */
+bool pass_is_built_in(const Pass *pass);
+/* The suffix `_pass` is optional. A plugin's pass hides a built-in one of the same name, which this
+ * prefix finds. NULL on an error, which suggests the nearest name. */
+#define BUILT_IN_PASS_PREFIX "pgc_"
 const Pass *registry_find_pass(const Registry *registry, const char *name, Diag *diag);
 /* What was placed there, as text; NULL past the last. */
 const char *registry_placed(const Registry *registry, Placement placement, const char *anchor,

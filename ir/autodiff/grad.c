@@ -38,6 +38,22 @@ static bool check_values(Builder *b, const char *role, Values values) {
     return true;
 }
 
+/* `ir_if` and `ir_while` copy what is invariant into their blocks, and its gradient would be lost
+ * there. A param can at least be recognised. */
+static bool check_copies(Builder *b, Values inputs) {
+    for (int i = 0; i < inputs.count; i++) {
+        const Value *input = inputs.at[i];
+        if (!value_is_invariant(input) || value_op_if(input, "param")) continue;
+        for (const Op *op = builder_previous_op(b); op != value_op(input); op = op_previous(op)) {
+            if (!op_is(op, "if") && !op_is(op, "while")) continue;
+            ir_error(b, "grad: %s is a constant, of which %s may have its own copy",
+                     describe(b, "input", i, input), op_name(op));
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool check_seeds(Builder *b, Values outputs, Values seeds) {
     if (seeds.count && seeds.count != outputs.count) {
         ir_error(b, "grad: expected a seed for each of %d outputs, found %d", outputs.count,
@@ -120,7 +136,7 @@ Values ir_grad(Builder *b, Values outputs, Values inputs, const GradOptions *opt
     if (!options) options = &defaults;
     Value **gradients = NEW_ARRAY(builder_arena(b), Value *, inputs.count);
     bool ok = check_values(b, "output", outputs) && check_values(b, "input", inputs) &&
-              check_seeds(b, outputs, options->grad_outputs);
+              check_copies(b, inputs) && check_seeds(b, outputs, options->grad_outputs);
     if (ok) differentiate(b, outputs, inputs, options, gradients);
     for (int i = 0; (!ok || !diag_ok(builder_diag(b))) && i < inputs.count; i++)
         gradients[i] = ir_poison(b);

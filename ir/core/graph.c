@@ -21,6 +21,7 @@ Value *block_add_argument(Block *block, Type type, const char *name) {
     return value;
 }
 
+void block_remove_last_argument(Block *block) { block->arguments.count--; }
 int block_argument_count(const Block *block) { return block->arguments.count; }
 Value *block_argument(const Block *block, int index) { return block->arguments.items[index]; }
 Op *block_first(const Block *block) { return block->first; }

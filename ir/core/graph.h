@@ -129,6 +129,8 @@ const Requirement *function_requirement(const Function *function, int index);
 /* A block that belongs to no op yet; pass it to `ir_create`. */
 Block *block_create(Function *function);
 Value *block_add_argument(Block *block, Type type, const char *name);
+/* For a function's body. Nothing may still use it. */
+void block_remove_last_argument(Block *block);
 int block_argument_count(const Block *block);
 Value *block_argument(const Block *block, int index);
 Op *block_first(const Block *block);

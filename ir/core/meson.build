@@ -20,6 +20,7 @@ ir_sources += files(
   'overwrite.c',
   'program.c',
   'requirements.c',
+  'shadowing.c',
   'tensor.c',
   'type.c',
   'verify.c',

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/core/internal.h"
+#include "ir/core/shadowing.h"
 #include "ir/formats/foreign.h"
 
 /* OpDef grows at its end. This is its size in the first ABI. */
@@ -27,9 +28,13 @@ OpSet *op_set_create(Arena *arena, Diag *diag) {
     return set;
 }
 
+const OpDef *op_set_find_added(const OpSet *set, const char *name) {
+    return set && set->defs.count ? map_get(set->by_name, name) : NULL;
+}
+
 const OpDef *op_set_find(const OpSet *set, const char *name) {
     const OpDef *def = opdef_find(name);
-    return def || !set ? def : map_get(set->by_name, name);
+    return def ? def : op_set_find_added(set, name);
 }
 
 const OpDef *op_set_at(const OpSet *set, int index) {
@@ -69,8 +74,8 @@ static const char *fault_in_attrs(Arena *arena, const OpDef *def) {
 
 static const char *fault_in(const OpSet *set, const OpDef *def) {
     if (!is_identifier(def->name)) return "expected a name of letters, digits and underscores";
-    if (opdef_find(def->name)) return "a built-in op has that name";
-    if (op_set_find(set, def->name)) return "an op of that name is already defined";
+    if (op_name_is_reserved(def->name)) return "a built-in op has that name";
+    if (op_set_find_added(set, def->name)) return "an op of that name is already defined";
     if (!def->decompose == !def->kernel) return "expected either a decomposition or a kernel";
     if (def->op_class != CLASS_COMPOSITE && !(def->op_class == CLASS_C_KERNEL && def->kernel))
         return "its class must be left out: it follows from the decomposition or the kernel";
@@ -113,6 +118,10 @@ bool op_set_add_sized(OpSet *set, const OpDef *def, size_t size) {
     }
     VEC_PUSH(set->arena, &set->defs, copy);
     map_put(set->by_name, copy->name, copy);
+    if (opdef_find(copy->name)) {
+        copy->name = arena_printf(set->arena, "%s" SHADOW_SUFFIX, copy->name);
+        map_put(set->by_name, copy->name, copy);
+    }
     return true;
 }
 
@@ -129,7 +138,7 @@ bool op_set_map(OpSet *set, SourceFormat format, const char *type, ImportFunctio
         return diag_error(set->diag,
                           "a mapping needs SOURCE_PADDLE or SOURCE_ONNX, and an op type");
     const char *fault = NULL;
-    if (format_has_importer(format, type))
+    if (format_reserves(format, type))
         fault = "pgc reads it itself";
     else if (op_set_importer(set, format, type))
         fault = "it is already mapped";

@@ -54,6 +54,9 @@ bool op_set_map(OpSet *set, SourceFormat format, const char *type, ImportFunctio
 /* These cover the built-in ops too, and accept NULL for a set that adds none. */
 const OpDef *op_set_find(const OpSet *set, const char *name);
 const OpDef *op_set_at(const OpSet *set, int index); /* NULL past the last */
+/* The `name` in the definition of the op that a user calls `name`. They differ only where a
+ * plugin's op has the name of a built-in one. */
+const char *op_set_inner_name(const OpSet *set, const char *name);
 /* NULL unless `op_set_map` was given that type. */
 ImportFunction *op_set_importer(const OpSet *set, SourceFormat format, const char *type);
 

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "ir/formats/paddle/paddle.h"
+#include "ir/core/shadowing.h"
 
-bool format_has_importer(SourceFormat format, const char *type) {
-    return format == SOURCE_PADDLE && paddle_has_importer(type);
+bool format_reserves(SourceFormat format, const char *type) {
+    return format == SOURCE_PADDLE && paddle_reserves(type);
 }
 
 const char *foreign_type(const ForeignOp *op) { return op->type; }
@@ -147,7 +148,7 @@ void import_by_name(Builder *b, ForeignOp *op) {
         if (slot.count == 0) VEC_PUSH(op->arena, &operands, NULL);
         for (int k = 0; k < slot.count; k++) VEC_PUSH(op->arena, &operands, slot.at[k]);
     }
-    const OpDef *def = op_set_find(program_ops(builder_program(b)), op->type);
+    const OpDef *def = outer_op_set_find(program_ops(builder_program(b)), op->type);
     VEC(Attr) attrs = {0};
     for (const AttrDef *attr = def->attrs; attr && attr->name; attr++)
         if (attr->use != ATTR_ANNOTATION && foreign_has_attr(op, attr->name))

@@ -34,8 +34,8 @@ struct ForeignOp {
     VEC(ForeignAttr) attrs;
 };
 
-/* Whether pgc's own reader knows the op type. */
-bool format_has_importer(SourceFormat format, const char *type);
+/* Whether the type is part of a program's structure, so that no mapping can replace it. */
+bool format_reserves(SourceFormat format, const char *type);
 
 /* Makes the op that is named as the type. */
 ImportFunction import_by_name;

@@ -26,8 +26,8 @@ Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false);
  * each round, or is required to stay that of its first value. NULL on an error. */
 Op *ir_while(Builder *b, Values carried, Block *body);
 
-/* run_program {binds}: the results of `body`, which has no arguments yet. A size that the body
- * finds is a new found size outside it. It decomposes into its body. NULL on an error. */
+/* run_program {binds}: the results of `body`, which has no arguments yet, and into which nothing is
+ * copied. A size that the body finds is a new found size outside it. NULL on an error. */
 Op *ir_run_block(Builder *b, Block *body);
 
 /* A size that an op with blocks binds, and its two values: in the first block and in the second,

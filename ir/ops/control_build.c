@@ -13,6 +13,7 @@ typedef struct Closure {
     Block *block;
     Op *start; /* its first op, before which copies go */
     Map *inside;
+    bool passes_all; /* it copies nothing in */
 } Closure;
 
 static void remember(const Closure *c, const Value *outside, Value *inside) {
@@ -32,7 +33,7 @@ static Value *bring_inside(Closure *c, Value *value, int depth) {
     Value *inside = map_find(c->inside, &id, sizeof id);
     if (inside) return inside;
     const Op *op = value_op(value);
-    if (op && depth < DEEPEST_COPY && is_copied(op)) {
+    if (op && !c->passes_all && depth < DEEPEST_COPY && is_copied(op)) {
         Value **operands = NEW_ARRAY(builder_arena(c->b), Value *, op_operand_count(op));
         for (int i = 0; i < op_operand_count(op); i++)
             operands[i] = bring_inside(c, op_operand(op, i), depth + 1);
@@ -103,6 +104,7 @@ Op *ir_if(Builder *b, Value *condition, Block *if_true, Block *if_false) {
 Op *ir_run_block(Builder *b, Block *body) {
     if (!is_complete(body)) return NULL;
     Closure c = begin_closure(b);
+    c.passes_all = true;
     close_block(&c, body);
     return create(b, "run_program", &c, found_sizes(b, escaping_size_flows(body).count), body);
 }

@@ -76,15 +76,15 @@ static ValueList float_inputs(PassContext *context, const Block *body, ValueList
 
 /* Gives the outputs that are floats, and the cut a seed for each. */
 static ValueList seed_outputs(Arena *scratch, Cut *cut) {
-    const Op *end = block_last(function_body(cut->forward));
-    Block *nowhere = block_create(cut->forward);
+    Block *body = function_body(cut->forward);
+    const Op *end = block_last(body);
     ValueList outputs = {0};
     for (int i = 0; i < op_operand_count(end); i++) {
         Value *output = op_operand(end, i);
         if (!dtype_is_float(value_dtype(output))) continue;
         const char *name = gradient_name(scratch, function_output_name(cut->forward, i));
         VEC_PUSH(scratch, &outputs, output);
-        VEC_PUSH(scratch, &cut->seeds, block_add_argument(nowhere, value_type(output), name));
+        VEC_PUSH(scratch, &cut->seeds, block_add_argument(body, value_type(output), name));
     }
     return outputs;
 }

@@ -137,7 +137,7 @@ static Outputs copy_ops(const Split *s) {
 
 void split_off_backward(PassContext *context, const Cut *cut) {
     Program *program = pass_program(context);
-    const Block *body = function_body(cut->forward);
+    Block *body = function_body(cut->forward);
     Split s = {pass_scratch(context), pass_builder(context), cut,
                cut->last_forward ? op_next(cut->last_forward) : block_first(body),
                block_last(body)};
@@ -155,6 +155,7 @@ void split_off_backward(PassContext *context, const Cut *cut) {
 
     for (const Op *kept = op_previous(s.first); op_previous(s.end) != kept;)
         op_erase(op_previous(s.end));
+    for (int i = 0; i < cut->seeds.count; i++) block_remove_last_argument(body);
     append_outputs(context, cut->forward, saved);
     pass_count(context, "values saved", saved.count);
 }

@@ -12,7 +12,7 @@
 typedef struct Cut {
     Function *forward;
     Op *last_forward;  /* NULL if no op is forward's */
-    ValueList seeds;   /* they belong to no block of it, and are named */
+    ValueList seeds;   /* its last inputs, which move to backward */
     Outputs gradients; /* of the ops after `last_forward` */
 } Cut;
 

@@ -8,6 +8,8 @@
 typedef struct Step {
     const Pass *pass;
     const char **options;
+    bool is_built_in;
+    bool is_shadowed; /* its name alone means a plugin's pass */
 } Step;
 
 struct Pipeline {

@@ -23,6 +23,7 @@ typedef struct Parser {
     Pipeline *pipeline;
     int depth; /* 0 in the user's own text, into which nothing is placed */
     const char *text, *at;
+    bool is_stage; /* of the default pipeline, whose names mean the built-in passes */
 } Parser;
 
 /* ---- Tokens ---- */
@@ -110,11 +111,13 @@ static bool parse_options(Parser *p, const Pass *pass, int first) {
 static bool parse_steps(Parser p, const char *text, int depth);
 
 static bool add_placed(const Parser *p, Placement placement, const char *anchor) {
+    Parser placed = *p;
+    placed.is_stage = false;
     for (int i = 0; registry_placed(p->registry, placement, anchor, i); i++) {
         if (p->depth == DEEPEST_PLACEMENT)
             return diag_error(
                 p->diag, "passes are placed beside each other in a circle, through %s", anchor);
-        if (!parse_steps(*p, registry_placed(p->registry, placement, anchor, i), p->depth + 1))
+        if (!parse_steps(placed, registry_placed(p->registry, placement, anchor, i), p->depth + 1))
             return false;
     }
     return true;
@@ -123,8 +126,10 @@ static bool add_placed(const Parser *p, Placement placement, const char *anchor)
 static bool add_default(Parser *p) {
     if (p->depth) return diag_error(p->diag, "the default pipeline cannot be placed in itself");
     int first = p->pipeline->steps.count;
+    Parser own = *p;
+    own.is_stage = true;
     for (const Stage *stage = default_stages; stage->point; stage++)
-        if (!parse_steps(*p, stage->passes, 1) || !add_placed(p, PLACE_AT, stage->point))
+        if (!parse_steps(own, stage->passes, 1) || !add_placed(p, PLACE_AT, stage->point))
             return false;
     return parse_options(p, NULL, first);
 }
@@ -134,13 +139,17 @@ static bool parse_step(Parser *p) {
     if (!name) return false;
     if (!strcmp(name, "default")) return add_default(p);
 
-    const Pass *pass = registry_find_pass(p->registry, name, p->diag);
-    if (!pass || (p->depth && !add_placed(p, PLACE_BEFORE, pass->name))) return false;
-    Step step = {pass, NEW_ARRAY(p->arena, const char *, pass_option_count(pass))};
+    const Pass *pass = registry_find_pass(p->is_stage ? NULL : p->registry, name, p->diag);
+    if (!pass) return false;
+    Step step = {pass, NEW_ARRAY(p->arena, const char *, pass_option_count(pass)),
+                 pass_is_built_in(pass),
+                 registry_find_pass(p->registry, pass->name, p->diag) != pass};
+    bool is_anchor = p->depth && !step.is_shadowed;
+    if (is_anchor && !add_placed(p, PLACE_BEFORE, pass->name)) return false;
     for (int i = 0; i < pass_option_count(pass); i++) step.options[i] = pass->options[i].fallback;
     VEC_PUSH(p->arena, &p->pipeline->steps, step);
     return parse_options(p, pass, p->pipeline->steps.count - 1) &&
-           (!p->depth || add_placed(p, PLACE_AFTER, pass->name));
+           (!is_anchor || add_placed(p, PLACE_AFTER, pass->name));
 }
 
 static bool parse_steps(Parser p, const char *text, int depth) {
@@ -176,7 +185,7 @@ Pipeline *pipeline_parse(Arena *arena, const Registry *registry, const char *tex
 
 static void print_step(Text *text, Step step) {
     int count = pass_option_count(step.pass);
-    text_puts(text, step.pass->name);
+    text_printf(text, "%s%s", step.is_shadowed ? BUILT_IN_PASS_PREFIX : "", step.pass->name);
     for (int i = 0; i < count; i++) {
         text_puts(text, i ? "," : "{");
         print_option(text, &step.pass->options[i], step.options[i]);

@@ -1,6 +1,7 @@
 /* Replacing ops, and the driver that applies rules. An op is visited once, and again only after
  * its operands or their use counts change, so the work is linear in the ops and the rewrites. */
 #include "passes/manager/manager.h"
+#include "ir/core/shadowing.h"
 
 /* Rules that only go downhill stay far below this many rewrites for each op they were given. */
 enum { REWRITES_PER_OP = 100 };
@@ -131,7 +132,7 @@ static const Rule *try_rules(PassContext *context, const Rule *rules, Op *op) {
     Value **results = count <= MAX_RANK ? few : NEW_ARRAY(context->scratch, Value *, count);
     Builder *b = context->builder;
     for (const Rule *rule = rules; rule->name; rule++) {
-        if (rule->op && !op_is(op, rule->op)) continue;
+        if (rule->op && !(context->step.is_built_in ? op_is : outer_op_is)(op, rule->op)) continue;
         int first_id = program_op_limit(context->program);
         builder_insert_before(b, op);
         Values replacement = propose(context, rule, op, results);

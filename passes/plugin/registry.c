@@ -25,18 +25,40 @@ static size_t length_without_suffix(const char *name) {
     return length > strlen(suffix) && !strcmp(name + stem, suffix) ? stem : length;
 }
 
+bool pass_is_built_in(const Pass *pass) {
+    int index = 0;
+    while (built_in_pass(index) && built_in_pass(index) != pass) index++;
+    return built_in_pass(index) != NULL;
+}
+
+/* The last, which is a plugin's if there are two. */
 static const Pass *pass_named(const Registry *registry, const char *name) {
     size_t length = length_without_suffix(name);
+    const Pass *found = NULL;
     for (int i = 0; registry_pass(registry, i); i++) {
         const Pass *pass = registry_pass(registry, i);
         if (length_without_suffix(pass->name) == length && !strncmp(pass->name, name, length))
-            return pass;
+            found = pass;
     }
-    return NULL;
+    return found;
+}
+
+/* A plugin may be older than any built-in pass but those of the ABI's first release. So this list
+ * never grows. */
+static bool keeps_its_name(const Pass *pass) {
+    static const char *const reserved[] = {
+        "simplify",     "constant_folding", "cse",      "dce",           "conv_bn_fuse",
+        "prim_decompose", "layout", "pack_weights", "hoist_invariants", "evaluate_prepare",
+        "fusion_group", "schedule", "buffer_sharing"};
+    for (int i = 0; i < COUNT_OF(reserved); i++)
+        if (!strcmp(pass->name, reserved[i])) return true;
+    return !pass_is_built_in(pass);
 }
 
 const Pass *registry_find_pass(const Registry *registry, const char *name, Diag *diag) {
     const Pass *pass = pass_named(registry, name);
+    size_t prefix = strlen(BUILT_IN_PASS_PREFIX);
+    if (!pass && !strncmp(name, BUILT_IN_PASS_PREFIX, prefix)) pass = pass_named(NULL, name + prefix);
     if (pass) return pass;
     Arena *arena = arena_create();
     Suggestion nearest = suggestion_for(arena_strndup(arena, name, length_without_suffix(name)));
@@ -52,7 +74,8 @@ static bool check_pass(const Registry *registry, const Pass *pass) {
     if (!is_pipeline_word(pass->name))
         return diag_error(diag, "a pass needs a name of letters, digits, '_' and '-', found '%s'",
                           pass->name ? pass->name : "");
-    if (pass_named(registry, pass->name) || !strcmp(pass->name, "default"))
+    const Pass *namesake = pass_named(registry, pass->name);
+    if ((namesake && keeps_its_name(namesake)) || !strcmp(pass->name, "default"))
         return diag_error(diag, "there is already a pass called '%s'", pass->name);
     if (!!pass->rules + !!pass->run_on_function + !!pass->run_on_program != 1)
         return diag_error(

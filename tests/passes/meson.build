@@ -31,7 +31,7 @@ pass_files = files(
   'simplify/prim_decompose.pgir',
   'simplify/simplify.pgir',
 )
-filecheck_tests += pass_files + files('simplify/failing_check.pgir')
+filecheck_tests += pass_files + files('simplify/decompose_lists.pgir', 'simplify/failing_check.pgir')
 
 test(
   'same_results',

@@ -7,7 +7,7 @@
 # pgc_NAME, so that nothing that pgc exports can clash with a host's own symbols. ALIASES is the
 # linker script that defines those names, and VERSIONS the one that hides every other in the
 # library. LIST exports them from the command, which must not hide the rest: a sanitizer replaces
-# malloc from there.
+# malloc from there. Where ir/core/shadowing.h has an outer_NAME, that is what pgc_NAME stands for.
 set -eu
 
 awk -v root="$1" -v header="$2" -v aliases="$3" -v versions="$4" -v list="$5" \
@@ -44,7 +44,15 @@ function note_function(line) {
     if (match(line, /[a-z_0-9]+\(/)) names[++count] = substr(line, RSTART, RLENGTH - 1)
 }
 
+function note_outer_functions(    file, line) {
+    file = root "/ir/core/shadowing.h"
+    sources = sources " " escaped(file)
+    while ((getline line < file) > 0)
+        if (match(line, /outer_[a-z_]+\(/)) outer[substr(line, RSTART + 6, RLENGTH - 7)] = 1
+}
+
 BEGIN {
+    note_outer_functions()
     join("tools/library/api.h")
     print "/* The interface of pgc, for plugins and for programs that link libpgc. C11 or later. */" > header
     print "#ifndef PGC_H\n#define PGC_H\n\n" includes > header
@@ -52,7 +60,8 @@ BEGIN {
     print "{" > list
     for (i = 1; i <= count; i++) {
         print "#pragma redefine_extname " names[i] " pgc_" names[i] > header
-        print "EXTERN(" names[i] ") pgc_" names[i] " = " names[i] ";" > aliases
+        target = (names[i] in outer ? "outer_" : "") names[i]
+        print "EXTERN(" target ") pgc_" names[i] " = " target ";" > aliases
         print "    pgc_" names[i] ";" > versions
         print "    pgc_" names[i] ";" > list
     }

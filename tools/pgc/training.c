@@ -12,7 +12,7 @@ static void append_escaped(Text *text, const char *string, size_t length) {
 }
 
 static void append_trainable(Text *text, Names globs) {
-    text_puts(text, ",trainable{glob=\"");
+    text_puts(text, ",pgc_trainable{glob=\"");
     for (int i = 0; i < globs.count; i++) {
         if (i) text_puts(text, ",");
         append_escaped(text, globs.items[i], strlen(globs.items[i]));
@@ -40,7 +40,7 @@ static const char *form_of_labels(const Tensor *labels) {
 /* `loss` is a name, perhaps with options of the pass in braces. */
 static void append_loss(const Job *job, Text *text, const char *loss) {
     size_t length = strcspn(loss, "{");
-    text_puts(text, ",loss{kind=\"");
+    text_puts(text, ",pgc_loss{kind=\"");
     append_escaped(text, loss, length);
     text_puts(text, "\"");
     Tensor labels;
@@ -61,14 +61,14 @@ Pipeline *training_passes(Job *job) {
     Text text = text_create(job->arena);
     if (differentiates || flags->trainable.count) append_trainable(&text, flags->trainable);
     if (flags->train_mode)
-        text_printf(&text, ",train_mode{seed=%lld}", (long long)flags->seed.value);
+        text_printf(&text, ",pgc_train_mode{seed=%lld}", (long long)flags->seed.value);
     if (differentiates) {
         append_loss(job, &text, flags->loss ? flags->loss : "");
-        text_printf(&text, ",autodiff{custom_vjp=%d}", !flags->no_custom_vjp);
+        text_printf(&text, ",pgc_autodiff{custom_vjp=%d}", !flags->no_custom_vjp);
     }
     for (int i = 0; i < flags->optimizers.count; i++)
         text_printf(&text, ",%s", flags->optimizers.items[i]);
-    if (flags->skip_nonfinite) text_puts(&text, ",skip_nonfinite");
+    if (flags->skip_nonfinite) text_puts(&text, ",pgc_skip_nonfinite");
     Pipeline *passes =
         pipeline_parse(job->arena, job->registry, text.data + (text.length > 0), NULL, job->diag);
     check_usage(job, passes != NULL);

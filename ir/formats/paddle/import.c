@@ -40,12 +40,8 @@ Map *importers_by_type(Arena *arena, Format format) {
     return map;
 }
 
-bool paddle_has_importer(const char *type) {
-    Arena *arena = arena_create();
-    bool found = map_get(importers_by_type(arena, FORMAT_LEGACY), type) ||
-                 map_get(importers_by_type(arena, FORMAT_PIR), type);
-    arena_destroy(arena);
-    found |= flow_importer(FORMAT_LEGACY, type) || flow_importer(FORMAT_PIR, type);
+bool paddle_reserves(const char *type) {
+    bool found = flow_importer(FORMAT_LEGACY, type) || flow_importer(FORMAT_PIR, type);
     return found || !strcmp(type, "feed") || !strcmp(type, "fetch") || !strcmp(type, "data");
 }
 

@@ -9,8 +9,8 @@
 #include "ir/support/file.h"
 
 bool looks_like_paddle(Bytes file);
-/* Whether either format has a built-in op of that type. */
-bool paddle_has_importer(const char *type);
+/* True for the ops of inputs, outputs and control flow. */
+bool paddle_reserves(const char *type);
 
 /* A verified program, or NULL. Messages start with `path`, beside which the weights are found. */
 Program *read_paddle(Arena *arena, const char *path, Bytes file, const LoadOptions *options,

@@ -5,6 +5,7 @@
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/parser.h"
 #include "ir/support/suggest.h"
+#include "ir/core/shadowing.h"
 
 typedef struct Scope {
     Map *values;
@@ -187,7 +188,7 @@ static Statement parse_statement(Parser *p, const Scope *scope) {
     }
     const char *place = p->s->at;
     const char *name = scan_word(p->s, st.results.count ? "an op" : "an op, or 'return'");
-    st.def = op_set_find(program_ops(p->program), name);
+    st.def = outer_op_set_find(program_ops(p->program), name);
     if (!st.def) {
         if (!p->s->failed) report_unknown_op(p, place, name);
         return st;

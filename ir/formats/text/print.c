@@ -3,6 +3,7 @@
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/text.h"
 #include "ir/formats/text/weights.h"
+#include "ir/core/shadowing.h"
 
 struct Printer {
     Arena *arena;
@@ -149,7 +150,7 @@ static void print_operands(const Printer *p, const Op *op) {
 static void print_op(Printer *p, const Op *op, int indent) {
     text_printf(p->out, "%*s", indent, "");
     for (int i = 0; i < op_result_count(op); i++) print_value(p, i ? ", " : "", op_result(op, i));
-    text_printf(p->out, "%s%s", op_result_count(op) ? " = " : "", op_name(op));
+    text_printf(p->out, "%s%s", op_result_count(op) ? " = " : "", outer_op_name(op));
     print_operands(p, op);
     pgir_print_attrs(p->out, op);
     for (int i = 0; i < op_result_count(op); i++) {

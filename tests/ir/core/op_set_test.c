@@ -92,8 +92,9 @@ static void a_type_is_mapped_once_in_each_format(void **state) {
     assert_true(op_set_importer(set, SOURCE_ONNX, "mine") != NULL);
     expect_refusal(op_set_map(set, SOURCE_ONNX, "mine", NULL), diag,
                    "the ONNX op 'mine': it is already mapped");
-    expect_refusal(op_set_map(set, SOURCE_PADDLE, "relu", NULL), diag,
-                   "the Paddle op 'relu': pgc reads it itself");
+    assert_true(op_set_map(set, SOURCE_PADDLE, "relu", NULL));
+    expect_refusal(op_set_map(set, SOURCE_PADDLE, "while", NULL), diag,
+                   "the Paddle op 'while': pgc reads it itself");
     expect_refusal(op_set_map(set, SOURCE_PADDLE, NULL, NULL), diag, "an op type");
     arena_destroy(arena);
 }

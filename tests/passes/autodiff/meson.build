@@ -1,5 +1,6 @@
-foreach name : ['control']
+foreach name : ['control', 'run_program']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
-  test(name + ' gradients', program, suite: 'passes', timeout: 300)
+  test('autodiff' / name, program, suite: 'passes', timeout: 300)
 endforeach
-filecheck_tests += files('entry_points.pgir')
+
+filecheck_tests += files('autodiff.pgir', 'entry_points.pgir', 'forward_backward.pgir')
