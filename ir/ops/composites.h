@@ -2,6 +2,7 @@
  * builder here are made with `ir_op`. Axes are never negative.
  *
  *   sigmoid softsign mish silu rsqrt square reciprocal sign (x)       relu(x; drop_nan = false)
+ *   log1p expm1 sinh cosh asin acos asinh acosh atanh (x)             atan2(y, x)
  *   swish(x; beta = 1)                     leaky_relu(x; slope)       elu(x; alpha = 1)
  *   gelu(x; approximate = false)           softplus(x; beta = 1, threshold = 20)
  *   hard_sigmoid(x; slope, offset)         hard_swish(x; offset = 3, threshold = 6, scale = 6)

@@ -29,6 +29,7 @@ ir_sources += files(
   'selection.c',
   'softmax.c',
   'source.c',
+  'special.c',
   'statistics.c',
   'structure.c',
   'suppression.c',

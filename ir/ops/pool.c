@@ -87,8 +87,8 @@ static Value *pool_whole_axes(Builder *b, Value *x, Dims shape, bool average) {
         if (dim_is(shape.at[axis], 1) && !dim_is(value_dim(x, axis), 1))
             axes.at[axes.count++] = axis;
     if (!axes.count) return x;
-    return ir_op(b, average ? "reduce_mean" : "reduce_max", VALUES(x),
-                 ATTRS(attr_ints("axes", axes)));
+    return average ? ir_op(b, "reduce_mean", VALUES(x), ATTRS(attr_ints("axes", axes)))
+                   : ir_extreme(b, "reduce_max", x, axes, TIES_FIRST);
 }
 
 static Value *pool_even_axes(Builder *b, Value *x, Dims shape, bool average) {
@@ -124,8 +124,7 @@ static Windows adaptive_windows(Builder *b, Dim in, Dim out) {
     return (Windows){ir_binary(b, "min", cells, limit), is_inside, count};
 }
 
-/* Gathers each window into an axis as long as the longest, and reduces over that. A repeated cell
- * would not change a maximum, but would get its gradient twice. */
+/* Gathers each window into an axis as long as the longest, and reduces over that. */
 static Value *pool_uneven_axis(Builder *b, Value *x, int axis, Dim out, bool average) {
     Dims shape = value_shape(x);
     Windows w = adaptive_windows(b, shape.at[axis], out);
@@ -133,7 +132,8 @@ static Value *pool_uneven_axis(Builder *b, Value *x, int axis, Dim out, bool ave
     Value *inside = ir_align(b, w.is_inside, axis, shape.count + 1);
     windows = ir_select(b, inside, windows, number_like(b, x, average ? 0 : -INFINITY));
     shape.at[axis] = out;
-    Value *y = ir_reduce(b, average ? "reduce_sum" : "reduce_max", windows, INTS(axis + 1));
+    Value *y = average ? ir_reduce(b, "reduce_sum", windows, INTS(axis + 1))
+                       : ir_extreme(b, "reduce_max", windows, INTS(axis + 1), TIES_FIRST);
     y = ir_reshape(b, y, shape);
     return average ? divided_by(b, y, ir_align(b, w.count, axis, shape.count)) : y;
 }

@@ -81,6 +81,12 @@ Value *ir_gather(Builder *b, Value *x, Value *indices, int axis);
  * elements they give 0, 1, the lowest value (-inf for floats) and the highest. Not for bool. */
 Value *ir_reduce(Builder *b, const char *name, Value *x, Ints axes);
 
+/* Which of several equal extremes get the gradient: each all of it, the first, or each a share. */
+typedef enum Ties { TIES_EACH, TIES_FIRST, TIES_SHARE } Ties;
+
+/* reduce_max reduce_min {axes, ties = TIES_EACH} */
+Value *ir_extreme(Builder *b, const char *name, Value *x, Ints axes, Ties ties);
+
 /* How a window slides over the spatial axes of [n, c, spatial...], or of [n, spatial..., c].
  * Each list has an item a spatial axis. Padding may be negative at the high end only. The output
  * size is (in + low + high - dilation * (size - 1) - 1) / stride + 1. */

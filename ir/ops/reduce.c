@@ -28,12 +28,26 @@ static void product_gradient(Builder *b, const Op *op, const Gradients *g) {
     g->dx[0] = dx;
 }
 
-/* As in Paddle, each of several equal extremes gets the whole gradient. */
-static void extreme_gradient(Builder *b, const Op *op, const Gradients *g) {
-    g->dx[0] = only_where(b, g->dy[0], ir_binary(b, "eq", op_operand(op, 0), op_result(op, 0)));
+/* Leaves only the first true element along the axes. */
+static Value *first_of(Builder *b, Value *mask, Ints axes) {
+    Dims shape = dims_repeat(value_rank(mask), dim_of(1));
+    for (int i = 0; i < axes.count; i++) shape.at[axes.at[i]] = value_dim(mask, (int)axes.at[i]);
+    Value *place = ir_reshape(b, ir_iota(b, DIMS(dims_product(shape)), 0), shape);
+    Value *marked = ir_select(b, mask, place, ir_integer(b, I64, INT64_MAX));
+    return ir_binary(b, "eq", place, ir_reduce(b, "reduce_min", marked, axes));
 }
 
-static const AttrDef reduce_attrs[] = {{"axes", ATTR_INTS}, {0}};
+static void extreme_gradient(Builder *b, const Op *op, const Gradients *g) {
+    Ints axes = op_ints(op, "axes");
+    Value *dy = g->dy[0], *is_extreme = ir_binary(b, "eq", op_operand(op, 0), op_result(op, 0));
+    if (op_int(op, "ties") == TIES_FIRST) is_extreme = first_of(b, is_extreme, axes);
+    if (op_int(op, "ties") == TIES_SHARE)
+        dy = ir_div(b, dy, sum_over(b, ir_cast(b, is_extreme, value_dtype(dy)), axes));
+    g->dx[0] = only_where(b, dy, is_extreme);
+}
+
+static const AttrDef reduce_attrs[] = {
+    {"axes", ATTR_INTS}, {"ties", ATTR_INT, ATTR_DEFAULTED}, {0}};
 
 #define REDUCE(name, summary, scalar, rule) \
     {                                       \
@@ -56,4 +70,9 @@ const OpDef reduce_ops[] = {
 
 Value *ir_reduce(Builder *b, const char *name, Value *x, Ints axes) {
     return axes.count ? ir_op(b, name, VALUES(x), ATTRS(attr_ints("axes", axes))) : x;
+}
+
+Value *ir_extreme(Builder *b, const char *name, Value *x, Ints axes, Ties ties) {
+    if (!axes.count) return x;
+    return ir_op(b, name, VALUES(x), ATTRS(attr_ints("axes", axes), attr_int("ties", ties)));
 }

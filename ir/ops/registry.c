@@ -22,6 +22,7 @@ static const OpDef *const families[] = {
     /* Composites. */
     activation_ops,
     activation_grad_ops,
+    special_ops,
     statistics_ops,
     softmax_ops,
     binary_loss_ops,

@@ -102,8 +102,8 @@ static Value *soft_shrink(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
     double threshold = arg_float(n, "threshold", 0.5);
-    Value *capped = ir_binary_number(b, "min", x, threshold);
-    return ir_sub(b, x, ir_binary_number(b, "max", capped, -threshold));
+    Value *high = ir_scalar(b, value_dtype(x), threshold), *capped = ir_binary(b, "min", high, x);
+    return ir_sub(b, x, ir_binary(b, "max", ir_scalar(b, value_dtype(x), -threshold), capped));
 }
 
 /* ---- Formulas ---- */

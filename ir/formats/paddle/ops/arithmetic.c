@@ -45,12 +45,12 @@ static Value *logical(Node *n) {
     return ir_binary(n->b, n->op, x, ir_cast(n->b, pair.y, BOOL));
 }
 
-/* Where one operand is NaN, the other. */
+/* Where one operand is NaN, the other. In a tie the gradient goes to x, so that comes second. */
 static Value *extreme_number(Node *n) {
     Builder *b = n->b;
     Pair pair = aligned_operands(n);
     Value *x = ir_select(b, ir_binary(b, "eq", pair.x, pair.x), pair.x, pair.y);
-    return ir_binary(b, n->op, x, ir_select(b, ir_binary(b, "eq", pair.y, pair.y), pair.y, x));
+    return ir_binary(b, n->op, ir_select(b, ir_binary(b, "eq", pair.y, pair.y), pair.y, x), x);
 }
 
 static Value *all_equal(Node *n) {

@@ -187,7 +187,7 @@ static Value *maxout(Node *n) {
     if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
     Dims grouped = DIMS(dim_div(value_dim(x, axis), group), group);
     x = ir_reshape(b, x, spliced_shape(x, axis, axis + 1, grouped));
-    return drop_axes(b, ir_reduce(b, "reduce_max", x, INTS(axis + 1)), INTS(axis + 1));
+    return drop_axes(b, ir_extreme(b, "reduce_max", x, INTS(axis + 1), TIES_FIRST), INTS(axis + 1));
 }
 
 const Importer layer_importers[] = {
@@ -197,7 +197,7 @@ const Importer layer_importers[] = {
      "affine_channel(x, scale, bias, data_format: data_layout)"},
     {batch_norm, NULL,
      "batch_norm|sync_batch_norm(" AFFINE ", mean: Mean, variance: Variance, momentum: "
-                                          "MomentumTensor|momentum) -> Y, MeanOut, VarianceOut",
+     "MomentumTensor|momentum) -> Y, MeanOut, VarianceOut",
      "batch_norm|batch_norm_|sync_batch_norm_(x, mean, variance, scale, bias)"},
     {dropout, NULL, "dropout(p: dropout_prob, mode: dropout_implementation, _: Seed|seed|fix_seed)",
      "dropout(x, seed_tensor, p, _: seed_tensor|seed|fix_seed)"},

@@ -48,6 +48,13 @@ static Value *sum(Node *n) {
     return apply(n, &r, ir_cast(n->b, r.x, arg_dtype(n, "dtype", dtype)));
 }
 
+/* It differs from Paddle 2's `max` only in its gradient. */
+static Value *shared_extreme(Node *n) {
+    Reduction r = read_reduction(n);
+    Value *x = ir_cast(n->b, r.x, arg_dtype(n, "dtype", value_dtype(r.x)));
+    return finish(n, &r, ir_extreme(n->b, n->op, x, r.axes, TIES_SHARE));
+}
+
 static Value *reduce_truth(Node *n) {
     Reduction r = read_reduction(n);
     Value *bits = ir_cast(n->b, ir_cast(n->b, r.x, BOOL), U8);
@@ -115,8 +122,10 @@ const Importer reduction_importers[] = {
     {reduce, "reduce_mean", LEGACY_REDUCE("reduce_mean|mean"), "mean|mean_all(x, axis)"},
     {reduce, "reduce_prod", LEGACY_REDUCE("reduce_prod"),
      "prod(x, axis, keepdim: keepdim|keep_dim)"},
-    {reduce, "reduce_max", LEGACY_REDUCE("reduce_max|reduce_amax"), "max|amax(x, axis)"},
-    {reduce, "reduce_min", LEGACY_REDUCE("reduce_min|reduce_amin"), "min|amin(x, axis)"},
+    {reduce, "reduce_max", LEGACY_REDUCE("reduce_max")},
+    {shared_extreme, "reduce_max", LEGACY_REDUCE("reduce_amax"), "max|amax(x, axis)"},
+    {reduce, "reduce_min", LEGACY_REDUCE("reduce_min")},
+    {shared_extreme, "reduce_min", LEGACY_REDUCE("reduce_amin"), "min|amin(x, axis)"},
     {reduce_truth, "reduce_max", LEGACY_REDUCE("reduce_any"), "any"},
     {reduce_truth, "reduce_min", LEGACY_REDUCE("reduce_all"), "all"},
     {p_norm, "reduce_sum", "p_norm(reduce_all: asvector, _: epsilon)",

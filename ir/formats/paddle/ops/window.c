@@ -198,8 +198,9 @@ static Value *pool(Node *n) {
 
     Value *y;
     if (global || (adaptive && dims_equal(size, dims_repeat(size.count, dim_of(1)))))
-        y = ir_op(b, is_max ? "reduce_max" : "reduce_mean", VALUES(g.x),
-                  ATTRS(attr_ints("axes", ints_range(2, rank))));
+        y = is_max ? ir_extreme(b, "reduce_max", g.x, ints_range(2, rank), TIES_FIRST)
+                   : ir_op(b, "reduce_mean", VALUES(g.x),
+                           ATTRS(attr_ints("axes", ints_range(2, rank))));
     else if (adaptive)
         y = ir_adaptive_pool(b, is_max ? "adaptive_max_pool" : "adaptive_avg_pool", g.x, size);
     else
