@@ -24,7 +24,7 @@ def imported_types(signatures: str, form: str) -> set[str]:
 
 
 def unrecorded(types: set[str], form: str) -> set[str]:
-    archives = map(np.load, RECORDINGS.glob(f"*.{form}.npz"))
+    archives = map(np.load, RECORDINGS.rglob(f"*.{form}.npz"))
     programs = b"".join(
         archive[key].tobytes()
         for archive in archives

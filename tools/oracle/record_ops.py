@@ -13,6 +13,7 @@ weights, its inputs and Paddle's results. The lines of a file are:
 
 P is paddle, F is paddle.nn.functional, C is paddle._C_ops, and op() appends a raw legacy op.
 V is paddle.vision.ops, and results_of(op(...)) lists all of that op's results.
+grad(FUNCTION, ARGUMENT...) appends Paddle's backward ops, and lists each argument's gradient.
 """
 
 import re
@@ -72,6 +73,23 @@ def results_of(result: Any) -> list[Any]:
     return [result.block.var(name) for name in result.op.output_arg_names]
 
 
+def uneven_sum(result: Any) -> Any:
+    """Each element has a weight of its own, so that a misplaced gradient shows."""
+    weights = paddle.sin(paddle.arange(1, paddle.numel(result) + 1).astype(result.dtype))
+    weights = weights.reshape(paddle.shape(result) if result.shape else [])
+    weights.stop_gradient = True
+    return (result * weights).sum()
+
+
+def grad(function: Any, *arguments: Any) -> list[Any]:
+    copies = [paddle.assign(argument) for argument in arguments]
+    for copy in copies:
+        copy.stop_gradient = False
+    results = function(*copies)
+    results = results if isinstance(results, list | tuple) else [results]
+    return list(paddle.static.gradients(sum(map(uneven_sum, results)), copies))
+
+
 def declare(line: str, inputs: dict[str, Array]) -> tuple[str, Any]:
     match = re.fullmatch(r"(\w+) +(\w+) +(\w+)\[(.*?)\] *(.*)", line)
     assert match, line
@@ -111,7 +129,7 @@ def export(group: Group, prefix: Path, executor: Any) -> tuple[dict[str, Array],
         feeds = [scope[name] for name in inputs]
         scope |= {"P": paddle, "F": paddle.nn.functional, "C": paddle._C_ops, "op": legacy_op}
         scope["np"] = np
-        scope |= {"V": paddle.vision.ops, "results_of": results_of}
+        scope |= {"V": paddle.vision.ops, "results_of": results_of, "grad": grad}
         for case in group.cases:
             result = eval(case, scope)
             results = list(result) if isinstance(result, list | tuple) else [result]
@@ -120,6 +138,18 @@ def export(group: Group, prefix: Path, executor: Any) -> tuple[dict[str, Array],
         executor.run(startup)
         paddle.static.save_inference_model(str(prefix), feeds, outputs, executor, program=main)
     return inputs, labels
+
+
+def packed(
+    group: str, files: dict[str, bytes], inputs: dict[str, Array], results: list[tuple[str, Array]]
+) -> dict[str, Array]:
+    """One array holds all results, since an archive spends more on an entry than most take."""
+    index = [f"{r.dtype} {','.join(map(str, r.shape))} {label}" for label, r in results]
+    data = b"".join(result.tobytes() for _, result in results)
+    files = files | {"index": "\n".join(index).encode(), "results": data}
+    entries = {f"file/{name}": np.frombuffer(data, np.uint8) for name, data in files.items()}
+    entries |= {f"input/{name}": value for name, value in inputs.items()}
+    return {f"{group}/{key}": value for key, value in entries.items()}
 
 
 def record(group: Group) -> dict[str, Array]:
@@ -134,16 +164,7 @@ def record(group: Group) -> dict[str, Array]:
         files = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
     if FORMAT == "legacy":
         files["model.pdmodel"] = without_call_stacks(files["model.pdmodel"])
-
-    # One array holds all results, since an archive spends more on an entry than most of them take.
-    index = [
-        f"{result.dtype} {','.join(map(str, result.shape))} {label}"
-        for result, label in zip(results, labels, strict=True)
-    ]
-    files |= {"index": "\n".join(index).encode(), "results": b"".join(r.tobytes() for r in results)}
-    entries = {f"file/{name}": np.frombuffer(data, np.uint8) for name, data in files.items()}
-    entries |= {f"input/{name}": value for name, value in inputs.items()}
-    return {f"{group.name}/{key}": value for key, value in entries.items()}
+    return packed(group.name, files, inputs, list(zip(labels, results, strict=True)))
 
 
 def explain_failure(group: Group) -> None:

@@ -195,6 +195,18 @@ static bool works_on_sequences(const char *type) {
     return false;
 }
 
+/* `pow_` is `pow`, and the parser has said where its result goes. The exceptions take another
+ * operand, or keep the element type that they find. */
+static const Importer *importer_of_type(const Import *im, const char *type) {
+    const Importer *importer = map_get(im->importers, type);
+    size_t length = strlen(type);
+    if (importer || im->source->format != FORMAT_PIR || !length || type[length - 1] != '_')
+        return importer;
+    bool differs = strstr(type, "full") || strstr(type, "equal") || strstr(type, "_than") ||
+                   strstr(type, "logical");
+    return differs ? NULL : map_find(im->importers, type, length - 1);
+}
+
 static const Importer *find_importer(Import *im, const SourceOp *op) {
     static const Importer custom = {import_custom, NULL, "()", "()"};
     if (op->blocks.count) {
@@ -202,7 +214,7 @@ static const Importer *find_importer(Import *im, const SourceOp *op) {
         return NULL;
     }
     if (custom_importer(im->options->ops, op)) return &custom;
-    const Importer *importer = map_get(im->importers, op->type);
+    const Importer *importer = importer_of_type(im, op->type);
     const Importer *on_array = array_importer(im->arena, op);
     if (on_array) return on_array;
     if (!importer && works_on_sequences(op->type))

@@ -45,6 +45,7 @@ typedef struct Import {
     int trials;      /* of loop bodies so far */
 
     bool is_startup;
+    bool lacks_weight;  /* the first that is absent has been reported */
     Value *key;         /* RANDOM_STATE, once an op has asked for it */
     int streams;        /* of random numbers so far */
     Trace **traces;     /* by the position of the op */

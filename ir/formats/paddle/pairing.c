@@ -50,6 +50,7 @@ static bool may_be_gradient_of(const Variable *gradient, const Variable *variabl
 /* Links the variables of a slot `S@GRAD` to those of the forward op's slot `S`. */
 static bool link_slot(Arena *arena, const Slot *slot, Slots forward, Links *links) {
     int found = find_slot(forward, slot->name, strcspn(slot->name, "@"));
+    if (forward.count == 1) found = 0; /* meshgrid's has another name */
     for (int i = 0; i < slot->variables.count; i++) {
         Variable *gradient = slot->variables.items[i];
         if (strcmp(gradient->name, "@EMPTY@") == 0) continue;
@@ -126,10 +127,10 @@ static bool link_seeds(Arena *arena, const SourceOp *op, const SourceOp *forward
         int found = find_variables(forward->inputs, operand, variables);
         if (found >= 0) operand = found + 1;
         if (found >= 0 || find_variables(results, 0, variables) >= 0) continue;
-        while (result < results.count && !holds_floats(results.items[result].variables)) result++;
-        if (result == results.count || !holds_floats(variables) ||
-            !are_alike(variables, results.items[result].variables))
-            return false;
+        while (result < results.count && (!holds_floats(results.items[result].variables) ||
+                                          !are_alike(variables, results.items[result].variables)))
+            result++;
+        if (result >= results.count || !holds_floats(variables)) return false;
         link_all(arena, result++, variables, &pair->seeds);
     }
     return true;

@@ -267,6 +267,7 @@ static int64_t overwritten(const SourceOp *op, size_t results, size_t index) {
         {"momentum_", {3, {0, 2, 4}}},
         {"sgd_", {2, {0, 3}}},
         {"share_data_", {0}},
+        {"where_", {1, {1}}},
         {"sync_batch_norm_", {3, {-1, 1, 2}}},
     };
     for (int i = 0; i < COUNT_OF(known); i++)

@@ -159,12 +159,13 @@ Program *import_source(Arena *arena, const Source *source, const Source *startup
     import_body(&im, function);
     finish(&im);
     if (diag->count == errors && source->trains) tidy_gradients(&im);
-    if (startup) {
+    if (startup && diag->count == errors) {
         Import init = new_import(program, startup, options, diag);
         init.is_startup = true;
         init.streams = im.streams;
         import_startup(&init, source);
         finish(&init);
+        if (diag->count > errors) diag_context(diag, "start-up program %s", options->startup);
     }
     return diag->count == errors ? program : NULL;
 }

@@ -30,6 +30,7 @@ typedef struct Variable {
     struct Variable *row_counts; /* an array's second half, which follows it in every slot */
     bool is_sequence;            /* it has LoD offsets */
     const void *data;            /* a weight's, once it is found */
+    const char *absence;         /* why a weight has no value: an error only if it is read */
     /* For a training program's weights: a step changes it; an optimizer does; the start-up program
      * gives it a value. */
     bool is_mutable, is_trainable, is_started;

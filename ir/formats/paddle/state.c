@@ -16,9 +16,17 @@ static ParamKind kind_of(const Variable *weight) {
     return weight->data ? PARAM_CONSTANT : PARAM_BOUND;
 }
 
+static Value *report_absence(Import *im, const Variable *weight) {
+    if (!im->lacks_weight) diag_error(im->diag, "%s", weight->absence);
+    im->lacks_weight = true;
+    im->error_count++;
+    return ir_poison(im->b);
+}
+
 Value *read_weight(Import *im, const Variable *weight) {
     Program *program = builder_program(im->b);
     if (!import_check_type(im, weight)) return ir_poison(im->b);
+    if (weight->absence) return report_absence(im, weight);
     Tensor tensor = {weight->element->dtype, weight->shape, (void *)weight->data};
     if (tensor_count(&tensor) < 0 ||
         (awaits_startup(weight) && !tensor_allocate(program_arena(program), &tensor)))

@@ -114,7 +114,8 @@ static bool read_records(Loader *l, const char *path, Bytes file, Variable **wei
 
 /* A file may leave out what a training program can get elsewhere, such as an optimizer's state. */
 static bool is_optional(const Loader *l, const Variable *weight) {
-    return weight->is_started || (l->source->trains && l->options->random_params);
+    bool is_ignored = strstr(weight->name, "dropout_state"); /* an rnn's, which only a GPU uses */
+    return is_ignored || weight->is_started || (l->source->trains && l->options->random_params);
 }
 
 static const char *remedy(const Loader *l) {
@@ -139,9 +140,10 @@ static bool read_safetensors(Loader *l, const char *path) {
         const Tensor *found = safetensors_find(&file, weight->name);
         if (!found && weight == l->source->learning_rate)
             found = safetensors_find(&file, LEARNING_RATE);
-        if (!found && is_optional(l, weight)) continue;
-        if (!found)
-            return diag_error(l->diag, "%s: holds no weight '%s'%s", path, weight->name, remedy(l));
+        if (!found && !is_optional(l, weight))
+            weight->absence = arena_printf(l->scratch, "%s: holds no weight '%s'%s", path,
+                                           weight->name, remedy(l));
+        if (!found) continue;
         Variable typed = {.element = element_of(found->dtype), .shape = found->shape};
         if (!match(l, path, weight, &typed)) return false;
         weight->data = found->data;
@@ -189,13 +191,14 @@ static const char *find_weights(Loader *l, const char *program) {
     return NULL;
 }
 
-static bool check_started(const Loader *l) {
-    for (int i = 0; i < l->weights.count; i++)
-        if (!is_optional(l, l->weights.items[i]))
-            return diag_error(l->diag,
-                              "%s gives no value to '%s'; name a file that has it with --params",
-                              l->options->startup, l->weights.items[i]->name);
-    return true;
+static void leave_to_startup(const Loader *l) {
+    for (int i = 0; i < l->weights.count; i++) {
+        Variable *weight = l->weights.items[i];
+        if (is_optional(l, weight)) continue;
+        weight->absence = arena_printf(
+            l->scratch, "%s gives no value to '%s'; name a file that has it with --params",
+            l->options->startup, weight->name);
+    }
 }
 
 static int by_name(const void *a, const void *b) {
@@ -218,7 +221,10 @@ bool load_weights(Arena *arena, Source *source, const char *program, const LoadO
     else if (!options->params)
         return true;
 
-    if (options->startup && !options->params) return check_started(&l);
+    if (options->startup && !options->params) {
+        leave_to_startup(&l);
+        return true;
+    }
     const char *path = options->params ? options->params : find_weights(&l, program);
     if (path) return is_directory(path) ? read_folder(&l, path) : read_combined(&l, path);
     return options->random_params ||

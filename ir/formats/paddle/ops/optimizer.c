@@ -125,6 +125,13 @@ static Value *adam(Node *n) {
     return update_each(n, adam_rule, changed, COUNT_OF(changed));
 }
 
+/* A start-up program lays an rnn's weights side by side, which changes none of them. */
+static Value *coalesce(Node *n) {
+    if (!arg_bool(n, "copy_data", false) || arg_bool(n, "set_constant", false))
+        node_refuse(n, "unsupported unless it copies its inputs");
+    return node_results(n, arg_values(n, "x"));
+}
+
 /* ---- Clipping ---- */
 
 static Value *sum_of_squares(Builder *b, Value *x) {
@@ -161,6 +168,9 @@ const Importer optimizer_importers[] = {
      "beta2_pow, master_param, skip_update, beta1, beta2, epsilon, "
      "_: multi_precision|min_row_size_to_use_multithread)"},
     {clip_by_norm, NULL, "clip_by_norm", "clip_by_norm"},
+    {coalesce, NULL,
+     "coalesce_tensor(x: Input, _: dtype|use_align|align_size|user_defined_size_of_dtype|constant|"
+     "check_name|persist_output|concated_shapes|concated_ranks) -> Output"},
     {squared_l2_norm, NULL, "squared_l2_norm", "squared_l2_norm"},
     {0},
 };

@@ -220,7 +220,8 @@ static Value *channel_shuffle(Node *n) {
 const Importer shape_importers[] = {
     {channel_shuffle, NULL, "channel_shuffle|shuffle_channel(groups: groups|group)",
      "channel_shuffle"},
-    {concat, NULL, "concat(axis: AxisTensor|axis)", "concat(x, axis)"},
+    /* As the gradient of a split, it keeps that op's attributes. */
+    {concat, NULL, "concat(axis: AxisTensor|axis, _: num|sections)", "concat(x, axis)"},
     {expand, NULL, "expand_v2(shape: Shape|expand_shapes_tensor|shape)", "expand(x, shape)"},
     {expand, NULL, "expand_as_v2(y: Y|target_tensor, shape: target_shape)",
      "expand_as(x, y, shape: target_shape)"},

@@ -1,4 +1,5 @@
 test('paddle-reader', python, args: [files('reader_test.py'), pgc], suite: 'ir')
+test('paddle-training', python, args: [files('training_test.py'), pgc], suite: 'ir', timeout: 120)
 
 # Compiling is the slow part, so each format is compiled in only one of the two ways.
 foreach run : [

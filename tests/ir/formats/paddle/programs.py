@@ -3,8 +3,6 @@
 import json
 import struct
 
-import numpy as np
-
 ELEMENTS = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6, "complex64": 23}
 
 
@@ -40,8 +38,9 @@ def safetensors(arrays):
     header, data = {}, b""
     for name, array in arrays.items():
         span = [len(data), len(data) + array.nbytes]
-        header[name] = {"dtype": "F32", "shape": array.shape, "data_offsets": span}
-        data += np.float32(array).tobytes()
+        dtype = {"float32": "F32", "int64": "I64"}[array.dtype.name]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": span}
+        data += array.tobytes()
     text = json.dumps(header).encode()
     return struct.pack("<Q", len(text)) + text + data
 
