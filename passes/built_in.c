@@ -10,7 +10,7 @@ const Stage default_stages[] = {
     {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
      "hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
-    {"inplace_addto_op, schedule, buffer_shared_inplace, buffer_sharing", "end"},
+    {"inplace_addto_op, recompute_cheap, schedule, buffer_shared_inplace, buffer_sharing", "end"},
     {0},
 };
 
@@ -47,6 +47,7 @@ const char pipeline_for_codegen[] =
     X(buffer_shared_inplace) \
     X(inplace_addto_op) \
     X(recompute) \
+    X(recompute_cheap) \
     X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;

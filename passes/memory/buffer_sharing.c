@@ -1,4 +1,6 @@
 /* Plans the workspace: values that are never alive together may share memory. */
+#include <inttypes.h>
+
 #include "passes/memory/placement.h"
 
 static void plan_workspace(PassContext *context, Function *function) {
@@ -21,7 +23,10 @@ static void plan_workspace(PassContext *context, Function *function) {
     }
     record_offsets(function, buffers);
     pass_count(context, "workspace bytes", end);
-    pass_count(context, "live bytes at the peak", buffers_peak(pass_scratch(context), buffers));
+    int64_t peak = buffers_peak(pass_scratch(context), buffers);
+    pass_count(context, "live bytes at the peak", peak);
+    pass_remark(context, NULL, "'%s' takes %" PRId64 " bytes, for a peak of %" PRId64,
+                function_name(function), end, peak);
 }
 
 const Pass pass_buffer_sharing = {

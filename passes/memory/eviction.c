@@ -7,7 +7,7 @@
 
 /* As many operations take about as long as moving a byte. */
 #define FLOPS_PER_BYTE 8.0
-enum { LONGEST_CHAIN = 64 };
+enum { LONGEST_CHAIN = 64, SHORTEST_CHEAP_ABSENCE = 8 };
 
 typedef struct Kernel Kernel;
 
@@ -25,17 +25,19 @@ typedef struct Item {
 struct Kernel {
     Op *op;
     Item **operands, *results;
+    int64_t traffic; /* the bytes that it reads and writes */
     double cost;
-    bool can_repeat;
+    bool can_repeat, only_maps;
     int64_t visit;
 };
 
 typedef struct Player {
     PassContext *context;
     Arena *arena;
-    int64_t limit, used;
+    Eviction rules;
+    int64_t used;
     VEC(Item *) held;
-    int now, repeats, most_repeats;
+    int now, repeats;
     int64_t visit; /* numbers the estimates */
 } Player;
 
@@ -64,9 +66,16 @@ static double repeat_cost(const Player *p, Kernel *kernel, int time, int *room) 
     return cost;
 }
 
+/* It reads and writes about the value's size once each. */
+static bool is_cheap(const Player *p, const Item *item, int time) {
+    return time - p->now >= SHORTEST_CHEAP_ABSENCE && item->maker->only_maps &&
+           item->maker->traffic < 5 * item->bytes / 2;
+}
+
 static double price_of(Player *p, Item *item) {
-    if (item->locks || next_use(p, item) == p->now) return INFINITY;
-    int time = next_use(p, item), room = LONGEST_CHAIN;
+    int time = item->locks ? p->now : next_use(p, item);
+    if (time == p->now || (p->rules.only_cheap && !is_cheap(p, item, time))) return INFINITY;
+    int room = p->rules.only_cheap ? 1 : LONGEST_CHAIN;
     p->visit++;
     return repeat_cost(p, item->maker, time, &room) / ((double)item->bytes * (time - p->now));
 }
@@ -91,10 +100,10 @@ static bool drop_cheapest(Player *p) {
 
 /* Dead values linger until their room is needed, since a repeated kernel may still read them. */
 static void make_room(Player *p, int64_t bytes) {
-    if (p->used + bytes <= p->limit) return;
+    if (p->used + bytes <= p->rules.limit) return;
     for (int i = p->held.count - 1; i >= 0; i--)
         if (!p->held.items[i]->locks && last_use(p->held.items[i]) < p->now) drop(p, i);
-    while (p->used + bytes > p->limit && p->repeats < p->most_repeats && drop_cheapest(p)) {}
+    while (p->used + bytes > p->rules.limit && p->repeats < p->rules.most_repeats && drop_cheapest(p)) {}
 }
 
 /* ---- Playing ---- */
@@ -145,7 +154,7 @@ static void execute(Player *p, const Kernel *kernel, Op *op) {
 }
 
 static bool may_repeat(const Player *p, const Kernel *kernel) {
-    return kernel->can_repeat && p->repeats < p->most_repeats &&
+    return kernel->can_repeat && p->repeats < p->rules.most_repeats &&
            pass_may_rewrite(p->context, kernel->op, "repeat");
 }
 
@@ -181,14 +190,14 @@ static void play(Player *p, const Kernel *kernel) {
 
 static void describe(const Player *p, Item **items, Kernel *kernel, Op *op, int time) {
     *kernel = (Kernel){op, NEW_ARRAY(p->arena, Item *, op_operand_count(op)),
-                       NEW_ARRAY(p->arena, Item, op_result_count(op)),
-                       (double)dim_typical(op_flops(op)) / FLOPS_PER_BYTE,
-                       op_is_launched(op) && !op_can_fail(pass_builder(p->context), op)};
+                       NEW_ARRAY(p->arena, Item, op_result_count(op))};
+    kernel->can_repeat = op_is_launched(op) && !op_can_fail(pass_builder(p->context), op);
+    kernel->only_maps = op_is(op, "fused") && !kernel_anchor(op);
     for (int i = 0; i < op_operand_count(op); i++) {
         Item *item = kernel->operands[i] = items[value_id(op_operand(op, i))];
         VEC_PUSH(p->arena, &item->uses, time);
         item->locks += op_is(op, "store"); /* it is read after the run */
-        kernel->cost += (double)value_buffer_size(item->original);
+        kernel->traffic += value_buffer_size(item->original);
     }
     for (int i = 0; i < op_result_count(op); i++) {
         Value *result = op_result(op, i);
@@ -196,12 +205,13 @@ static void describe(const Player *p, Item **items, Kernel *kernel, Op *op, int 
         kernel->results[i] = (Item){result, NULL, kernel, bytes};
         items[value_id(result)] = &kernel->results[i];
         kernel->can_repeat &= bytes > 0;
-        kernel->cost += (double)bytes;
+        kernel->traffic += bytes;
     }
+    kernel->cost = (double)kernel->traffic + (double)dim_typical(op_flops(op)) / FLOPS_PER_BYTE;
 }
 
-int evict_values(PassContext *context, Function *function, int64_t limit, int most) {
-    Player p = {context, arena_create(), limit, .most_repeats = most};
+int evict_values(PassContext *context, Function *function, Eviction rules) {
+    Player p = {context, arena_create(), rules};
     const Block *body = function_body(function);
     Item **items = NEW_ARRAY(p.arena, Item *, program_value_limit(function_program(function)));
     for (int i = 0; i < block_argument_count(body); i++) {

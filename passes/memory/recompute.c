@@ -1,6 +1,7 @@
-/* Trades time for memory until the planned workspace fits a budget. What is repeated is a whole
+/* Trading time for memory. What is repeated is a whole
  * kernel, which `cse` leaves alone, and which gives the same bits, random ones too. */
 #include <inttypes.h>
+#include <limits.h>
 
 #include "passes/memory/eviction.h"
 #include "passes/memory/order.h"
@@ -40,7 +41,7 @@ static int64_t shrink(PassContext *context, Function *function, int64_t budget) 
     FOR_EACH_OP (op, function_body(function)) repeats_left += MOST_REPEATS_PER_OP;
     int64_t size = plan(context, function), smallest = size, limit = budget;
     for (int round = 0; size > budget && round < MOST_ROUNDS && repeats_left > 0; round++) {
-        repeats_left -= evict_values(context, function, limit, repeats_left);
+        repeats_left -= evict_values(context, function, (Eviction){limit, repeats_left});
         size = plan(context, function);
         if (size < smallest) smallest = size;
         limit -= size - budget + budget / 100;
@@ -77,4 +78,21 @@ const Pass pass_recompute = {
                                     SKIP_VARS_OPTION,
                                     {0}},
     .run_on_function = fit_budget,
+};
+
+static void repeat_cheap_kernels(PassContext *context, Function *function) {
+    if (!function_is_entry_point(function) || !expect_kernels(context, function)) return;
+    Arena *arena = pass_scratch(context);
+    int64_t above = pass_option(context, "above");
+    if (buffers_peak(arena, function_buffers(arena, function)) > above)
+        evict_values(context, function, (Eviction){above, INT_MAX, .only_cheap = true});
+}
+
+const Pass pass_recompute_cheap = {
+    .name = "recompute_cheap",
+    .help = "Computes a value again, rather than keep it for long, if that is one pass over memory",
+    .options = (const PassOption[]){{"above", OPTION_INT, "268435456",
+                                     "the live bytes from which on it is worth the time"},
+                                    {0}},
+    .run_on_function = repeat_cheap_kernels,
 };
