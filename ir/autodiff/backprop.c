@@ -110,13 +110,22 @@ static Value *fitted(Builder *b, Value *gradient, Type type) {
     return ir_broadcast(b, ir_cast(b, gradient, type.dtype), type.shape);
 }
 
+/* The sum belongs to neither term's op. Paddle calls it `grad_add`. */
+static Value *accumulated(Builder *b, Value *partial, Value *term) {
+    Origin origin = builder_origin(b);
+    if (origin.op) builder_set_origin(b, (Origin){"grad_add", origin.variable});
+    Value *sum = ir_add(b, partial, term);
+    builder_set_origin(b, origin);
+    return sum;
+}
+
 void backprop_add(Backprop *p, const Value *value, Value *gradient) {
     if (!backprop_varies(p, value)) return;
     Entry *entry = entry_for(p, value);
     entry->is_reached = true;
     if (!gradient) return;
     gradient = fitted(p->b, gradient, value_type(value));
-    entry->gradient = entry->gradient ? ir_add(p->b, entry->gradient, gradient) : gradient;
+    entry->gradient = entry->gradient ? accumulated(p->b, entry->gradient, gradient) : gradient;
 }
 
 /* A plugin's rule may be at fault, and should be named. */

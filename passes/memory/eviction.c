@@ -7,7 +7,7 @@
 
 /* As many operations take about as long as moving a byte. */
 #define FLOPS_PER_BYTE 8.0
-enum { LONGEST_CHAIN = 64, SHORTEST_CHEAP_ABSENCE = 8 };
+enum { LONGEST_CHAIN = 64, SHORTEST_CHEAP_ABSENCE = 8, NEGLIGIBLE_PART = 64 };
 
 typedef struct Kernel Kernel;
 
@@ -16,7 +16,7 @@ typedef struct Item {
     Value *original;
     Value *present; /* NULL while it is dropped */
     Kernel *maker;
-    int64_t bytes; /* 0 outside the workspace, where it always stays */
+    int64_t bytes; /* 0 for one that always stays: it lies outside the workspace, or is small */
     VEC(int) uses; /* their times, in order */
     int next_use;  /* an index into those */
     int locks;
@@ -210,6 +210,13 @@ static void describe(const Player *p, Item **items, Kernel *kernel, Op *op, int 
     kernel->cost = (double)kernel->traffic + (double)dim_typical(op_flops(op)) / FLOPS_PER_BYTE;
 }
 
+/* Such as the statistics of a batch norm: keeping them is better than computing them again. */
+static void keep_small_operands(const Kernel *kernel) {
+    for (int i = 0; kernel->can_repeat && i < op_operand_count(kernel->op); i++)
+        if (kernel->operands[i]->bytes * NEGLIGIBLE_PART <= kernel->results[0].bytes)
+            kernel->operands[i]->bytes = 0;
+}
+
 int evict_values(PassContext *context, Function *function, Eviction rules) {
     Player p = {context, arena_create(), rules};
     const Block *body = function_body(function);
@@ -222,6 +229,7 @@ int evict_values(PassContext *context, Function *function, Eviction rules) {
     FOR_EACH_OP (op, body) {
         Kernel *kernel = NEW(p.arena, Kernel);
         describe(&p, items, kernel, op, kernels.count);
+        keep_small_operands(kernel);
         VEC_PUSH(p.arena, &kernels, kernel);
     }
     for (; p.now < kernels.count; p.now++) play(&p, kernels.items[p.now]);

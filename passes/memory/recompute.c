@@ -35,18 +35,17 @@ static int64_t flops_of(const Function *function) {
     return flops;
 }
 
-/* A plan has gaps, so each round that misses the budget aims lower. Returns the smallest size. */
+/* A plan has gaps, so each round that misses the budget aims lower. Returns the last size. */
 static int64_t shrink(PassContext *context, Function *function, int64_t budget) {
     int repeats_left = 0;
     FOR_EACH_OP (op, function_body(function)) repeats_left += MOST_REPEATS_PER_OP;
-    int64_t size = plan(context, function), smallest = size, limit = budget;
+    int64_t size = plan(context, function), limit = budget;
     for (int round = 0; size > budget && round < MOST_ROUNDS && repeats_left > 0; round++) {
         repeats_left -= evict_values(context, function, (Eviction){limit, repeats_left});
         size = plan(context, function);
-        if (size < smallest) smallest = size;
         limit -= size - budget + budget / 100;
     }
-    return smallest;
+    return size;
 }
 
 static void fit_budget(PassContext *context, Function *function) {
@@ -65,8 +64,8 @@ static void fit_budget(PassContext *context, Function *function) {
     }
     int64_t flops = flops_of(function), size = shrink(context, function, budget);
     if (size > budget)
-        diag_error(diag, "cannot fit the workspace of '%s' into %" PRId64
-                   " bytes; the smallest found takes %" PRId64, name, budget, size);
+        diag_error(diag, "cannot fit the workspace of '%s' into %" PRId64 " bytes; try a larger budget",
+                   name, budget);
     pass_count(context, "workspace bytes", size);
     pass_count(context, "added flops", flops_of(function) - flops);
 }

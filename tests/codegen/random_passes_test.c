@@ -13,7 +13,7 @@ static const char *const pass_names[] = {
     "simplify",         "constant_folding", "cse",          "dce",
     "conv_bn_fuse",     "prim_decompose",   "layout",       "pack_weights",
     "hoist_invariants", "evaluate_prepare", "fusion_group", "schedule",
-    "buffer_sharing"};
+    "buffer_sharing", "buffer_shared_inplace"};
 
 /* Some passes find work only in a program that is lowered this far. */
 static const char *const stages[] = {"", "prim_decompose, hoist_invariants",

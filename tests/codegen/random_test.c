@@ -39,7 +39,10 @@ static void shuffle(Program *program, Random *r) {
     static const int widths[] = {1, 3, 4, 8, 12, 16, 24, 32};
     run_passes(program, "prim_decompose");
     for (int i = 0; i < COUNT_OF(passes); i++) run_passes(program, PICK(r, passes));
-    run_passes(program, "fusion_group, buffer_sharing");
+    run_passes(program, one_in(r, 3) ? "fusion_group{fuse=false}" : "fusion_group");
+    run_passes(program, "inplace_addto_op, recompute_cheap{above=0}");
+    if (!one_in(r, 3)) run_passes(program, "buffer_shared_inplace");
+    run_passes(program, "buffer_sharing");
     FOR_EACH_OP (op, function_body(program_entry(program))) {
         if (!op_is(op, "fused")) continue;
         int rows = random_in(r, 1, 5), columns = PICK(r, widths);

@@ -46,3 +46,12 @@ filecheck_tests += files(
   'training/trainable.pgir',
   'training/updates.pgir',
 )
+
+filecheck_tests += files(
+  'memory/buffer_shared_inplace.pgir',
+  'memory/inplace_addto_op.pgir',
+  'memory/recompute.pgir',
+  'memory/recompute_cheap.pgir',
+  'memory/state_in_place.pgir',
+  'memory/wrong_plans.pgir',
+)
