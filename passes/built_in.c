@@ -45,9 +45,9 @@ const char pipeline_for_codegen[] =
     X(fusion_group)          \
     X(schedule)              \
     X(buffer_shared_inplace) \
-    X(inplace_addto_op) \
-    X(recompute) \
-    X(recompute_cheap) \
+    X(inplace_addto_op)      \
+    X(recompute)             \
+    X(recompute_cheap)       \
     X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;

@@ -1,7 +1,8 @@
 /* Calling `forward` and `backward` as a pair, with what lies between them in a pgc_saved.
  *
  * Forward's outputs are the model's, and then the saved values. Backward takes a gradient for each
- * of the model's outputs that is a float, and then some of forward's inputs and outputs, by name. */
+ * of the model's outputs that is a float, and then some of forward's inputs and outputs, by name.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +19,8 @@ struct pgc_saved {
     bool is_filled;
     pgc_tensor *inputs, *outputs; /* forward's, as of its last call */
     pgc_tensor *arguments;        /* room for backward's inputs */
-    size_t *sources;              /* for each of those, its place in `inputs`, which `outputs` follow */
-    Region *regions;              /* for each output of a found size, and then one for the others */
+    size_t *sources; /* for each of those, its place in `inputs`, which `outputs` follow */
+    Region *regions; /* for each output of a found size, and then one for the others */
 };
 
 static bool is_float(pgc_dtype dtype) { return dtype <= PGC_BF16; }
@@ -61,14 +62,16 @@ static pgc_status equip_saved(pgc_saved *saved, pgc_error *error) {
         TRY(pgc_find_entry(description, "backward", &saved->backward, error));
     const pgc_info *info = &saved->forward->info;
     size_t arguments = saved->backward ? saved->backward->info.input_count : 0;
-    saved->inputs = calloc(info->input_count + info->output_count + arguments + 1, sizeof(pgc_tensor));
+    saved->inputs =
+        calloc(info->input_count + info->output_count + arguments + 1, sizeof(pgc_tensor));
     saved->sources = calloc(arguments + 1, sizeof(size_t));
     saved->regions = calloc(info->output_count + 1, sizeof(Region));
     if (!saved->inputs || !saved->sources || !saved->regions) return OUT_OF_MEMORY(error);
     saved->outputs = saved->inputs + info->input_count;
     saved->arguments = saved->outputs + info->output_count;
     while (saved->output_count < info->output_count &&
-           strncmp(info->outputs[saved->output_count].name, saved_prefix, strlen(saved_prefix)) != 0)
+           strncmp(info->outputs[saved->output_count].name, saved_prefix, strlen(saved_prefix)) !=
+               0)
         saved->output_count++;
     return saved->backward ? find_sources(saved, error) : PGC_OK;
 }
@@ -164,9 +167,11 @@ static pgc_status call_forward(pgc_context *context, const pgc_tensor *inputs, s
     }
     for (size_t i = 0; i < saved->output_count; i++)
         if (!pgc_wants_loan(&saved->outputs[i]))
-            TRY(refuse_own_memory(saved, "output", info->outputs, i, saved->outputs[i].data, error));
+            TRY(refuse_own_memory(saved, "output", info->outputs, i, saved->outputs[i].data,
+                                  error));
     TRY(lend_from_saved(saved, error));
-    TRY(pgc_call(context, "forward", inputs, input_count, saved->outputs, info->output_count, error));
+    TRY(pgc_call(context, "forward", inputs, input_count, saved->outputs, info->output_count,
+                 error));
     keep_found_outputs(saved, context);
     return PGC_OK;
 }

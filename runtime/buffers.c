@@ -34,7 +34,8 @@ static bool touches_state(const pgc_context *context, Region region, bool is_inp
 }
 
 /* What is wrong with the caller's memory for `tensor`; NULL if nothing is. */
-static const char *buffer_fault(const pgc_context *context, const pgc_tensor *tensor, bool is_input) {
+static const char *buffer_fault(const pgc_context *context, const pgc_tensor *tensor,
+                                bool is_input) {
     Region region = region_of(tensor);
     if (!region.size) return NULL;
     if (!region.data) return "expected data, found NULL";

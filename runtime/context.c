@@ -10,7 +10,7 @@
 /* ---- Entry points ---- */
 
 pgc_status pgc_find_entry(const Description *description, const char *name,
-                             const EntryPoint **entry, pgc_error *error) {
+                          const EntryPoint **entry, pgc_error *error) {
     REQUIRE(name, "the name of an entry point", error);
     for (size_t i = 0; i < description->entry_count; i++) {
         *entry = &description->entries[i];

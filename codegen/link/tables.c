@@ -101,7 +101,8 @@ static void print_entry(Text *text, const HostCode *code, const Target *target, 
     print_outputs(text, entry);
     print_rules(text, entry);
     c_strings(text, "sites", code->sites.items, code->sites.count);
-    text_printf(text, ".uses_state = %d, .trains = %d,\n", function_uses_state(entry), trains(entry));
+    text_printf(text, ".uses_state = %d, .trains = %d,\n", function_uses_state(entry),
+                trains(entry));
     print_code(text, "code", code);
     text_puts(text, "},\n");
 }

@@ -24,7 +24,8 @@ static Value *carry(const Tapes *t, Value *first, Type type) {
     if (value_is_poison(first)) return first;
     Value *argument = loop_carry(t->loop, first, type);
     if (argument) return argument;
-    return ir_error(t->writer, "while: its gradient needs more than %d sizes that change", MAX_RANK);
+    return ir_error(t->writer, "while: its gradient needs more than %d sizes that change",
+                    MAX_RANK);
 }
 
 /* Gives the loop's result. */

@@ -63,8 +63,8 @@ struct Op {
     int operand_count, result_count, attr_count;
     Use *operands;
     Value **results; /* each stays where it is when a loop gains more */
-    Attr *attrs;  /* has room for all that the definition lists */
-    Param *param; /* of a `param` or a `store` */
+    Attr *attrs;     /* has room for all that the definition lists */
+    Param *param;    /* of a `param` or a `store` */
 };
 
 struct Value {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "ir/formats/paddle/paddle.h"
 #include "ir/core/shadowing.h"
+#include "ir/formats/paddle/paddle.h"
 
 bool format_reserves(SourceFormat format, const char *type) {
     return format == SOURCE_PADDLE && paddle_reserves(type);

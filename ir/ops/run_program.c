@@ -147,7 +147,8 @@ Op *ir_run_program(Builder *b, const Function *function, Values arguments) {
     for (int i = 0; i < block_argument_count(body); i++) inputs[i] = block_argument(body, i);
     if (take_inputs(&e, (Values){inputs, block_argument_count(body)}, arguments))
         cloner_require(e.cloner, function);
-    for (const Op *op = block_first(body); is_ok(&e) && op != end; op = op_next(op)) copy_op(&e, op);
+    for (const Op *op = block_first(body); is_ok(&e) && op != end; op = op_next(op))
+        copy_op(&e, op);
     Value **outputs = NEW_ARRAY(e.scratch, Value *, op_operand_count(end));
     for (int i = 0; i < op_operand_count(end); i++) outputs[i] = op_operand(end, i);
     return end_embedding(&e, (Values){outputs, op_operand_count(end)});
@@ -172,7 +173,8 @@ static bool is_replaced(const Embedding *e, const Op *op) {
 
 Op *ir_run_range(Builder *b, const OpRange *range, Values arguments) {
     if (!is_range(range)) {
-        ir_error(b, "run_program: expected a range of ops before a return, and values of its block");
+        ir_error(b,
+                 "run_program: expected a range of ops before a return, and values of its block");
         return NULL;
     }
     Embedding e = begin_embedding(b, block_function(op_parent(range->first)));

@@ -1,7 +1,7 @@
 /* Replacing ops, and the driver that applies rules. An op is visited once, and again only after
  * its operands or their use counts change, so the work is linear in the ops and the rewrites. */
-#include "passes/manager/manager.h"
 #include "ir/core/shadowing.h"
+#include "passes/manager/manager.h"
 
 /* Rules that only go downhill stay far below this many rewrites for each op they were given. */
 enum { REWRITES_PER_OP = 100 };

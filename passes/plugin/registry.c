@@ -47,9 +47,10 @@ static const Pass *pass_named(const Registry *registry, const char *name) {
  * never grows. */
 static bool keeps_its_name(const Pass *pass) {
     static const char *const reserved[] = {
-        "simplify",     "constant_folding", "cse",      "dce",           "conv_bn_fuse",
-        "prim_decompose", "layout", "pack_weights", "hoist_invariants", "evaluate_prepare",
-        "fusion_group", "schedule", "buffer_sharing"};
+        "simplify",         "constant_folding", "cse",          "dce",
+        "conv_bn_fuse",     "prim_decompose",   "layout",       "pack_weights",
+        "hoist_invariants", "evaluate_prepare", "fusion_group", "schedule",
+        "buffer_sharing"};
     for (int i = 0; i < COUNT_OF(reserved); i++)
         if (!strcmp(pass->name, reserved[i])) return true;
     return !pass_is_built_in(pass);
@@ -58,7 +59,8 @@ static bool keeps_its_name(const Pass *pass) {
 const Pass *registry_find_pass(const Registry *registry, const char *name, Diag *diag) {
     const Pass *pass = pass_named(registry, name);
     size_t prefix = strlen(BUILT_IN_PASS_PREFIX);
-    if (!pass && !strncmp(name, BUILT_IN_PASS_PREFIX, prefix)) pass = pass_named(NULL, name + prefix);
+    if (!pass && !strncmp(name, BUILT_IN_PASS_PREFIX, prefix))
+        pass = pass_named(NULL, name + prefix);
     if (pass) return pass;
     Arena *arena = arena_create();
     Suggestion nearest = suggestion_for(arena_strndup(arena, name, length_without_suffix(name)));

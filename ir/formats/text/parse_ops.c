@@ -2,10 +2,10 @@
  * that one reading lists them all. */
 #include <string.h>
 
+#include "ir/core/shadowing.h"
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/parser.h"
 #include "ir/support/suggest.h"
-#include "ir/core/shadowing.h"
 
 typedef struct Scope {
     Map *values;

@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "ir/core/shadowing.h"
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/text.h"
 #include "ir/formats/text/weights.h"
-#include "ir/core/shadowing.h"
 
 struct Printer {
     Arena *arena;

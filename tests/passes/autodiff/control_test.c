@@ -17,7 +17,8 @@ typedef struct Point {
 
 static Program *parse(Arena *arena, const char *body, const char *passes) {
     Program *program = program_from_text(
-        arena, arena_printf(arena, "%s%s\n%%sum = reduce_sum %%y {axes = [0]}\nreturn %%sum\n}", preamble, body));
+        arena, arena_printf(arena, "%s%s\n%%sum = reduce_sum %%y {axes = [0]}\nreturn %%sum\n}",
+                            preamble, body));
     run_passes(program, passes);
     return program;
 }

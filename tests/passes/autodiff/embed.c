@@ -1,5 +1,5 @@
-/* With f(x) = w * x as an op, compiles the gradient of f(1) + twice(f(2)), where `twice` is an op of
- * the host's, with its own rule. */
+/* With f(x) = w * x as an op, compiles the gradient of f(1) + twice(f(2)), where `twice` is an op
+ * of the host's, with its own rule. */
 #include <pgc.h>
 #include <stdio.h>
 
