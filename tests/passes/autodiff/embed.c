@@ -23,7 +23,7 @@ int main(void) {
     op_set_add(registry_ops(compiler_registry(compiler)),
                &(OpDef){"twice", .operands = 1, .decompose = twice, .grad = twice_grad});
     const Program *f = compiler_load(compiler, "scale.pgir");
-    if (!f) return fputs(compiler_error(compiler), stderr), 1;
+    if (!f) return puts(compiler_error(compiler));
     Program *program = compiler_new_program(compiler);
     Function *run = program_add_function(program, "run");
     Builder *b = compiler_builder(compiler, program);
@@ -33,7 +33,7 @@ int main(void) {
     ir_return(b, ir_grad(b, VALUES(loss), VALUES(w), NULL));
     function_set_output_name(run, 0, "dw");
     bool ok = compiler_compile(compiler, program, "embedded.so");
-    if (!ok) fputs(compiler_error(compiler), stderr);
+    if (!ok) puts(compiler_error(compiler));
     compiler_destroy(compiler);
     return !ok;
 }
