@@ -14,6 +14,18 @@ const Stage default_stages[] = {
     {0},
 };
 
+const Switch switches[] = {
+    {"enable_auto_fusion", "", true, "fusion_group.scope=all", "fusion_group.scope=source"},
+    {"fuse_all_optimizer_ops", " coalesce_grad_tensor fuse_adam_op fuse_momentum_op fuse_sgd_op ",
+     true},
+    {"cache_runtime_context", " runtime_context_cache ", true},
+    {"enable_addto", " inplace_addto_op ", true},
+    {"enable_inplace", " buffer_shared_inplace ", true},
+    {"sync_batch_norm", "", .refusal = "pgc trains on one device"},
+    {"fuse_all_reduce_ops", "", .refusal = "pgc trains on one device"},
+    {0},
+};
+
 const char pipeline_for_interpreter[] = "prim_decompose";
 const char pipeline_for_codegen[] =
     "prim_decompose, fusion_group{fuse=false}, schedule, buffer_sharing{share=false}";
@@ -30,6 +42,7 @@ const char pipeline_for_codegen[] =
     X(adam)                  \
     X(adamw)                 \
     X(skip_nonfinite)        \
+    X(name_origins)          \
     X(simplify)              \
     X(constant_folding)      \
     X(cse)                   \

@@ -15,4 +15,17 @@ typedef struct Stage {
 /* Ends in a zeroed row. */
 extern const Stage default_stages[];
 
+/* One of Paddle's build-strategy switches. `default` and `build_strategy` are both the stages
+ * without the passes of the switches that are off, and in `build_strategy` all start so. */
+typedef struct Switch {
+    const char *name;
+    const char *passes; /* each between spaces */
+    bool on_by_default;
+    const char *when_on, *when_off; /* an option that it sets, as PASS.OPTION=VALUE */
+    const char *refusal;            /* why it cannot be on */
+} Switch;
+
+/* Ends in a zeroed row. */
+extern const Switch switches[];
+
 #endif

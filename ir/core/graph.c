@@ -60,6 +60,7 @@ const char *op_name(const Op *op) { return op->def->name; }
 bool op_is(const Op *op, const char *name) { return op && !strcmp(op->def->name, name); }
 int op_id(const Op *op) { return op->id; }
 Origin op_origin(const Op *op) { return op->origin; }
+void op_set_origin(Op *op, Origin origin) { op->origin = origin; }
 Block *op_parent(const Op *op) { return op->parent; }
 Op *op_next(const Op *op) { return op ? op->next : NULL; }
 Op *op_previous(const Op *op) { return op ? op->previous : NULL; }

@@ -192,6 +192,8 @@ Dims op_dims(const Op *op, const char *name);
 void op_annotate(Op *op, Attr attr);
 void op_remove_annotation(Op *op, const char *name);
 
+/* The strings must live as long as the program. */
+void op_set_origin(Op *op, Origin origin);
 void op_set_operand(Op *op, int index, Value *value);
 /* For an op with blocks: adds `value` as its last operand, and as each block's last argument. */
 void op_capture(Op *op, Value *value);

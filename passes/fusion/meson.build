@@ -1,1 +1,1 @@
-passes_sources += files('fusion_group.c', 'grouping.c', 'merging.c')
+passes_sources += files('fusion_group.c', 'grouping.c', 'merging.c', 'origins.c')

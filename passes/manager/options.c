@@ -39,9 +39,9 @@ int find_option(const Pass *pass, const char *name, Diag *diag) {
     return -1;
 }
 
-static bool is_true(const char *text) { return !strcmp(text, "true") || !strcmp(text, "1"); }
+bool is_true(const char *text) { return !strcmp(text, "true") || !strcmp(text, "1"); }
 
-static bool is_of_kind(OptionKind kind, const char *text) {
+bool is_of_kind(OptionKind kind, const char *text) {
     if (kind == OPTION_STRING) return true;
     if (kind == OPTION_BOOL) return is_true(text) || !strcmp(text, "false") || !strcmp(text, "0");
     char *end = NULL;

@@ -18,5 +18,7 @@ MUST_USE bool check_declared_options(const Pass *pass, Diag *diag);
 void print_option(Text *text, const PassOption *option, const char *value);
 /* A line of help for each. */
 void describe_options(Text *text, const Pass *pass);
+bool is_of_kind(OptionKind kind, const char *text);
+bool is_true(const char *text);
 
 #endif

@@ -1,15 +1,15 @@
 /* Pipelines as text:
  *
  *     pipeline = [step {"," step}]
- *     step     = (name | "default") ["{" [option {"," option}] "}"]
+ *     step     = (name | "default" | "build_strategy") ["{" [option {"," option}] "}"]
  *     option   = [pass "."] name ["=" (word | string)]
  *
- * An option of `default` names the pass in it that it is for. */
+ * An option of the last two is a switch, or names the pass that it is for. */
 #include <string.h>
 
-#include "passes/built_in.h"
 #include "passes/manager/manager.h"
 #include "passes/manager/options.h"
+#include "passes/manager/switches.h"
 
 #define SPACES " \t\r\n"
 
@@ -23,7 +23,8 @@ typedef struct Parser {
     Pipeline *pipeline;
     int depth; /* 0 in the user's own text, into which nothing is placed */
     const char *text, *at;
-    bool is_stage; /* of the default pipeline, whose names mean the built-in passes */
+    Switches *switches; /* while the options of `default` or `build_strategy` are read */
+    bool is_stage;      /* of the default pipeline, whose names mean the built-in passes */
 } Parser;
 
 /* ---- Tokens ---- */
@@ -64,38 +65,62 @@ static const char *take_value(Parser *p) {
 
 /* ---- Options ---- */
 
-/* The pass that an option of `default` is for. `*name` loses its prefix. */
-static const Pass *take_prefix(const Parser *p, char **name) {
-    char *prefix = *name, *dot = strchr(prefix, '.');
-    if (!dot) {
-        diag_error(p->diag, "default: expected an option as PASS.OPTION, found '%s'", prefix);
-        return NULL;
-    }
-    *dot = '\0';
-    *name = dot + 1;
-    return registry_find_pass(p->registry, prefix, p->diag);
+static bool parse_option(Parser *p, const Pass *pass, int first);
+
+/* NULL on an error. */
+static const char *take_setting(Parser *p, bool is_bool) {
+    if (take(p, '=')) return take_value(p);
+    return is_bool || expected(p, "'=' and a value") ? "true" : NULL;
 }
 
-/* Sets it in the steps from `first` on. `pass` is NULL for `default`. */
-static bool parse_option(Parser *p, const Pass *pass, int first) {
-    char *name = take_word(p, "an option");
-    if (name && !pass) pass = take_prefix(p, &name);
-    int index = name && pass ? find_option(pass, name, p->diag) : -1;
-    if (index < 0) return false;
-    const char *value = "true";
-    if (take(p, '='))
-        value = take_value(p);
-    else if (pass->options[index].kind != OPTION_BOOL)
-        return expected(p, "'=' and a value");
-    if (!value || !check_option_value(pass, &pass->options[index], value, p->diag)) return false;
-
+/* In the steps from `first` on, of `pass` or else of any. False if none has such an option. */
+static bool set_option(const Parser *p, const Pass *pass, int first, const char *name,
+                       const char *value) {
     bool found = false;
     for (int i = first; i < p->pipeline->steps.count; i++) {
-        if (p->pipeline->steps.items[i].pass != pass) continue;
-        p->pipeline->steps.items[i].options[index] = value;
-        found = true;
+        Step step = p->pipeline->steps.items[i];
+        for (int k = 0; (!pass || step.pass == pass) && k < pass_option_count(step.pass); k++) {
+            if (strcmp(step.pass->options[k].name, name) != 0) continue;
+            step.options[k] = value;
+            found = true;
+        }
     }
-    return found || diag_error(p->diag, "the pass %s is not in the default pipeline", pass->name);
+    return found;
+}
+
+static bool follow_switch(Parser p, const Switch *chosen, int first) {
+    p.text = p.at = switch_setting(p.switches, chosen);
+    p.is_stage = true;
+    return !p.at || parse_option(&p, NULL, first);
+}
+
+static bool parse_switch(Parser *p, const char *name, int first) {
+    if (!strcmp(name, SKIP_VARS)) {
+        const char *names = take_setting(p, false);
+        return names && set_option(p, NULL, first, name, names);
+    }
+    const Switch *chosen = find_switch(p->arena, name, p->diag);
+    const char *value = chosen ? take_setting(p, true) : NULL;
+    return value && turn_switch(p->switches, chosen, value, p->diag) &&
+           follow_switch(*p, chosen, first);
+}
+
+/* Sets it in the steps from `first` on. `pass` is NULL for `default` and `build_strategy`. */
+static bool parse_option(Parser *p, const Pass *pass, int first) {
+    char *name = take_word(p, "an option");
+    if (name && !pass) {
+        char *dot = strchr(name, '.');
+        if (!dot) return parse_switch(p, name, first);
+        *dot = '\0';
+        pass = registry_find_pass(p->is_stage ? NULL : p->registry, name, p->diag);
+        name = dot + 1;
+    }
+    int index = name && pass ? find_option(pass, name, p->diag) : -1;
+    if (index < 0) return false;
+    const char *value = take_setting(p, pass->options[index].kind == OPTION_BOOL);
+    if (!value || !check_option_value(pass, &pass->options[index], value, p->diag)) return false;
+    return set_option(p, pass, first, name, value) ||
+           diag_error(p->diag, "the pass %s is not in the default pipeline", pass->name);
 }
 
 static bool parse_options(Parser *p, const Pass *pass, int first) {
@@ -123,21 +148,28 @@ static bool add_placed(const Parser *p, Placement placement, const char *anchor)
     return true;
 }
 
-static bool add_default(Parser *p) {
+static bool add_default(Parser *p, bool is_baseline) {
     if (p->depth) return diag_error(p->diag, "the default pipeline cannot be placed in itself");
     int first = p->pipeline->steps.count;
     Parser own = *p;
     own.is_stage = true;
+    if (is_baseline && !parse_steps(own, "name_origins", 1)) return false;
     for (const Stage *stage = default_stages; stage->point; stage++)
         if (!parse_steps(own, stage->passes, 1) || !add_placed(p, PLACE_AT, stage->point))
             return false;
-    return parse_options(p, NULL, first);
+    p->switches = switches_create(p->arena, is_baseline);
+    for (const Switch *each = switches; each->name; each++)
+        if (!follow_switch(*p, each, first)) return false;
+    if (!parse_options(p, NULL, first)) return false;
+    drop_switched_off(p->switches, p->pipeline, first);
+    return true;
 }
 
 static bool parse_step(Parser *p) {
     const char *name = take_word(p, "a pass");
     if (!name) return false;
-    if (!strcmp(name, "default")) return add_default(p);
+    if (!strcmp(name, "default")) return add_default(p, false);
+    if (!strcmp(name, "build_strategy")) return add_default(p, true);
 
     const Pass *pass = registry_find_pass(p->is_stage ? NULL : p->registry, name, p->diag);
     if (!pass) return false;

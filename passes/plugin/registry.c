@@ -77,7 +77,8 @@ static bool check_pass(const Registry *registry, const Pass *pass) {
         return diag_error(diag, "a pass needs a name of letters, digits, '_' and '-', found '%s'",
                           pass->name ? pass->name : "");
     const Pass *namesake = pass_named(registry, pass->name);
-    if ((namesake && keeps_its_name(namesake)) || !strcmp(pass->name, "default"))
+    if ((namesake && keeps_its_name(namesake)) || !strcmp(pass->name, "default") ||
+        !strcmp(pass->name, "build_strategy"))
         return diag_error(diag, "there is already a pass called '%s'", pass->name);
     if (!!pass->rules + !!pass->run_on_function + !!pass->run_on_program != 1)
         return diag_error(
@@ -141,6 +142,9 @@ void registry_describe(Text *text, const Registry *registry) {
         text_printf(text, "  %-22s %s\n", pass->name, pass->help);
         describe_options(text, pass);
     }
+    text_puts(text, "\nSwitches of build_strategy and default:");
+    for (const Switch *each = switches; each->name; each++)
+        if (!each->refusal) text_printf(text, " %s", each->name);
     text_puts(text, "\nPoints of the default pipeline, for plugins:");
     for (const Stage *stage = default_stages; stage->point; stage++)
         text_printf(text, " %s", stage->point);
