@@ -84,6 +84,27 @@ def a_recurrent_layer(x: Any, label: Any) -> Any:
 
 
 @case("legacy")
+def branches_in_turn(x: Any, label: Any) -> Any:
+    count = paddle.static.create_global_var([1], 0, "int64", persistable=True, name="count")
+    logits, layer = scores(x), nn.Linear(3, 3)
+    chosen = paddle.static.nn.cond(
+        paddle.increment(count) == 2, lambda: layer(logits), lambda: paddle.sin(logits)
+    )
+    return minimised(F.cross_entropy(chosen, label), optimizer.SGD(0.5))
+
+
+@case("legacy")
+def a_loop(x: Any, label: Any) -> Any:
+    layer = nn.Linear(3, 3)
+    _, logits = paddle.static.nn.while_loop(
+        lambda count, _: count < 3,
+        lambda count, value: [count + 1, paddle.tanh(layer(value))],
+        [paddle.zeros([1], "int64"), scores(x)],
+    )
+    return minimised(F.cross_entropy(logits, label), optimizer.SGD(0.5))
+
+
+@case("legacy")
 def adam_with_a_computed_beta(x: Any, label: Any) -> Any:
     beta = paddle.static.create_global_var([1], 0.6, "float32", persistable=True, name="beta")
     paddle.increment(beta, 0.1)

@@ -10,18 +10,30 @@ struct Trace {
     const Op *before, *last; /* its ops lie after the first, up to the second */
     Values *operands;        /* by slot */
     Value ***results;        /* by slot and item; NULL where the importer gives none */
+    bool is_flow;
 };
 
 static Trace *trace_of(Import *im, const SourceOp *op) {
     return im->traces[op - im->source->ops.items];
 }
 
+/* It stands on a block's argument until the end, so that nothing takes it for a constant: a loop
+ * would copy that into its body, out of the gradient's reach. */
 static Value *own_view(Import *im, Value *value) {
     if (value_is_poison(value) || !dtype_is_float(value_dtype(value))) return value;
+    Block *nowhere = block_create(block_function(builder_block(im->b)));
+    Value *unknown = block_add_argument(nowhere, value_type(value), NULL);
     Value *view =
-        ir_op(im->b, "reshape", VALUES(value), ATTRS(attr_dims("shape", value_shape(value))));
-    VEC_PUSH(im->arena, &im->views, view);
+        ir_op(im->b, "reshape", VALUES(unknown), ATTRS(attr_dims("shape", value_shape(value))));
+    VEC_PUSH(im->arena, &im->views, (View){view, value});
     return view;
+}
+
+static void start_trace(Import *im, const SourceOp *op, Values *operands) {
+    Trace *trace = NEW(im->arena, Trace);
+    *trace =
+        (Trace){builder_previous_op(im->b), .operands = operands, .is_flow = op->blocks.count > 0};
+    im->traces[op - im->source->ops.items] = trace;
 }
 
 void trace_begin(Import *im, const SourceOp *op, Values *operands) {
@@ -30,9 +42,38 @@ void trace_begin(Import *im, const SourceOp *op, Values *operands) {
         Value **operand = (Value **)&operands[link->slot].at[link->item];
         *operand = own_view(im, *operand);
     }
-    Trace *trace = NEW(im->arena, Trace);
-    *trace = (Trace){builder_previous_op(im->b), .operands = operands};
-    im->traces[op - im->source->ops.items] = trace;
+    start_trace(im, op, operands);
+}
+
+/* A block reads its variables by name, so they hold the views meanwhile. */
+void trace_flow(Import *im, const FlowImporter *flow, const SourceOp *op) {
+    int errors = im->error_count, count = op->wanted.count;
+    Values *operands = NEW_ARRAY(im->arena, Values, op->inputs.count);
+    for (int i = 0; i < op->inputs.count; i++)
+        operands[i].at = NEW_ARRAY(im->arena, Value *, op->inputs.items[i].variables.count);
+    View *views = NEW_ARRAY(im->arena, View, count);
+    for (int i = 0; i < count; i++) {
+        Link link = op->wanted.items[i];
+        const Variable *variable = op->inputs.items[link.slot].variables.items[link.item];
+        if (variable->is_array) {
+            flow_fail(im, op, "unsupported gradient of a tensor array");
+            return;
+        }
+        Value *value = import_read(im, variable),
+              **operand = (Value **)&operands[link.slot].at[link.item];
+        if (!*operand) *operand = own_view(im, value);
+        views[i] = (View){*operand, value};
+        im->bindings[variable->id].value = *operand;
+    }
+    start_trace(im, op, operands);
+    flow->import(im, op);
+    if (im->error_count == errors) trace_end(im, op);
+    for (int i = count - 1; i >= 0; i--) {
+        Link link = op->wanted.items[i];
+        Binding *binding =
+            &im->bindings[op->inputs.items[link.slot].variables.items[link.item]->id];
+        if (binding->value == views[i].view) binding->value = views[i].value;
+    }
 }
 
 void trace_end(Import *im, const SourceOp *op) {
@@ -73,11 +114,12 @@ static bool add_seeds(Import *im, Backprop *p, const Trace *trace, const Links *
         const Link *link = &seeds->items[i];
         if (is_left_out(im, seeds, i)) continue;
         Value *result = trace->results[link->slot][link->item];
+        if (!result && trace->is_flow) continue; /* its block is never run */
         Value *seed = import_read(im, link->gradient);
         if (!result)
             seed = import_report(im, arena_printf(im->arena, "'%s' is for an unsupported result",
                                                   link->gradient->name));
-        if (value_is_poison(seed)) return false;
+        if (value_is_poison(seed) || value_is_poison(result)) return false;
         seed = fitted_seed(im->b, seed, result);
         if (value_is_poison(seed)) return false;
         backprop_add(p, result, seed);
@@ -99,6 +141,7 @@ static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
     for (int i = 0; i < pair->wants.count && diag_ok(im->builder_diag); i++) {
         const Link *link = &pair->wants.items[i];
         const Value *operand = trace->operands[link->slot].at[link->item];
+        if (value_is_poison(operand)) return false;
         Value *gradient = backprop_gradient(p, operand);
         import_write(im, link->gradient,
                      gradient ? gradient : ir_full(im->b, value_type(operand), 0));
@@ -109,7 +152,7 @@ static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
 /* NULL if the op can be imported. */
 static const char *obstacle(Import *im, const SourceOp *op) {
     const char *type = forward_type(im->arena, op->type);
-    if (op->blocks.count || !op->pairing) return "unsupported gradient of control flow";
+    if (!op->pairing) return "unsupported gradient op inside control flow";
     if (forward_type(im->arena, type)) return "unsupported gradient of a gradient op";
     if (op->pairing->forward >= 0) return NULL;
     return arena_printf(im->arena, "no earlier %s op has the variables of this gradient op", type);
@@ -125,8 +168,10 @@ void import_gradient(Import *im, const SourceOp *op) {
 }
 
 void tidy_gradients(Import *im) {
-    for (int i = 0; i < im->views.count; i++)
-        value_replace(im->views.items[i], op_operand(value_op(im->views.items[i]), 0));
+    /* A later view may stand for an earlier one. */
+    for (int i = im->views.count - 1; i >= 0; i--)
+        value_replace(im->views.items[i].view, im->views.items[i].value);
+    program_refresh_facts(builder_program(im->b));
     Op *op = op_previous(block_last(builder_block(im->b)));
     for (Op *previous; op; op = previous) {
         previous = op_previous(op);

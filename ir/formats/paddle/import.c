@@ -235,7 +235,10 @@ void import_op(Import *im, const SourceOp *op) {
 
     const FlowImporter *flow = flow_importer(im->source->format, op->type);
     if (flow) {
-        flow->import(im, op);
+        if (op->wanted.count)
+            trace_flow(im, flow, op);
+        else
+            flow->import(im, op);
         return;
     }
     if (forward_type(im->arena, op->type) && !custom_importer(im->options->ops, op)) {

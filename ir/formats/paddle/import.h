@@ -28,6 +28,11 @@ typedef struct LodResult {
 /* The ops that a forward op was imported as. */
 typedef struct Trace Trace;
 
+/* What such an op reads in place of a value. */
+typedef struct View {
+    Value *view, *value;
+} View;
+
 typedef struct Import {
     const Source *source;
     const LoadOptions *options;
@@ -45,11 +50,11 @@ typedef struct Import {
     int trials;      /* of loop bodies so far */
 
     bool is_startup;
-    bool lacks_weight;  /* the first that is absent has been reported */
-    Value *key;         /* RANDOM_STATE, once an op has asked for it */
-    int streams;        /* of random numbers so far */
-    Trace **traces;     /* by the position of the op */
-    VEC(Value *) views; /* through which traced ops read their operands */
+    bool lacks_weight; /* the first that is absent has been reported */
+    Value *key;        /* RANDOM_STATE, once an op has asked for it */
+    int streams;       /* of random numbers so far */
+    Trace **traces;    /* by the position of the op */
+    VEC(View) views;
 } Import;
 
 /* From an op's type to its Importer. */
@@ -95,6 +100,8 @@ typedef struct FlowImporter {
 
 /* It ends in a row of zeros. */
 extern const FlowImporter flow_importers[];
+/* Imports an op of control flow whose gradient is wanted. */
+void trace_flow(Import *im, const FlowImporter *flow, const SourceOp *op);
 /* NULL for any other type of op. */
 const FlowImporter *flow_importer(Format format, const char *type);
 

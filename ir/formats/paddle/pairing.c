@@ -47,6 +47,13 @@ static bool may_be_gradient_of(const Variable *gradient, const Variable *variabl
     return true;
 }
 
+/* It is at the gradient's own place, or later if the list of gradients has left some out. */
+static int find_owner(const Variable *gradient, Variables variables, int place) {
+    for (int i = place; i < variables.count; i++)
+        if (may_be_gradient_of(gradient, variables.items[i])) return i;
+    return -1;
+}
+
 /* Links the variables of a slot `S@GRAD` to those of the forward op's slot `S`. */
 static bool link_slot(Arena *arena, const Slot *slot, Slots forward, Links *links) {
     int found = find_slot(forward, slot->name, strcspn(slot->name, "@"));
@@ -54,10 +61,9 @@ static bool link_slot(Arena *arena, const Slot *slot, Slots forward, Links *link
     for (int i = 0; i < slot->variables.count; i++) {
         Variable *gradient = slot->variables.items[i];
         if (strcmp(gradient->name, "@EMPTY@") == 0) continue;
-        if (found < 0 || i >= forward.items[found].variables.count ||
-            !may_be_gradient_of(gradient, forward.items[found].variables.items[i]))
-            return false;
-        VEC_PUSH(arena, links, (Link){found, i, gradient});
+        int item = found < 0 ? -1 : find_owner(gradient, forward.items[found].variables, i);
+        if (item < 0) return false;
+        VEC_PUSH(arena, links, (Link){found, item, gradient});
     }
     return true;
 }

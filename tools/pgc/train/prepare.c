@@ -81,6 +81,17 @@ static bool check_updates(Job *job, const Program *program) {
                                        job->options.program));
 }
 
+/* The step would overwrite the rate that a schedule sets. */
+static bool check_schedule(const Session *s, const Program *program) {
+    if (s->options->schedule == SCHEDULE_CONSTANT && !s->options->warmup) return true;
+    FOR_EACH_OP (op, function_body(program_entry(program)))
+        if (op_is(op, "store") && strcmp(param_name(op_param(op)), LEARNING_RATE) == 0)
+            return diag_error(s->job->diag,
+                              "%s: computes its own learning rate, so a schedule cannot set it",
+                              s->job->options.program);
+    return true;
+}
+
 static Learner *learner_for_source(Session *s) {
     Job *job = s->job;
     bool interprets = job->options.interpret;
@@ -95,7 +106,8 @@ static Learner *learner_for_source(Session *s) {
     add_shape_flags(s, declared);
 
     Program *program = load_source(job);
-    if (!program || !check_updates(job, program) || !fit_data(s, program_inputs(job, program)))
+    if (!program || !check_updates(job, program) || !check_schedule(s, program) ||
+        !fit_data(s, program_inputs(job, program)))
         return NULL;
     /* This spares compiling it. */
     if (!has_held_out(s) && strcmp(function_name(program_entry(program)), "evaluate") != 0)

@@ -127,6 +127,18 @@ static Value *where(Node *n) {
     return ir_select(n->b, condition, x, arg_value(n, "y"));
 }
 
+/* The gradient of select_input. Where Paddle leaves a result unwritten, this has zeros. */
+static Value *select_output(Node *n) {
+    Builder *b = n->b;
+    Value *x = arg_value(n, "x"), *chosen = arg_scalar(n, "mask", I64, 0);
+    Value **results = NEW_ARRAY(n->arena, Value *, n->outputs.count);
+    for (int i = 0; i < n->outputs.count; i++) {
+        Value *is_chosen = ir_binary_number(b, "eq", chosen, i);
+        results[i] = ir_select(b, is_chosen, x, ir_scalar(b, value_dtype(x), 0));
+    }
+    return node_results(n, (Values){results, n->outputs.count});
+}
+
 static Value *masked_fill(Node *n) {
     Value *x = arg_value(n, "x"), *mask = arg_value(n, "mask");
     return ir_select(n->b, mask, ir_cast(n->b, arg_value(n, "value"), value_dtype(x)), x);
@@ -251,6 +263,7 @@ const Importer arithmetic_importers[] = {
     {power, NULL, "pow(y: FactorTensor|factor)", "pow(x)"},
     {scale, NULL, "scale(scale: ScaleTensor|scale)", "scale(x, scale)"},
     {where, NULL, "where(condition: Condition)", "where(condition, x, y)"},
+    {select_output, NULL, "select_output(mask: Mask)"},
     {add_product, NULL, "addmm(input: Input, alpha: Alpha, beta: Beta)", "addmm(input, x, y)"},
     {dot, NULL, "dot", "dot"},
     {matmul, NULL, "mv(y: Vec)", "mv"},

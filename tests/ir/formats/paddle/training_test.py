@@ -203,6 +203,16 @@ class State(Training):
         _, second = self.train("m.pdmodel", *flags, 2, x=ones)
         self.assertEqual(set(second["w"].ravel()), {1, -1, -3})
 
+    def test_a_schedule_cannot_set_a_computed_rate(self):
+        own = [variable("learning_rate", [1], weight=True), op("assign", "learning_rate", "rate")]
+        decay = op("scale", "learning_rate", "learning_rate", scale=0.5)
+        self.write({"m.pdmodel": legacy(*own, decay, *STEP)})
+        np.save(self.folder / "x", W)
+        flags = ["--random-params", 1, "--input", "x=x.npy", "--warmup", 2]
+        self.assertIn(
+            "computes its own learning rate", self.pgc("train", "m.pdmodel", *flags).stderr
+        )
+
     def test_a_checkpoint_may_lack_what_is_never_read(self):
         unused = variable("unused", [2], weight=True)
         self.gives(-5, legacy(unused, *STEP), "--params", "all.st")
