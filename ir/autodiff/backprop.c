@@ -181,6 +181,9 @@ static void apply_decomposition(Backprop *p, const Op *op) {
         if (backprop_reaches(p, op_result(op, i)))
             backprop_add(p, results[i], backprop_gradient(p, op_result(op, i)));
     backprop_run(p, first, last);
+    /* As under a rule, an operand that is only compared has a gradient of zero, and is not unused.
+     */
+    for (int i = 0; i < op_operand_count(op); i++) backprop_add(p, op_operand(op, i), NULL);
 }
 
 /* Profiles and messages name backward ops as Paddle does. */

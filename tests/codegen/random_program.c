@@ -272,12 +272,11 @@ static Known add_gather(Generator *g, Known x) {
 
 /* ---- Reductions, windows and contractions ---- */
 
-/* Each of several equal extremes gets the whole gradient, which no difference would show. */
-static Value *without_ties(Generator *g, Value *x) {
-    if (g->purpose != FOR_DIFFERENCES || value_dtype(x) != F64) return x;
-    Value *position = ir_iota(g->b, DIMS(dims_product(value_shape(x))), 0);
-    Value *noise = ir_unary(g->b, "sin", ir_cast(g->b, position, F64));
-    return ir_add(g->b, x, ir_reshape(g->b, noise, value_shape(x)));
+/* By default each of several equal extremes gets the whole gradient, which no difference shows. */
+static Value *reduced(Generator *g, const char *name, Value *x, Ints axes) {
+    if (g->purpose == FOR_RESULTS) return ir_reduce(g->b, name, x, axes);
+    bool may_share = g->purpose == FOR_DIFFERENCES && one_in(g->r, 2);
+    return ir_extreme(g->b, name, x, axes, may_share ? TIES_SHARE : TIES_FIRST);
 }
 
 static Known add_reduce(Generator *g, Known x) {
@@ -286,7 +285,7 @@ static Known add_reduce(Generator *g, Known x) {
     Ints axes = permutation(g, value_rank(x.value));
     axes.count = one_in(g->r, 2) ? 1 : random_in(g->r, 1, axes.count);
     const char *name = names[random_in(g->r, 0, dtype_is_float(value_dtype(x.value)) ? 2 : 3)];
-    return (Known){ir_reduce(g->b, name, without_ties(g, x.value), axes), INFINITY};
+    return (Known){reduced(g, name, x.value, axes), INFINITY};
 }
 
 /* Reductions of one row, with maps between them. Any of these may be used again. */
@@ -295,8 +294,7 @@ static Known add_rounds(Generator *g, Known x) {
     Ints axes = permutation(g, value_rank(x.value));
     axes.count = random_in(g->r, 1, axes.count);
     for (int rounds = random_in(g->r, 1, 2); rounds > 0; rounds--) {
-        Value *found =
-            ir_reduce(g->b, one_in(g->r, 2) ? "reduce_max" : "reduce_sum", x.value, axes);
+        Value *found = reduced(g, one_in(g->r, 2) ? "reduce_max" : "reduce_sum", x.value, axes);
         Known limited = tame(g, (Known){found, INFINITY});
         if (one_in(g->r, 2)) VEC_PUSH(g->arena, &g->pool, limited);
         x = tame(g, (Known){ir_sub(g->b, x.value, limited.value), INFINITY});

@@ -109,6 +109,12 @@ static void an_input_may_depend_on_another(void **state) {
     expect_result(&t, ir_concat(t.b, gradients, 0), "f32[4] [1, 2, 3, 10]");
 }
 
+static void the_second_derivative_of_a_ramp_is_zero(void **state) {
+    Bench t = bench_create(*state);
+    Values slope = ir_grad(t.b, VALUES(ir_unary(t.b, "relu", t.x)), VALUES(t.x), NULL);
+    expect_result(&t, ir_grad(t.b, slope, VALUES(t.x), NULL).at[0], "f32[2] 0");
+}
+
 static void a_casts_gradient_has_its_operands_type(void **state) {
     Bench t = bench_create(*state);
     Value *half = ir_cast(t.b, t.x, F16), *wide = ir_cast(t.b, half, F64);
@@ -280,6 +286,7 @@ int main(void) {
         ARENA_TEST(an_unused_input_is_an_error_unless_allowed),
         ARENA_TEST(nothing_flows_through_a_stopped_value),
         ARENA_TEST(an_input_may_depend_on_another),
+        ARENA_TEST(the_second_derivative_of_a_ramp_is_zero),
         ARENA_TEST(a_casts_gradient_has_its_operands_type),
         ARENA_TEST(a_shared_matrix_gets_one_product),
         ARENA_TEST(an_op_without_a_rule_is_named),
