@@ -6,7 +6,9 @@
 const Stage default_stages[] = {
     {"", "start"},
     {"simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
-    {"prim_decompose, simplify, constant_folding, cse, dce", "primitives"},
+    {"fuse_relu_depthwise_conv, fuse_bn_act, fuse_bn_add_act, fuse_gemm_epilogue, "
+     "fuse_elewise_add_act, prim_decompose, simplify, constant_folding, cse, dce",
+     "primitives"},
     {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
      "hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
@@ -15,7 +17,13 @@ const Stage default_stages[] = {
 };
 
 const Switch switches[] = {
-    {"enable_auto_fusion", "", true, "fusion_group.scope=all", "fusion_group.scope=source"},
+    {"fuse_relu_depthwise_conv", " fuse_relu_depthwise_conv "},
+    {"fuse_bn_act_ops", " fuse_bn_act "},
+    {"fuse_bn_add_act_ops", " fuse_bn_add_act "},
+    {"fuse_gemm_epilogue", " fuse_gemm_epilogue "},
+    {"fuse_elewise_add_act_ops", " fuse_elewise_add_act "},
+    {"enable_auto_fusion", " recompute_cheap ", true, "fusion_group.scope=all",
+     "fusion_group.scope=source"},
     {"fuse_all_optimizer_ops", " coalesce_grad_tensor fuse_adam_op fuse_momentum_op fuse_sgd_op ",
      true},
     {"cache_runtime_context", " runtime_context_cache ", true},
@@ -31,36 +39,41 @@ const char pipeline_for_codegen[] =
     "prim_decompose, fusion_group{fuse=false}, schedule, buffer_sharing{share=false}";
 
 /* Each name stands for a `const Pass pass_NAME`. */
-#define PASSES(X)            \
-    X(autodiff)              \
-    X(forward_backward)      \
-    X(trainable)             \
-    X(train_mode)            \
-    X(loss)                  \
-    X(sgd)                   \
-    X(momentum)              \
-    X(adam)                  \
-    X(adamw)                 \
-    X(skip_nonfinite)        \
-    X(name_origins)          \
-    X(simplify)              \
-    X(constant_folding)      \
-    X(cse)                   \
-    X(dce)                   \
-    X(conv_bn_fuse)          \
-    X(prim_decompose)        \
-    X(drop_stop_gradient)    \
-    X(split_reductions)      \
-    X(layout)                \
-    X(pack_weights)          \
-    X(hoist_invariants)      \
-    X(evaluate_prepare)      \
-    X(fusion_group)          \
-    X(schedule)              \
-    X(buffer_shared_inplace) \
-    X(inplace_addto_op)      \
-    X(recompute)             \
-    X(recompute_cheap)       \
+#define PASSES(X)               \
+    X(autodiff)                 \
+    X(forward_backward)         \
+    X(trainable)                \
+    X(train_mode)               \
+    X(loss)                     \
+    X(sgd)                      \
+    X(momentum)                 \
+    X(adam)                     \
+    X(adamw)                    \
+    X(skip_nonfinite)           \
+    X(name_origins)             \
+    X(simplify)                 \
+    X(constant_folding)         \
+    X(cse)                      \
+    X(dce)                      \
+    X(conv_bn_fuse)             \
+    X(fuse_bn_act)              \
+    X(fuse_bn_add_act)          \
+    X(fuse_elewise_add_act)     \
+    X(fuse_relu_depthwise_conv) \
+    X(fuse_gemm_epilogue)       \
+    X(prim_decompose)           \
+    X(drop_stop_gradient)       \
+    X(split_reductions)         \
+    X(layout)                   \
+    X(pack_weights)             \
+    X(hoist_invariants)         \
+    X(evaluate_prepare)         \
+    X(fusion_group)             \
+    X(schedule)                 \
+    X(buffer_shared_inplace)    \
+    X(inplace_addto_op)         \
+    X(recompute)                \
+    X(recompute_cheap)          \
     X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;

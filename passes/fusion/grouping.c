@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { LONGEST_RECOMPUTED_CHAIN = 4 };
+#include "passes/fusion/chains.h"
+#include "passes/fusion/origins.h"
 
 /* From the least to the most that can be taken in. */
 typedef enum Room {
@@ -25,6 +26,8 @@ typedef struct Offer {
     const Use *place; /* where the index last changed; NULL if it is the root's */
     int depth;
     const Op *narrowed_by; /* the op that left no more room than this */
+    bool takes_chain;      /* cheap ops could be computed at each read, even if there are several */
+    bool is_mixed;         /* it is made by kernels of more than one source op and its gradient */
 } Offer;
 
 typedef struct Grouping {
@@ -32,15 +35,11 @@ typedef struct Grouping {
     /* By op id. */
     Offer *accepted;
     bool *inlined, *has_anchor, *in_epilogue;
-    int *chain; /* how many cheap ops, itself included, lead to it from memory; or 0 */
+    Chain *chains;
 } Grouping;
 
-static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
-
 bool in_scope(Scope scope, const Op *a, const Op *b) {
-    if (scope != SCOPE_SOURCE) return scope == SCOPE_ALL;
-    return same_text(op_origin(a).op, op_origin(b).op) &&
-           same_text(op_origin(a).variable, op_origin(b).variable);
+    return scope == SCOPE_SOURCE ? same_origin(a, b) : scope == SCOPE_ALL;
 }
 
 static const Op *under_views(const Value *value) {
@@ -99,6 +98,8 @@ static Offer offer_at(const Grouping *g, const Use *use) {
     if (room != ROOM_ANCHOR) offer.place = use;
     if (room <= offer.room) offer.narrowed_by = use_op(use);
     if (++offer.depth >= DEEPEST_KERNEL) room = ROOM_NONE;
+    offer.takes_chain &= room >= ROOM_PADS || (room != ROOM_NONE && use_index(use) == 0 &&
+                                               op_is_depthwise_conv(use_op(use)));
     offer.room = least(offer.room, room);
     offer.apart = least(offer.apart, room);
     return offer;
@@ -113,6 +114,9 @@ static Offer joint_offer(const Grouping *g, const Value *value) {
         bool same_place = offer.kernel == joint.kernel && offer.place == joint.place;
         joint.room = least(least(joint.room, offer.room), same_place ? ROOM_ANCHOR : ROOM_VIEWS);
         joint.apart = least(joint.apart, offer.apart);
+        joint.takes_chain &= offer.takes_chain;
+        joint.is_mixed |= offer.is_mixed || !offer.kernel || !joint.kernel ||
+                          !same_origin_or_gradient(offer.kernel, joint.kernel);
         if (offer.depth > joint.depth) joint.depth = offer.depth;
     }
     return joint;
@@ -124,12 +128,23 @@ static bool is_gathered_again(const Op *gather) {
     return use && !use_next(use) && op_is(use_op(use), "gather") && use_index(use) == 0;
 }
 
+/* Whether each of its users' kernels computes it for itself. */
+static bool is_recomputed(const Grouping *g, const Op *op, Offer offer) {
+    int length = g->chains[op_id(op)].length;
+    if (!length || !offer.kernel || g->scope == SCOPE_OP) return false;
+    bool is_own = !offer.is_mixed && same_origin_or_gradient(op, offer.kernel);
+    if (is_own && offer.takes_chain && op_origin(op).op &&
+        !strcmp(op_origin(op).op, RELU_DEPTHWISE_CONV))
+        return true;
+    return offer.apart >= ROOM_MAPS && length <= SHORT_CHAIN && (is_own || g->scope == SCOPE_ALL);
+}
+
 static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_class(op) == CLASS_SOURCE) return offer.room > ROOM_NONE;
     if (op_class(op) == CLASS_VIEW)
         return offer.room >= (op_is(op, "reshape") ? ROOM_RESHAPES : ROOM_VIEWS);
+    if (is_recomputed(g, op, offer)) return true;
     if (op_is(op, "concat") || !offer.kernel || !in_scope(g->scope, op, offer.kernel)) return false;
-    if (g->chain[op_id(op)] && offer.apart >= ROOM_MAPS && g->scope == SCOPE_ALL) return true;
     if (op_is(op, "pad")) return offer.room >= ROOM_PADS;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
     if (op_is(op, "gather") && is_gathered_again(op)) return offer.room >= ROOM_VIEWS;
@@ -153,36 +168,6 @@ static void find_epilogues(Grouping *g, const Block *body) {
         if (!(starts || g->in_epilogue[op_id(op)]) || !feeds_only_elementwise(op_result(op, 0)))
             continue;
         FOR_EACH_USE (use, op_result(op, 0)) g->in_epilogue[op_id(use_op(use))] = true;
-    }
-}
-
-static bool is_cheap(const Op *op) {
-    Scalar scalar = op_class(op) == CLASS_ELEMENTWISE ? op_def(op)->scalar : SCALAR_NONE;
-    return scalar == SCALAR_NEG || scalar == SCALAR_ADD || scalar == SCALAR_SUB ||
-           scalar == SCALAR_MUL || (scalar >= SCALAR_MIN && scalar <= SCALAR_SELECT);
-}
-
-/* The op's one operand that is as large as its result; NULL if there are more, or none. */
-static const Value *only_large_operand(const Op *op) {
-    const Value *large = NULL;
-    for (int i = 0; i < op_operand_count(op); i++) {
-        const Value *operand = op_operand(op, i);
-        if (value_is_stretched(operand, op_result(op, 0)) || operand == large) continue;
-        if (large) return NULL;
-        large = operand;
-    }
-    return large;
-}
-
-static void find_chains(Grouping *g, const Block *body) {
-    FOR_EACH_OP (op, body) {
-        const Value *operand = is_cheap(op) ? only_large_operand(op) : NULL;
-        if (!operand) continue;
-        const Op *source = value_op(operand);
-        int before = source ? g->chain[op_id(source)] : 0;
-        bool is_stored = !source || !op_can_be_in_kernel(source) || !value_has_one_use(operand);
-        if (before ? before < LONGEST_RECOMPUTED_CHAIN : is_stored)
-            g->chain[op_id(op)] = before + 1;
     }
 }
 
@@ -248,14 +233,15 @@ static bool joins(PassContext *context, const Grouping *g, const Op *op, Offer o
 
 static void group_block(PassContext *context, Grouping *g, const Block *block) {
     find_epilogues(g, block);
-    find_chains(g, block);
+    find_chains(g->chains, block, g->scope);
     for (const Op *op = block_last(block); op; op = op_previous(op)) {
         if (op_class(op) == CLASS_COMPOSITE)
             pass_missed(context, op, "not fused: it is a composite; run prim_decompose first");
         if (!op_can_be_in_kernel(op)) continue;
         Offer offer = joint_offer(g, op_result(op, 0));
         g->inlined[op_id(op)] = joins(context, g, op, offer);
-        if (!g->inlined[op_id(op)]) offer = (Offer){ROOM_ANCHOR, ROOM_ANCHOR, op};
+        if (!g->inlined[op_id(op)])
+            offer = (Offer){ROOM_ANCHOR, ROOM_ANCHOR, op, .takes_chain = true};
         g->accepted[op_id(op)] = offer;
         if (op_can_anchor(op)) g->has_anchor[op_id(offer.kernel)] = true;
     }
@@ -269,7 +255,7 @@ const bool *choose_inlined_ops(PassContext *context, const Function *function, S
                   NEW_ARRAY(arena, bool, count),
                   NEW_ARRAY(arena, bool, count),
                   NEW_ARRAY(arena, bool, count),
-                  NEW_ARRAY(arena, int, count)};
+                  NEW_ARRAY(arena, Chain, count)};
     FOR_EACH_BLOCK (block, function) group_block(context, &g, block);
     return g.inlined;
 }

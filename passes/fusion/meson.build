@@ -1,1 +1,1 @@
-passes_sources += files('fusion_group.c', 'grouping.c', 'merging.c', 'origins.c')
+passes_sources += files('chains.c', 'fusion_group.c', 'grouping.c', 'merging.c', 'origins.c', 'patterns.c', 'region.c')

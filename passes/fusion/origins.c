@@ -23,6 +23,11 @@ bool same_origin_or_gradient(const Op *a, const Op *b) {
             names_gradient(second, first));
 }
 
+bool is_from_gradient(const Op *op) {
+    const char *suffix = op_origin(op).op ? strrchr(op_origin(op).op, '_') : NULL;
+    return same_text(suffix, GRADIENT);
+}
+
 Origin origin_of_gradient(Arena *arena, Origin forward) {
     if (forward.op) forward.op = arena_printf(arena, "%s" GRADIENT, forward.op);
     return forward;
