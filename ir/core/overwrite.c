@@ -5,8 +5,8 @@
 
 typedef struct Trace {
     Arena *arena;
-    const Value *result; /* in the body */
-    const KernelRounds *rounds;
+    const Value *result;        /* in the body */
+    const KernelRounds *rounds; /* NULL without reductions */
     Map *seen;
 } Trace;
 
@@ -52,7 +52,7 @@ static bool carry_axes(const Op *op, const Value *operand, Ints *axes) {
 static const char *obstacle_where_asked(const Trace *t, const Value *value, Ints axes) {
     if (!is_plain(value, axes) || !dims_equal(value_shape(value), value_shape(t->result)))
         return read_elsewhere;
-    bool is_late = round_of(t->rounds, value) > round_of(t->rounds, t->result);
+    bool is_late = t->rounds && round_of(t->rounds, value) > round_of(t->rounds, t->result);
     return is_late ? "it is read again in a later pass over the row" : NULL;
 }
 
@@ -86,10 +86,12 @@ const char *kernel_overwrite_obstacle(const Op *fused, int result, int operand) 
     if (dtype_size(value_dtype(old)) != dtype_size(value_dtype(new)))
         return "its elements are not as wide as the result's";
     if (!same_count(old, new)) return "it is not as large as the result";
-    if (may_repeat_epilogue(kernel_anchor(fused)))
+    const Op *anchor = kernel_anchor(fused);
+    if (may_repeat_epilogue(anchor))
         return "with an open number of columns, some elements are computed twice";
     Arena *arena = arena_create();
-    Trace trace = {arena, new, kernel_rounds(arena, body), map_create(arena)};
+    bool reduces = anchor && op_class(anchor) == CLASS_REDUCE;
+    Trace trace = {arena, new, reduces ? kernel_rounds(arena, body) : NULL, map_create(arena)};
     const char *obstacle = follow(&trace, old, plain_axes(old));
     arena_destroy(arena);
     return obstacle;

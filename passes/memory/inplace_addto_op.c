@@ -35,16 +35,24 @@ static bool keeps_count(const Op *op) {
                                              type_bytes(value_type(op_result(op, 0))));
 }
 
-/* A tree of adds and reshapes, in which nothing is broadcast or read twice. */
 static bool is_sum(const Op *op) {
     if (!op_is(op, "fused") || op_result_count(op) != 1 || op_operand_count(op) < 2) return false;
-    const Block *body = op_body(op);
-    for (const Op *inner = block_first(body); inner != block_last(body); inner = op_next(inner))
-        if (!(adds_alike(inner) || keeps_count(inner)) || !value_has_one_use(op_result(inner, 0)))
+    FOR_EACH_OP (inner, op_body(op))
+        if (!op_is(inner, "add") && !op_is(inner, "return") && op_class(inner) != CLASS_VIEW)
             return false;
-    for (int i = 0; i < block_argument_count(body); i++)
-        if (!value_has_one_use(block_argument(body, i))) return false;
     return true;
+}
+
+/* Only a tree of adds and reshapes can be taken apart. */
+static const char *obstacle_in_sum(const Block *body) {
+    for (const Op *op = block_first(body); op != block_last(body); op = op_next(op)) {
+        if (!adds_alike(op) && !keeps_count(op))
+            return "a term is broadcast, or read through a view";
+        if (!value_has_one_use(op_result(op, 0))) return "a term is not added just once";
+    }
+    for (int i = 0; i < block_argument_count(body); i++)
+        if (!value_has_one_use(block_argument(body, i))) return "a term is not added just once";
+    return NULL;
 }
 
 static bool is_short(const Block *body) {
@@ -74,13 +82,18 @@ static bool can_accumulate(const Adder *a, const Value *term, const Value *parti
 }
 
 static bool is_worthwhile(const Adder *a) {
+    const char *obstacle = obstacle_in_sum(op_body(a->sum));
+    if (obstacle) {
+        pass_missed(a->context, a->sum, "not accumulated: %s", obstacle);
+        return false;
+    }
     for (int i = 0; i < op_operand_count(a->sum); i++) {
         const Value *term = op_operand(a->sum, i);
         for (int j = 0; j < op_operand_count(a->sum); j++)
             if (j != i && can_accumulate(a, term, op_operand(a->sum, j))) return true;
     }
     for (int i = 0; i < op_operand_count(a->sum); i++) {
-        const char *obstacle = obstacle_in_maker(op_operand(a->sum, i));
+        obstacle = obstacle_in_maker(op_operand(a->sum, i));
         pass_missed(a->context, a->sum, "operand %d is not accumulated: %s", i,
                     obstacle ? obstacle : "its kernel has other results, and comes first");
     }

@@ -116,9 +116,14 @@ static int64_t peak_when_tied(PassContext *context, Function *function) {
     return peak;
 }
 
-static bool has_moved(Dependences d) {
-    for (int i = 1; i < d.count; i++)
-        if (op_next(d.tasks[i - 1].op) != d.tasks[i].op) return true;
+/* Where a `param` op stands makes no difference. */
+static bool has_moved(const Dependences *d, const Function *function) {
+    const Task *previous = d->tasks;
+    FOR_EACH_OP (op, function_body(function)) {
+        const Task *task = op_is(op, "param") ? NULL : d->by_op[op_id(op)];
+        if (task && task < previous) return true;
+        if (task) previous = task;
+    }
     return false;
 }
 
@@ -128,20 +133,38 @@ static bool stores_state(const Function *function) {
     return false;
 }
 
+typedef VEC(Op *) Order;
+
+static Order present_order(Arena *arena, const Function *function) {
+    Order order = {0};
+    FOR_EACH_OP (op, function_body(function)) VEC_PUSH(arena, &order, op);
+    return order;
+}
+
+static void arrange(Order order) {
+    for (int i = 0; i < order.count; i++)
+        op_move_before(order.items[i], order.items[order.count - 1]);
+}
+
+/* At the same peak, an update still gains from finding its gradient in the cache. */
+static bool helps(PassContext *context, Function *function, Order old, Order new) {
+    arrange(old);
+    int64_t before = peak_when_tied(context, function);
+    arrange(new);
+    int64_t after = peak_when_tied(context, function);
+    return after < before || (after == before && stores_state(function));
+}
+
 void order_for_memory(PassContext *context, Function *function) {
     function_drop_memory_plan(function);
-    int64_t before = peak_when_tied(context, function);
     Arena *arena = arena_create();
+    Order old = present_order(arena, function);
     Dependences d = find_dependences(arena, pass_builder(context), function);
     reorder(arena, function, d);
-    if (has_moved(d)) {
-        /* At the same peak, an update still gains from finding its gradient in the cache. */
-        int64_t after = peak_when_tied(context, function);
-        bool helps = after < before || (after == before && stores_state(function));
-        if (!helps || !pass_may_rewrite(context, NULL, "reorder"))
-            for (int i = 0; i < d.count; i++)
-                op_move_before(d.tasks[i].op, block_last(function_body(function)));
-    }
+    if (!has_moved(&d, function) ||
+        !helps(context, function, old, present_order(arena, function)) ||
+        !pass_may_rewrite(context, NULL, "reorder"))
+        arrange(old);
     arena_destroy(arena);
 }
 

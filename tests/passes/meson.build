@@ -51,6 +51,7 @@ filecheck_tests += files(
   'memory/buffer_shared_inplace.pgir',
   'memory/inplace_addto_op.pgir',
   'memory/recompute.pgir',
+  'memory/recompute.random.pgir',
   'memory/recompute_cheap.pgir',
   'memory/state_in_place.pgir',
   'memory/wrong_plans.pgir',
