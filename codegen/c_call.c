@@ -6,9 +6,6 @@
 
 #include "ir/core/kernel_attrs.h"
 
-#define WORDS(type) ((int)(sizeof(type) / sizeof(int64_t)))
-#define FIELD(type, field) ((int)(offsetof(type, field) / sizeof(int64_t)))
-
 typedef struct CallWriter {
     LoopFunction *f;
     Inst *call;
@@ -20,7 +17,22 @@ static int end_of_tensors(const Op *op) {
     return WORDS(KernelCall) + tensors * WORDS(KernelTensor);
 }
 
-int c_call_words(const Op *op) { return end_of_tensors(op) + op_attr_count(op) * MAX_RANK; }
+int launch_buffer_count(const Op *op) { return op_operand_count(op) + op_result_count(op); }
+
+const Value *launch_buffer(const Op *op, int index) {
+    int operands = op_operand_count(op);
+    return index < operands ? op_operand(op, index) : op_result(op, index - operands);
+}
+
+int launch_words(const Op *op) {
+    if (op_class(op) != CLASS_C_KERNEL) return launch_buffer_count(op);
+    return end_of_tensors(op) + op_attr_count(op) * MAX_RANK;
+}
+
+int launch_buffer_word(const Op *op, int index) {
+    if (op_class(op) != CLASS_C_KERNEL) return index;
+    return WORDS(KernelCall) + index * WORDS(KernelTensor) + FIELD(KernelTensor, data);
+}
 
 static void put(const CallWriter *w, int position, Inst *value) {
     loop_store_item(w->f, w->call, position, value);
@@ -41,7 +53,7 @@ static Inst *table_of(const CallWriter *w, const void *data, size_t size) {
 static void add_tensor(CallWriter *w, Inst *data, Type type, const char *name) {
     int at = w->next_tensor;
     w->next_tensor += WORDS(KernelTensor);
-    put(w, at + FIELD(KernelTensor, data), data);
+    if (data) put(w, at + FIELD(KernelTensor, data), data);
     put_size(w, at + FIELD(KernelTensor, dtype), dim_of(type.dtype));
     put_size(w, at + FIELD(KernelTensor, rank), dim_of(type.shape.count));
     put_size(w, at + FIELD(KernelTensor, count), dims_product(type.shape));
@@ -64,17 +76,17 @@ static void add_attr(CallWriter *w, const Attr *attr) {
                attr->name);
 }
 
-void emit_c_call(LoopFunction *f, const Op *op, Inst *const *buffers, Inst *call) {
+void emit_c_call(LoopFunction *f, const Op *op, Inst *call) {
     CallWriter w = {f, call, WORDS(KernelCall), end_of_tensors(op)};
     put(&w, FIELD(KernelCall, operands), address_of(&w, w.next_tensor));
     put_size(&w, FIELD(KernelCall, operand_count), dim_of(op_operand_count(op)));
     for (int i = 0; i < op_operand_count(op); i++)
-        add_tensor(&w, *buffers++, value_type(op_operand(op, i)), NULL);
+        add_tensor(&w, NULL, value_type(op_operand(op, i)), NULL);
 
     put(&w, FIELD(KernelCall, results), address_of(&w, w.next_tensor));
     put_size(&w, FIELD(KernelCall, result_count), dim_of(op_result_count(op)));
     for (int i = 0; i < op_result_count(op); i++)
-        add_tensor(&w, *buffers++, value_type(op_result(op, i)), NULL);
+        add_tensor(&w, NULL, value_type(op_result(op, i)), NULL);
 
     put(&w, FIELD(KernelCall, attrs), address_of(&w, w.next_tensor));
     int attr_count = 0;

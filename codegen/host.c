@@ -58,26 +58,24 @@ static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
     return loop_table(h->f, arena_copy(l->arena, &check, sizeof check), sizeof check);
 }
 
-static void emit_launch(Lowering *l, Host *h, const Op *op, int site) {
+Launch host_prepare_launch(const Host *h, const Op *op) {
+    Launch launch = {.tasks = dim_of(1), op_flops(op), kernel_bytes(op)};
+    bool is_c = op_class(op) == CLASS_C_KERNEL;
+    if (is_c) launch.check = c_kernel_check(h->lowering, h, op);
+    launch.kernel = loop_function_address(h->f, is_c ? c_kernel_name(h->lowering, op_def(op))
+                                                     : kernel_name(h->lowering, op, &launch.tasks));
+    return launch;
+}
+
+static void emit_launch(Host *h, const Op *op) {
     LoopFunction *f = h->f;
-    int operands = op_operand_count(op), count = operands + op_result_count(op);
-    Inst **buffers = NEW_ARRAY(l->arena, Inst *, count);
-    Dim tasks = dim_of(1);
-    for (int i = 0; i < count; i++) {
-        const Value *value = i < operands ? op_operand(op, i) : op_result(op, i - operands);
-        if (i >= operands) host_reserve(h, value, value);
-        buffers[i] = host_buffer(h, value);
-    }
-    Inst *arguments[] = {h->context, h->sizes, NULL, h->buffers, NULL, NULL, NULL, NULL};
-    if (op_class(op) == CLASS_C_KERNEL) {
-        emit_c_call(f, op, buffers, h->buffers);
-        arguments[1] = c_kernel_check(l, h, op);
-        arguments[2] = loop_function_address(f, c_kernel_name(l, op_def(op)));
-    } else {
-        for (int i = 0; i < count; i++) loop_store_item(f, h->buffers, i, buffers[i]);
-        arguments[2] = loop_function_address(f, kernel_name(l, op, &tasks));
-    }
-    Dim numbers[] = {dim_of(site), tasks, op_flops(op), kernel_bytes(op)};
+    for (int i = 0; i < op_result_count(op); i++) host_reserve(h, op_result(op, i), op_result(op, i));
+    for (int i = 0; i < launch_buffer_count(op); i++)
+        loop_store_item(f, h->buffers, launch_buffer_word(op, i), host_buffer(h, launch_buffer(op, i)));
+    Launch launch = host_prepare_launch(h, op);
+    if (launch.check) emit_c_call(f, op, h->buffers);
+    Inst *arguments[8] = {h->context, launch.check ? launch.check : h->sizes, launch.kernel, h->buffers};
+    Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
     loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
 }
@@ -108,11 +106,8 @@ static Host begin_host(Lowering *l, const Function *function, const char *suffix
     for (int i = 0; i < COUNT_OF(parameters); i++) *parameters[i] = loop_parameter(h.f, POINTER);
     loop_bind_sizes(h.f, program, h.sizes);
     int most = 1;
-    FOR_EACH_NESTED_OP (op, function) {
-        int words = op_class(op) == CLASS_C_KERNEL ? c_call_words(op)
-                                                   : op_operand_count(op) + op_result_count(op);
-        if (words > most) most = words;
-    }
+    FOR_EACH_NESTED_OP (op, function)
+        if (launch_words(op) > most) most = launch_words(op);
     h.buffers = loop_local(h.f, most * (int64_t)sizeof(int64_t));
     h.places = loop_local(h.f, 0);
     VEC_PUSH(l->arena, l->functions, h.plan.function);
@@ -120,19 +115,28 @@ static Host begin_host(Lowering *l, const Function *function, const char *suffix
     return h;
 }
 
+static void emit_kernel_op(Host *h, const Op *op) {
+    Arena *arena = h->lowering->arena;
+    bool appends = op_as_append(op).entry != NULL;
+    if (!appends && host_can_cache(h, op)) {
+        VEC_PUSH(arena, &h->series, op);
+    } else {
+        host_end_series(h);
+        (appends ? host_emit_append : emit_launch)(h, op);
+    }
+    VEC_PUSH(arena, &h->code.sites, describe_launch(arena, op));
+}
+
 void host_emit_block(Host *h, const Block *block) {
-    Lowering *l = h->lowering;
     FOR_EACH_OP (op, block) {
         host_check_sizes(h, op);
-        if (!op_is_launched(op)) {
-            host_emit_control(h, op);
+        if (op_is_launched(op)) {
+            emit_kernel_op(h, op);
             continue;
         }
-        if (op_as_append(op).entry)
-            host_emit_append(h, op);
-        else
-            emit_launch(l, h, op, h->code.sites.count);
-        VEC_PUSH(l->arena, &h->code.sites, describe_launch(l->arena, op));
+        /* A store is only noted, so it need not wait for the launches before it. */
+        if (!op_is(op, "param") && !op_is(op, "store")) host_end_series(h);
+        host_emit_control(h, op);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/host.h"
 #include "codegen/plan.h"
+#include "runtime/generated.h"
 
 typedef struct Host {
     struct Lowering *lowering;
@@ -17,7 +18,21 @@ typedef struct Host {
     Inst *context, *sizes, *slots, *params, *inputs, *outputs, *workspace;
     Inst *buffers; /* of the next launch */
     Inst *places;  /* where each region is now */
+    VEC(const Op *) series; /* the last launches, if they are cached and not yet emitted */
 } Host;
+
+/* The arguments of a launch, but for its buffers. */
+typedef struct Launch {
+    Inst *kernel;
+    Inst *check; /* NULL unless it is a C kernel */
+    Dim tasks, flops, bytes;
+} Launch;
+
+Launch host_prepare_launch(const Host *h, const Op *op);
+/* Whether the launch may join the series. */
+bool host_can_cache(Host *h, const Op *op);
+/* Emits it, as must be done before anything that has to follow those launches. */
+void host_end_series(Host *h);
 
 /* All but its `return`. */
 void host_emit_block(Host *h, const Block *block);
@@ -26,11 +41,12 @@ void host_emit_control(Host *h, const Op *op);
 /* Copies aside each mutable param that is stored to another, since it may itself be replaced. */
 void host_save_moved_params(Host *h, const Function *function);
 
+BufferSource host_source(Host *h, const Value *value);
 Inst *host_buffer(Host *h, const Value *value);
 /* Gives `value` room for the bytes of `like`, if it lies in a region. */
 void host_reserve(Host *h, const Value *value, const Value *like);
 /* The op's late requirements. */
-void host_check_sizes(const Host *h, const Op *op);
+void host_check_sizes(Host *h, const Op *op);
 /* In place of the launch of a kernel that codegen/append.h describes. */
 void host_emit_append(Host *h, const Op *op);
 

@@ -41,16 +41,24 @@ static Inst *region_buffer(Host *h, const Value *value) {
     return loop_load_item(h->f, h->places, POINTER, region_of(h, value));
 }
 
-Inst *host_buffer(Host *h, const Value *value) {
+BufferSource host_source(Host *h, const Value *value) {
     value = holder_of(value);
     const Op *op = value_op(value);
-    if (!op) return loop_load_item(h->f, h->inputs, POINTER, value_index(value));
-    if (op_is(op, "param")) return param_buffer(h, op_param(op));
-    if (value_state(value)) return param_buffer(h, value_state(value));
-    if (region_of(h, value) >= 0) return region_buffer(h, value);
-    if (output_index(value) >= 0)
-        return loop_load_item(h->f, h->outputs, POINTER, output_index(value));
-    Inst *offset = loop_load_item(h->f, h->slots, I64, h->plan.offset_slots[value_id(value)]);
+    if (!op) return (BufferSource){FROM_INPUTS, value_index(value)};
+    const Param *param = op_is(op, "param") ? op_param(op) : value_state(value);
+    if (param) return (BufferSource){FROM_PARAMS, param_index(param)};
+    if (region_of(h, value) >= 0) return (BufferSource){FROM_REGIONS, region_of(h, value)};
+    if (output_index(value) >= 0) return (BufferSource){FROM_OUTPUTS, output_index(value)};
+    return (BufferSource){FROM_WORKSPACE, h->plan.offset_slots[value_id(value)]};
+}
+
+Inst *host_buffer(Host *h, const Value *value) {
+    BufferSource source = host_source(h, value);
+    Inst *const arrays[] = {[FROM_INPUTS] = h->inputs, [FROM_OUTPUTS] = h->outputs,
+                            [FROM_PARAMS] = h->params, [FROM_REGIONS] = h->places};
+    if (source.kind != FROM_WORKSPACE)
+        return loop_load_item(h->f, arrays[source.kind], POINTER, source.index);
+    Inst *offset = loop_load_item(h->f, h->slots, I64, source.index);
     return loop_address(h->f, h->workspace, U8, loop_name(h->f, offset, dim_of(INT64_MAX)));
 }
 
@@ -103,9 +111,10 @@ static Inst *new_check(const Host *h, Origin origin, const char *message) {
     return loop_int(h->f, I64, manifest_add_check(arena, h->manifest, message));
 }
 
-void host_check_sizes(const Host *h, const Op *op) {
+void host_check_sizes(Host *h, const Op *op) {
     LoopFunction *f = h->f;
     Requirements late = op_late_requirements(h->builder, op);
+    if (late.count) host_end_series(h);
     for (int i = 0; i < late.count; i++) {
         const Requirement *rule = &late.items[i];
         bool exact = rule->relation == RELATION_EQUAL;

@@ -3,6 +3,7 @@ codegen_sources = files(
   'c_call.c',
   'codegen.c',
   'host.c',
+  'host_cache.c',
   'host_control.c',
   'machine_code.c',
   'plan.c',

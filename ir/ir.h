@@ -5,6 +5,7 @@
 #include "ir/autodiff/grad.h"
 #include "ir/core/builder.h"
 #include "ir/core/clone.h"
+#include "ir/core/coalesced.h"
 #include "ir/core/graph.h"
 #include "ir/core/in_place.h"
 #include "ir/core/kernel.h"

@@ -117,6 +117,7 @@ pgc_status pgc_context_bind(pgc_context *context, pgc_state *state, pgc_error *e
     if (state && state->model != context->model)
         return FAIL(error, PGC_BAD_ARGUMENT, "the state was made from another model");
     context->bound_state = state;
+    context->launcher.epoch++; /* a new state may have the address of one that was freed */
     return PGC_OK;
 }
 

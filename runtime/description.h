@@ -31,6 +31,11 @@ typedef struct StateParam {
     size_t index;
 } StateParam;
 
+/* Where a mutable param lies in a state's memory. A coalesced one covers its parts. */
+typedef struct StatePlace {
+    size_t index, offset;
+} StatePlace;
+
 typedef struct GeneratedFunction {
     PlanFunction *plan;
     HostFunction *host;
@@ -65,6 +70,8 @@ typedef struct Description {
     const LoadedParam *bound;
     const LoadedParam *prepared; /* in the order of prepare's outputs */
     const StateParam *state;
+    size_t state_place_count, state_bytes;
+    const StatePlace *state_places;
     const char *learning_rate; /* the name of that state; NULL if there is none */
     /* The weights file's name, for a model that is linked into something else. A library of its
      * own has NULL, and looks for a file that is named after it. */

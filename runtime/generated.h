@@ -13,7 +13,7 @@ typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, i
  *   plan[0]   the workspace's size in bytes
  *   then      every dimension of every output, in order
  *   then      the left and the right side of each requirement, in order
- *   then      what only the host function reads. */
+ *   then      what only the host function uses, among it the caches, which this empties. */
 typedef void PlanFunction(const int64_t *sizes, int64_t *plan);
 
 /* Launches the kernels in order, and writes the sizes that it finds. `params` has a pointer for
@@ -21,13 +21,42 @@ typedef void PlanFunction(const int64_t *sizes, int64_t *plan);
  * prepared params of the same names.
  * The workspace is aligned to 64 bytes; the other buffers need only the alignment of their
  * elements, but are faster with 64. */
-typedef void HostFunction(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+typedef void HostFunction(void *context, int64_t *sizes, int64_t *plan, void *const *params,
                           void *const *inputs, void *const *outputs, void *workspace);
 
 /* Runs tasks [0, tasks) of `kernel` and waits for them; does nothing once the run has failed.
  * `site` numbers the launch within its function. `flops` and `bytes` say how much it does. */
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
                 int64_t site, int64_t tasks, int64_t flops, int64_t bytes);
+
+/* A series of launches keeps its arguments in the plan: a LaunchCache, then a CachedLaunch for
+ * each. The host writes them if the epoch is 0, all but the addresses of the buffers. */
+typedef struct LaunchCache {
+    int64_t epoch; /* the launcher's, when those addresses were found */
+} LaunchCache;
+
+typedef struct CachedLaunch {
+    Kernel *kernel;
+    const int64_t *check; /* what a C kernel takes in place of the sizes; else NULL */
+    int64_t tasks, flops, bytes, buffer_words;
+    void *buffers[];
+} CachedLaunch;
+
+enum { FROM_INPUTS, FROM_OUTPUTS, FROM_PARAMS, FROM_WORKSPACE, FROM_REGIONS };
+
+typedef struct BufferSource {
+    int32_t kind;
+    int32_t index; /* in that array; for the workspace, of the offset in the plan */
+    int32_t word;  /* where the cache holds the address */
+} BufferSource;
+
+typedef struct LaunchSeries {
+    int32_t first_site, end_site;
+    int32_t callers_count, source_count; /* the caller's come first: they change with each call */
+    BufferSource sources[];              /* none from a region */
+} LaunchSeries;
+
+void pgc_launch_cached(void *context, LaunchCache *cache, const LaunchSeries *series);
 
 /* Called by a kernel, on any thread, when a `check` fails on the element `found`. */
 void pgc_check_failed(void *context, int64_t check, int64_t found);

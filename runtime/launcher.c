@@ -46,6 +46,7 @@ pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,
                              const pgc_context_options *options, pgc_error *error) {
     TRY(pgc_check_threads(options->threads, error));
     launcher->description = description;
+    launcher->epoch = 1;
     launcher->threads = options->threads ? options->threads : pgc_available_cpus();
     launcher->parallel_for = options->parallel_for;
     launcher->callers_pool = options->pool;
@@ -69,9 +70,19 @@ void pgc_launcher_release(Launcher *launcher) {
     free(launcher->regions);
 }
 
+static void take_arguments(Launcher *launcher, const HostArguments *arguments) {
+    const void *params = (const void *)arguments->params;
+    if (params != launcher->last_params || arguments->workspace != launcher->last_workspace)
+        launcher->epoch++;
+    launcher->last_params = params;
+    launcher->last_workspace = arguments->workspace;
+    launcher->arguments = arguments;
+}
+
 pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostArguments *arguments,
                              pgc_error *error) {
     const Description *description = launcher->description;
+    take_arguments(launcher, arguments);
     launcher->store_count = 0;
     atomic_store_explicit(&launcher->failed, false, memory_order_relaxed);
 
@@ -80,7 +91,7 @@ pgc_status pgc_launcher_call(Launcher *launcher, HostFunction *host, const HostA
          arguments->outputs, arguments->workspace);
     pgc_float_mode_restore(mode);
 
-    if (!atomic_load_explicit(&launcher->failed, memory_order_relaxed)) return PGC_OK;
+    if (!pgc_has_failed(launcher)) return PGC_OK;
     if (launcher->failed_check == NO_MEMORY)
         return FAIL(error, PGC_NO_RESOURCES,
                     "out of memory: cannot allocate %" PRId64
@@ -135,15 +146,11 @@ void pgc_kernel_failed(void *context, int64_t check, const char *message) {
     record_failure(context, check, 0, message);
 }
 
-static bool has_failed(const Launcher *launcher) {
-    return atomic_load_explicit(&launcher->failed, memory_order_relaxed);
-}
-
 void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places) {
     Region *memory = &((Launcher *)context)->regions[region];
     bool fits = memory->data && bytes >= 0 && (size_t)bytes <= memory->size;
     /* Half as much again, so that a value that grows with each round seldom moves. */
-    if (!fits && !has_failed(context) &&
+    if (!fits && !pgc_has_failed(context) &&
         (bytes < 0 ||
          pgc_region_reserve(memory, (size_t)bytes + (size_t)bytes / 2, "", NULL) != PGC_OK))
         record_failure(context, NO_MEMORY, bytes, NULL);
@@ -151,13 +158,13 @@ void pgc_reserve(void *context, int64_t region, int64_t bytes, void **places) {
 }
 
 void pgc_copy(void *context, void *to, const void *from, int64_t bytes) {
-    if (bytes > 0 && !has_failed(context)) memcpy(to, from, (size_t)bytes);
+    if (bytes > 0 && !pgc_has_failed(context)) memcpy(to, from, (size_t)bytes);
 }
 
 void pgc_append(void *context, int64_t region, int64_t kept, const void *from, int64_t bytes,
                 void **places) {
     Region *memory = &((Launcher *)context)->regions[region];
-    if (has_failed(context)) return;
+    if (pgc_has_failed(context)) return;
     if ((size_t)(kept + bytes) > memory->size) {
         Region old = *memory;
         *memory = (Region){0};
@@ -175,13 +182,13 @@ void pgc_store(void *context, void *to, const void *from, int64_t bytes) {
 }
 
 void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value) {
-    *value = !has_failed(context) && *condition;
+    *value = !pgc_has_failed(context) && *condition;
 }
 
 void pgc_read_size(void *context, int64_t check, const int64_t *count, int64_t *size) {
-    if (!has_failed(context) && (*count < 0 || *count > INT32_MAX))
+    if (!pgc_has_failed(context) && (*count < 0 || *count > INT32_MAX))
         pgc_check_failed(context, check, *count);
-    *size = has_failed(context) ? 0 : *count;
+    *size = pgc_has_failed(context) ? 0 : *count;
 }
 
 typedef struct DividedJob {
@@ -217,7 +224,7 @@ static void dispatch(const Launcher *launcher, const Job *job, int64_t flops, in
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
                 int64_t site, int64_t tasks, int64_t flops, int64_t bytes) {
     Launcher *launcher = context;
-    if (tasks <= 0 || has_failed(launcher)) return;
+    if (tasks <= 0 || pgc_has_failed(launcher)) return;
     int64_t start = launcher->profile ? pgc_nanoseconds() : 0;
     dispatch(launcher, &(Job){kernel, context, sizes, buffers, tasks}, flops, bytes);
     if (!launcher->profile) return;

@@ -14,6 +14,12 @@ typedef struct PendingStore {
     size_t bytes;
 } PendingStore;
 
+typedef struct HostArguments {
+    int64_t *sizes, *plan;
+    void *const *params, *const *inputs, *const *outputs;
+    void *workspace;
+} HostArguments;
+
 typedef struct Launcher {
     const Description *description;
     int threads;
@@ -25,18 +31,19 @@ typedef struct Launcher {
     Region *regions;            /* for values that the workspace does not hold */
     PendingStore *stores;
     size_t store_count;
+    const HostArguments *arguments; /* of the call in progress */
+    /* Counts from 1, and changes whenever the params or the workspace may have moved. */
+    int64_t epoch;
+    const void *last_params, *last_workspace;
 
     atomic_bool failed;
     int64_t failed_check, failed_element;
     const char *failed_message; /* a C kernel's; NULL for a `check` */
 } Launcher;
 
-typedef struct HostArguments {
-    int64_t *sizes;
-    const int64_t *plan;
-    void *const *params, *const *inputs, *const *outputs;
-    void *workspace;
-} HostArguments;
+static inline bool pgc_has_failed(const Launcher *launcher) {
+    return atomic_load_explicit(&launcher->failed, memory_order_relaxed);
+}
 
 /* `launcher` starts zeroed, and must be released even if this fails. */
 pgc_status pgc_launcher_init(Launcher *launcher, const Description *description,

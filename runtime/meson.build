@@ -31,6 +31,7 @@ runtime_sources = runtime_cpu_source + files(
   'context.c',
   'cpu_count.c',
   'error.c',
+  'launch_cache.c',
   'launcher.c',
   'load.c',
   'notes.c',

@@ -8,16 +8,10 @@
 #include "runtime/error.h"
 #include "runtime/launcher.h"
 
-static size_t room_for(const StateParam *param) {
-    return pgc_is_mutable(param) ? pgc_align(pgc_info_bytes(&param->info.tensor), CACHE_LINE) : 0;
-}
-
 pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_error *error) {
     const Description *description = model->description;
-    size_t size = 0;
-    for (size_t i = 0; i < description->state_count; i++) size += room_for(&description->state[i]);
     Region memory = {0};
-    TRY(pgc_region_reserve(&memory, size, "the state", error));
+    TRY(pgc_region_reserve(&memory, description->state_bytes, "the state", error));
     pgc_state *made = calloc(1, sizeof(pgc_state) + description->param_count * sizeof(void *));
     if (!made) {
         pgc_region_release(&memory);
@@ -25,11 +19,9 @@ pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_err
     }
     *made = (pgc_state){model, memory};
     for (size_t i = 0; i < description->param_count; i++) made->params[i] = model->params[i];
-    char *next = memory.data;
-    for (size_t i = 0; i < description->state_count; i++) {
-        const StateParam *param = &description->state[i];
-        if (pgc_is_mutable(param)) made->params[param->index] = next;
-        next += room_for(param);
+    for (size_t i = 0; i < description->state_place_count; i++) {
+        StatePlace place = description->state_places[i];
+        made->params[place.index] = memory.data + place.offset;
     }
     *state = made;
     return PGC_OK;
@@ -37,15 +29,12 @@ pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_err
 
 static pgc_status initialise_state(pgc_state *state, pgc_error *error) {
     const Description *description = state->model->description;
+    if (description->state_bytes) memset(state->memory.data, 0, description->state_bytes);
     for (size_t i = 0; i < description->state_count; i++) {
         const StateParam *param = &description->state[i];
-        if (!pgc_is_mutable(param)) continue;
         const void *initial = state->model->params[param->index];
-        size_t bytes = pgc_info_bytes(&param->info.tensor);
-        if (initial)
-            memcpy(state->params[param->index], initial, bytes);
-        else
-            memset(state->params[param->index], 0, bytes);
+        if (pgc_is_mutable(param) && initial)
+            memcpy(state->params[param->index], initial, pgc_info_bytes(&param->info.tensor));
     }
     if (!description->init.host) return PGC_OK;
     return pgc_call_once(description, &description->init, state->params, NULL, 1, error);

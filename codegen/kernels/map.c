@@ -165,7 +165,7 @@ Dim emit_map(KernelBuilder *k) {
     Dim tasks = dim_of(0);
     for (int i = 0; i < op_operand_count(k->anchor); i++) {
         const Value *part = op_operand(k->anchor, i);
-        tasks = emit_nest(k, part, corner, tasks);
+        if (!kernel_holds_part(k->fused, part)) tasks = emit_nest(k, part, corner, tasks);
         corner.at[axis] = dim_add(corner.at[axis], value_dim(part, axis));
     }
     return tasks;

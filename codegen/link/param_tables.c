@@ -4,6 +4,7 @@
 
 #include "codegen/link/c_text.h"
 #include "ir/ops/training.h"
+#include "runtime/region.h"
 
 static int prepared_count(const Function *prepare) {
     return prepare ? op_operand_count(block_last(function_body(prepare))) : 0;
@@ -88,7 +89,7 @@ static const char *state_kind(const Param *param) {
 }
 
 static bool is_learning_rate(const Param *param) {
-    if (!param || !param_is_mutable(param)) return false;
+    if (!param || !param_is_mutable(param) || param_is_coalesced(param)) return false;
     const Tensor *tensor = param_tensor(param);
     return tensor_count(tensor) == 1 && (tensor->dtype == F32 || tensor->dtype == F64);
 }
@@ -109,9 +110,32 @@ static void print_state(Text *text, const Program *program, const ParamPlace *pl
         text_puts(text, ".learning_rate = \"" LEARNING_RATE "\",\n");
 }
 
+/* A part lies in its whole, and every other mutable param starts a cache line. */
+static void print_state_layout(Text *text, const Program *program) {
+    size_t *offsets = NEW_ARRAY(text->arena, size_t, program_param_count(program)), end = 0;
+    for (int i = 0; i < program_param_count(program); i++) {
+        const Param *param = program_param(program, i);
+        offsets[i] = end;
+        if (param_is_mutable(param) && !param_whole(param))
+            end += pgc_align(tensor_bytes(param_tensor(param)), CACHE_LINE);
+    }
+    int count = 0;
+    c_begin_array(text, "state_places", "StatePlace");
+    for (int i = 0; i < program_param_count(program); i++) {
+        const Param *param = program_param(program, i), *whole = param_whole(param);
+        if (!param_is_mutable(param)) continue;
+        text_printf(text, "    {%d, %zu},\n", i,
+                    whole ? offsets[param_index(whole)] + param_offset(param) : offsets[i]);
+        count++;
+    }
+    c_end_array(text);
+    text_printf(text, ".state_place_count = %d, .state_bytes = %zu,\n", count, end);
+}
+
 int print_param_tables(Text *text, const Program *program, const ParamPlace *places) {
     print_constants(text, program, places);
     print_prepared(text, program, places);
     print_state(text, program, places);
+    print_state_layout(text, program);
     return print_bound(text, program, places);
 }

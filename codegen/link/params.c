@@ -35,13 +35,15 @@ const ParamPlace *place_params(Arena *arena, const Program *program, bool extern
         const Param *param = program_param(program, i);
         ParamKind kind = param_kind(param);
         ParamPlace *place = &places[i];
+        *place = (ParamPlace){.offset = -1};
+        if (param_is_coalesced(param)) continue;
         place->is_in_file = kind == PARAM_BOUND || (kind == PARAM_TRAINABLE && external_weights);
         place->is_saved = has_state && kind != PARAM_CONSTANT && kind != PARAM_PREPARED;
         place->is_kept = by_others[i] || place->is_saved;
         bool is_held = param_is_mutable(param)
                            ? !place->is_in_file && !is_all_zeros(param_tensor(param))
                            : param_is_constant(param) && (place->is_kept || by_prepare[i]);
-        place->offset = is_held ? (int64_t)end : -1;
+        if (is_held) place->offset = (int64_t)end;
         if (is_held) end += tensor_bytes(param_tensor(param));
         end += padding_after(end);
     }

@@ -114,6 +114,7 @@ void cloner_require(Cloner *c, const Function *function) {
 
 Function *function_clone(Builder *b, const Function *function, const char *name) {
     Function *copy = program_add_function(b->program, name);
+    copy->is_cached = function->is_cached;
     Builder copier = *b;
     builder_append_to(&copier, copy->body);
     Arena *scratch = arena_create();

@@ -102,6 +102,9 @@ Function *program_function(const Program *program, int index);
 
 const char *function_name(const Function *function);
 bool function_is_entry_point(const Function *function);
+/* An annotation: its launches keep their arguments for as long as the input shapes stay. */
+bool function_is_cached(const Function *function);
+void function_set_cached(Function *function);
 Program *function_program(const Function *function);
 /* The body's arguments are the inputs, named by `value_name`. Each of their dimensions is a
  * constant or one open size. The operands of its `return` are the outputs. */

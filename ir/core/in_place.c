@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/internal.h"
 
 /* ---- Reading them ---- */
@@ -64,6 +65,13 @@ static void extend(int *last, int time) {
     if (time > *last) *last = time;
 }
 
+static void read_param(Liveness *l, const Param *param, int time) {
+    extend(&l->last_read[param->index], time);
+    if (param->whole) extend(&l->last_read[param->whole->index], time);
+    for (int i = 0; i < param->parts.count; i++)
+        extend(&l->last_read[param->parts.items[i]->index], time);
+}
+
 const Liveness *function_liveness(Arena *arena, Builder *b, const Function *function) {
     const Program *program = function->program;
     Liveness *l = NEW(arena, Liveness);
@@ -79,7 +87,7 @@ const Liveness *function_liveness(Arena *arena, Builder *b, const Function *func
         for (int i = 0; i < op->operand_count; i++) {
             const Value *operand = op_operand(op, i);
             extend(&l->last_use[operand->id], until);
-            if (param_of(operand)) extend(&l->last_read[param_of(operand)->index], until);
+            if (param_of(operand)) read_param(l, param_of(operand), until);
         }
     }
     for (const Op *op = function->body->last; stores && op && !l->last_failure; op = op->previous)
@@ -135,7 +143,7 @@ static const char *obstacle_in_writer(const Liveness *l, const Value *written, c
     int tie = value_tie(written);
     const char *obstacle = tie == NOT_TIED ? NULL : tie_obstacle(l, written, tie);
     for (int i = 0; !obstacle && i < writer->operand_count; i++)
-        if (i != tie && param_of(op_operand(writer, i)) == state)
+        if (i != tie && params_overlap(param_of(op_operand(writer, i)), state))
             obstacle = "the kernel reads its old value, and is not tied to that";
     return obstacle;
 }

@@ -28,6 +28,10 @@ struct Param {
     Tensor tensor;
     int index;
     const Param *original; /* if it was imported from another program */
+    /* See ir/core/coalesced.h. */
+    VEC(Param *) parts;
+    Param *whole;
+    size_t offset;
 };
 
 struct Function {
@@ -36,6 +40,7 @@ struct Function {
     Block *body;
     VEC(const char *) output_names;
     VEC(Requirement) requirements;
+    bool is_cached;
     bool had_control; /* false spares a walk in search of blocks */
     Map *required;    /* the requirements as a set */
 };

@@ -13,6 +13,15 @@ bool value_has_found_size(const Value *value) {
     return dims_are_found(function_program(block_function(value_block(value))), value_shape(value));
 }
 
+bool op_needs_found_size(const Op *op) {
+    const Program *program = function_program(block_function(op_parent(op)));
+    for (int i = 0; i < program_size_count(program); i++) {
+        Dim size = program_size_at(program, i);
+        if (dims_are_found(program, DIMS(size)) && op_depends_on_size(op, size)) return true;
+    }
+    return false;
+}
+
 bool value_is_in_workspace(const Value *value) {
     if (!value_op(value) || !op_is_planned(value_op(value)) || value_has_found_size(value))
         return false;
@@ -125,6 +134,7 @@ void function_drop_memory_plan(const Function *function) {
     FOR_EACH_NESTED_OP (op, function) {
         if (op_is_planned(op)) op_remove_annotation(op, "offsets");
         if (op_is(op, "fused")) op_remove_annotation(op, "tied");
+        if (op_is(op, "fused")) op_remove_annotation(op, "holds");
         if (op_is(op, "store")) op_remove_annotation(op, "in_place");
     }
 }

@@ -8,6 +8,8 @@
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
  *   tied = [operands...]     What each result overwrites; see ir/core/in_place.h.
+ *   holds = [bytes...]       For a concat: the operands that lie in its result already; see
+ *                            ir/core/coalesced.h.
  *   offsets = [bytes...]     The memory plan: where each result lies in the workspace when the
  *                            open sizes are typical, or -1 if it lies outside
  *                            it. For other sizes, values keep this order in memory. */
@@ -25,6 +27,7 @@ bool op_is_launched(const Op *op);
 /* Whether it takes `offsets`: those ops, and control flow with up to MAX_RANK results. */
 bool op_is_planned(const Op *op);
 bool value_has_found_size(const Value *value);
+bool op_needs_found_size(const Op *op);
 /* The other results are outputs or state, or lie in regions that the context grows as a run needs.
  */
 bool value_is_in_workspace(const Value *value);
@@ -69,6 +72,12 @@ int total_bytes(const Op *contraction);
 /* The stack that a matmul with `depth` may use for its panel, and for its block's totals. */
 enum { PANEL_BYTES = 24 << 10, SUMS_BYTES = 24 << 10 };
 
+/* A value that lies in the buffer of another, some bytes from its start. */
+typedef struct Lodger {
+    Value *value;
+    int64_t offset;
+} Lodger;
+
 /* A value in the workspace, and the first and last op that touch it. */
 typedef struct Buffer {
     Value *value;
@@ -77,7 +86,8 @@ typedef struct Buffer {
     int64_t offset; /* as planned */
     /* Set by `stack_buffers`: those that lie directly beneath it at some time of its life. */
     VEC(struct Buffer *) beneath;
-    VEC(Value *) heirs; /* the results that overwrite it, in turn; `last` covers them */
+    /* The operands that it holds, and the results that overwrite it; its times cover them. */
+    VEC(Lodger) lodgers;
 } Buffer;
 
 typedef VEC(Buffer *) Buffers;

@@ -131,11 +131,19 @@ static void check_ties(Builder *b, const Op *fused) {
     if (!ok) ir_error(b, "fused: expected 'tied' to give each result an operand's number, or -1");
 }
 
+static void check_holds(Builder *b, const Op *fused) {
+    const Attr *holds = op_find_attr(fused, "holds");
+    Type expected = {I64, DIMS(dim_of(op_operand_count(fused)))};
+    if (holds && !type_equal(tensor_type(&holds->tensor), expected))
+        ir_error(b, "fused: expected 'holds' to give each operand an i64 offset, or -1");
+}
+
 void check_kernel(Builder *b, const Op *fused) {
     Arena *scratch = arena_create();
     const char *problem = kernel_problem(scratch, op_body(fused));
     if (problem) ir_error(b, "fused: %s", problem);
     check_annotations(b, fused);
     if (op_find_attr(fused, "tied")) check_ties(b, fused);
+    check_holds(b, fused);
     arena_destroy(scratch);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/in_place.h"
 
 /* Either the uses or the outputs may be many, so this walks both until the shorter list ends. */
@@ -41,12 +42,23 @@ static void touch(const Lifetimes *l, const Value *value) {
     if (l->by_value[value_id(value)]) l->by_value[value_id(value)]->last = l->position;
 }
 
+/* The buffer of a held operand becomes part of `buffer`, and is left without a value. */
+static void absorb(const Lifetimes *l, Buffer *buffer, Buffer *held, int64_t offset) {
+    if (held->first < buffer->first) buffer->first = held->first;
+    VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){held->value, offset});
+    for (int i = 0; i < held->lodgers.count; i++) {
+        Lodger lodger = held->lodgers.items[i];
+        VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){lodger.value, offset + lodger.offset});
+    }
+    held->value = NULL;
+}
+
 static void define(Lifetimes *l, Value *value) {
     int tie = value_tie(value);
     Buffer *buffer =
         tie == NOT_TIED ? NULL : l->by_value[value_id(op_operand(value_op(value), tie))];
     if (buffer) {
-        VEC_PUSH(l->arena, &buffer->heirs, value);
+        VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){value, 0});
     } else {
         buffer = NEW(l->arena, Buffer);
         *buffer = (Buffer){value, l->position, l->position, value_buffer_size(value),
@@ -54,6 +66,10 @@ static void define(Lifetimes *l, Value *value) {
         VEC_PUSH(l->arena, &l->buffers, buffer);
     }
     l->by_value[value_id(value)] = buffer;
+    const Op *op = value_op(value);
+    for (int i = 0; op_find_attr(op, "holds") && i < op_operand_count(op); i++)
+        if (held_offset(op, i) != NOT_HELD)
+            absorb(l, buffer, l->by_value[value_id(op_operand(op, i))], held_offset(op, i));
 }
 
 /* A block sees only its arguments, so what it defines is dead when it ends, each time round; its
@@ -79,7 +95,10 @@ Buffers function_buffers(Arena *arena, const Function *function) {
     /* A store is made only when the call has succeeded. */
     FOR_EACH_OP (op, function_body(function))
         if (op_is(op, "store")) touch(&l, op_operand(op, 0));
-    return l.buffers;
+    Buffers kept = {0};
+    for (int i = 0; i < l.buffers.count; i++)
+        if (l.buffers.items[i]->value) VEC_PUSH(arena, &kept, l.buffers.items[i]);
+    return kept;
 }
 
 static int last_time(Buffers buffers) {
@@ -160,10 +179,12 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
     if (buffer->offset < 0 || buffer->offset > INT64_MAX / 2 || buffer->offset % BUFFER_ALIGNMENT)
         return diag_error(diag, "memory plan: %s: expected a multiple of %d",
                           describe(arena, buffer), BUFFER_ALIGNMENT);
-    for (int i = 0; i < buffer->heirs.count; i++)
-        if (planned_offset(buffer->heirs.items[i]) != buffer->offset)
-            return diag_error(diag, "memory plan: %s: a result that is tied to it lies elsewhere",
+    for (int i = 0; i < buffer->lodgers.count; i++) {
+        Lodger lodger = buffer->lodgers.items[i];
+        if (planned_offset(lodger.value) != buffer->offset + lodger.offset)
+            return diag_error(diag, "memory plan: %s: a result that it holds or that is tied to it lies elsewhere",
                               describe(arena, buffer));
+    }
     for (int i = 0; i < buffer->beneath.count; i++) {
         const Buffer *other = buffer->beneath.items[i];
         if (buffer->offset < other->offset + other->size)

@@ -1,6 +1,7 @@
 /* Programs, their state and their functions. */
 #include <string.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/internal.h"
 
 enum { TYPICAL_BATCH = 1, TYPICAL_SIZE = 256 };
@@ -83,12 +84,25 @@ Param *program_add_param(Program *program, const char *name, ParamKind kind, Ten
     return param;
 }
 
-Param *program_import_param(Program *program, const Param *original) {
-    for (int i = 0; i < program->params.count; i++)
-        if (program->params.items[i]->original == original) return program->params.items[i];
+static Param *import_alone(Program *program, const Param *original) {
     Param *param = program_add_param(program, original->name, original->kind, original->tensor);
     param->original = original;
     return param;
+}
+
+static void import_with_parts(Program *program, const Param *whole) {
+    Param **parts = NEW_ARRAY(program->arena, Param *, whole->parts.count);
+    for (int i = 0; i < whole->parts.count; i++) parts[i] = import_alone(program, whole->parts.items[i]);
+    int64_t width = whole->tensor.shape.at[1];
+    program_coalesce_params(program, whole->name, parts, whole->parts.count, width)->original = whole;
+}
+
+Param *program_import_param(Program *program, const Param *original) {
+    for (int i = 0; i < program->params.count; i++)
+        if (program->params.items[i]->original == original) return program->params.items[i];
+    if (!original->whole && !param_is_coalesced(original)) return import_alone(program, original);
+    import_with_parts(program, original->whole ? original->whole : original);
+    return program_import_param(program, original);
 }
 
 Param *program_find_param(const Program *program, const char *name) {
@@ -194,6 +208,8 @@ bool function_is_entry_point(const Function *function) {
     return strcmp(function->name, "prepare") != 0 && strcmp(function->name, "init") != 0;
 }
 
+bool function_is_cached(const Function *function) { return function->is_cached; }
+void function_set_cached(Function *function) { function->is_cached = true; }
 const char *function_name(const Function *function) { return function->name; }
 Program *function_program(const Function *function) { return function->program; }
 Block *function_body(const Function *function) { return function->body; }

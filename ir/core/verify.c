@@ -7,10 +7,13 @@
  *   - `prepare` has no inputs, and returns exactly the prepared params;
  *   - `init` has neither inputs nor outputs;
  *   - a function stores a param at most once, in its body; `prepare` touches no mutable param;
+ *   - it does not store both a coalesced param and a part of it;
+ *   - a concat holds only what would be copied to the same place (ir/core/holding.c);
  *   - nothing is overwritten while it is needed (ir/core/in_place.c);
  *   - a memory plan keeps values that are alive together apart (ir/core/memory_plan.c). */
 #include <string.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/in_place.h"
 #include "ir/core/internal.h"
 
@@ -123,6 +126,12 @@ static void verify_stores(Verifier *v, const Function *function) {
                        param->name);
         is_stored[param->index] = true;
     }
+    for (int i = 0; i < function->program->params.count; i++) {
+        const Param *part = function->program->params.items[i];
+        if (is_stored[i] && part->whole && is_stored[part->whole->index])
+            diag_error(v->b->diag, "it stores both '%s' and its part '%s'", part->whole->name,
+                       part->name);
+    }
 }
 
 static void verify_function(Verifier *v, const Function *function) {
@@ -139,6 +148,7 @@ static void verify_function(Verifier *v, const Function *function) {
         diag_error(v->b->diag, "it may have neither inputs nor outputs");
     if (diag_ok(v->b->diag)) verify_stores(v, function);
     if (diag_ok(v->b->diag)) verify_in_place(v->b, function);
+    if (diag_ok(v->b->diag)) verify_holding(v->b, function);
     if (diag_ok(v->b->diag)) verify_memory_plan(function, v->b->diag);
     if (!diag_ok(v->b->diag)) diag_context(v->b->diag, "function '%s'", function->name);
 }

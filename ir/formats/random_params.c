@@ -7,6 +7,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "ir/core/coalesced.h"
+
 typedef struct Distribution {
     double mean, deviation;
 } Distribution;
@@ -27,7 +29,7 @@ typedef struct Walk {
 } Walk;
 
 static bool is_absent(const Param *param) {
-    return param && param_kind(param) != PARAM_PREPARED && !param_tensor(param)->data;
+    return param && param_kind(param) != PARAM_PREPARED && !param_is_coalesced(param) && !param_tensor(param)->data;
 }
 
 /* Uniform in (-1, 1): a hash of the position, which compilers vectorise. */

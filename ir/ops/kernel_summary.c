@@ -1,6 +1,6 @@
 #include "ir/ops/kernel_summary.h"
 
-#include "ir/core/kernel.h"
+#include "ir/core/coalesced.h"
 #include "ir/ops/primitives.h"
 #include "ir/support/map.h"
 
@@ -35,7 +35,10 @@ Dim kernel_bytes(const Op *kernel) {
     Dim bytes = dim_of(0);
     for (int i = 0; i < op_result_count(kernel); i++)
         bytes = dim_add(bytes, type_bytes(value_type(op_result(kernel, i))));
-    for (int i = 0; i < op_operand_count(kernel); i++)
-        bytes = dim_add(bytes, type_bytes(value_type(op_operand(kernel, i))));
+    for (int i = 0; i < op_operand_count(kernel); i++) {
+        Dim size = type_bytes(value_type(op_operand(kernel, i)));
+        /* What is held is neither read nor written. */
+        bytes = held_offset(kernel, i) == NOT_HELD ? dim_add(bytes, size) : dim_sub(bytes, size);
+    }
     return bytes;
 }

@@ -69,7 +69,8 @@ Value *ir_unpack(Builder *b, Value *panels, int axis, Dim size);
 
 /* pad {low, high}: neither is negative. `fill` has rank 0. */
 Value *ir_pad(Builder *b, Value *x, Value *fill, Dims low, Dims high);
-/* concat {axis} */
+/* concat {axis}. With the annotation `coalesce`, the parts are computed by kernels of their own,
+ * straight into their places if the memory plan can arrange it. */
 Value *ir_concat(Builder *b, Values parts, int axis);
 /* gather {axis}: the axes of `indices` take the place of `axis`. Indices are clamped into
  * range; put an `ir_check` on them if the source wants an error. */

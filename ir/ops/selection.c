@@ -86,7 +86,7 @@ const OpDef selection_ops[] = {
      .attrs = ATTR_DEFS({"low", ATTR_DIMS}, {"high", ATTR_DIMS}), .infer = infer_pad,
      .grad = pad_gradient},
     {"concat", "the operands joined along an axis", CLASS_SELECTION, .operands = ANY_NUMBER,
-     .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_concat, .grad = concat_gradient},
+     .attrs = ATTR_DEFS({"axis", ATTR_INT}, {"coalesce", ATTR_BOOL, ATTR_ANNOTATION}), .infer = infer_concat, .grad = concat_gradient},
     {"gather", "x at the given indices of an axis, which are clamped", CLASS_SELECTION,
      .operands = 2, .attrs = ATTR_DEFS({"axis", ATTR_INT}), .infer = infer_gather,
      .grad = gather_gradient},

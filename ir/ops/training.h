@@ -25,11 +25,18 @@
  *       -> param, velocity
  *   adam(param, grad, rate, moment1, moment2, power1, power2; beta1, beta2, epsilon, decay = 0)
  *       -> param, moment1, moment2, power1, power2.       With `decay` it is AdamW.
+ *   One op may update many params, which lie in the rows of a matrix. It then takes `owners`, with
+ *   the number of each row's param, and perhaps `decays` in place of `l2` or `decay`. That, `rate`
+ *   and the powers may be columns, [params, 1].
  */
 #ifndef PGC_IR_OPS_TRAINING_H
 #define PGC_IR_OPS_TRAINING_H
 
 #include "ir/ops/primitives.h"
+
+enum { UPDATE_PARAM, UPDATE_GRAD, UPDATE_RATE };
+/* The attribute of an update that `decays` replaces. */
+static inline const char *update_decay_name(const Op *op) { return op_is(op, "adam") ? "decay" : "l2"; }
 
 /* The state that is the key of every random op, and the one that is the learning rate. */
 #define RANDOM_STATE "random_state"

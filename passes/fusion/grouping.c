@@ -81,6 +81,8 @@ static Room room_at(const Grouping *g, const Op *op, int index) {
         if (op_is(op, "unfold")) return ROOM_PADS;
         return op_is(op, "broadcast") ? ROOM_VIEWS : ROOM_MAPS;
     case CLASS_SELECTION:
+        if (op_bool(op, "coalesce"))
+            return value_op_if(op_operand(op, index), "broadcast") ? ROOM_VIEWS : ROOM_RESHAPES;
         if (index == 0 && repeats_rows(op)) return ROOM_RESHAPES;
         return op_is(op, "gather") || (op_is(op, "pad") && index == 1) ? ROOM_VIEWS : ROOM_MAPS;
     case CLASS_REDUCE: return ROOM_MAPS;
@@ -139,6 +141,14 @@ static bool is_recomputed(const Grouping *g, const Op *op, Offer offer) {
     return offer.apart >= ROOM_MAPS && length <= SHORT_CHAIN && (is_own || g->scope == SCOPE_ALL);
 }
 
+/* A number for each row of a map, from a short table: that costs less than storing them all. */
+static bool is_row_lookup(const Op *gather) {
+    if (!repeats_rows(gather) || !dim_is(value_dim(op_operand(gather, 0), 1), 1)) return false;
+    FOR_EACH_USE (use, op_result(gather, 0))
+        if (op_class(use_op(use)) != CLASS_ELEMENTWISE) return false;
+    return true;
+}
+
 static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_class(op) == CLASS_SOURCE) return offer.room > ROOM_NONE;
     if (op_class(op) == CLASS_VIEW)
@@ -147,7 +157,7 @@ static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_is(op, "concat") || !offer.kernel || !in_scope(g->scope, op, offer.kernel)) return false;
     if (op_is(op, "pad")) return offer.room >= ROOM_PADS;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
-    if (op_is(op, "gather") && is_gathered_again(op)) return offer.room >= ROOM_VIEWS;
+    if (op_is(op, "gather") && (is_gathered_again(op) || is_row_lookup(op))) return offer.room >= ROOM_VIEWS;
     /* A check must see every element, also those that a view after it leaves out. */
     if (op_is(op, "check")) return offer.room == ROOM_ANCHOR;
     /* An epilogue works in registers, which no other place can better. */

@@ -1,6 +1,7 @@
 /* Plans the workspace: values that are never alive together may share memory. */
 #include <inttypes.h>
 
+#include "passes/memory/holding.h"
 #include "passes/memory/placement.h"
 
 static void plan_workspace(PassContext *context, Function *function) {
@@ -10,6 +11,7 @@ static void plan_workspace(PassContext *context, Function *function) {
         if (!op_is_planned(op) && op_class(op) != CLASS_STRUCTURE && op_class(op) != CLASS_SOURCE)
             pass_missed(context, op, "not planned: it is in no kernel; run fusion_group first");
 
+    if (share) hold_parts(context, function);
     Buffers buffers = function_buffers(pass_scratch(context), function);
     sort_largest_first(buffers);
     Buffers sharing = {buffers.items};

@@ -97,6 +97,11 @@ static const Op *outermost(const Op *op) {
     return op;
 }
 
+static void await_readers(const Finder *f, Task *writer, const Op *param) {
+    FOR_EACH_USE (use, op_result(param, 0))
+        await(f, writer, f->d.by_op[op_id(outermost(use_op(use)))]);
+}
+
 static void add_awaits(const Finder *f, const Function *function) {
     Task **writers = NEW_ARRAY(f->arena, Task *, program_param_count(function_program(function)));
     FOR_EACH_OP (op, function_body(function)) {
@@ -106,8 +111,11 @@ static void add_awaits(const Finder *f, const Function *function) {
     }
     FOR_EACH_NESTED_OP (op, function) {
         if (!op_is(op, "param")) continue;
-        FOR_EACH_USE (use, op_result(op, 0))
-            await(f, writers[param_index(op_param(op))], f->d.by_op[op_id(outermost(use_op(use)))]);
+        const Param *param = op_param(op);
+        await_readers(f, writers[param_index(param)], op);
+        if (param_whole(param)) await_readers(f, writers[param_index(param_whole(param))], op);
+        for (int i = 0; i < param_part_count(param); i++)
+            await_readers(f, writers[param_index(param_part(param, i))], op);
     }
 }
 

@@ -4,6 +4,7 @@ passes_sources += files(
   'dependences.c',
   'eviction.c',
   'inplace_addto_op.c',
+  'holding.c',
   'occupancy.c',
   'order.c',
   'placement.c',

@@ -109,7 +109,9 @@ void record_offsets(const Function *function, Buffers buffers) {
     for (int i = 0; i < buffers.count; i++) {
         const Buffer *buffer = buffers.items[i];
         record_offset(buffer->value, buffer->offset);
-        for (int j = 0; j < buffer->heirs.count; j++)
-            record_offset(buffer->heirs.items[j], buffer->offset);
+        for (int j = 0; j < buffer->lodgers.count; j++) {
+            Lodger lodger = buffer->lodgers.items[j];
+            record_offset(lodger.value, buffer->offset + lodger.offset);
+        }
     }
 }

@@ -35,7 +35,7 @@ void pgc_plan_run(const int64_t *sizes, int64_t *plan) {
 }
 
 /* The flops are overstated, so that a few tasks are worth sharing out. */
-static void host_run(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+static void host_run(void *context, int64_t *sizes, int64_t *plan, void *const *params,
                      void *const *inputs, void *const *outputs, void *workspace) {
     void *first[] = {inputs[0], inputs[1], params[FACTOR], workspace};
     void *second[] = {workspace, params[BIAS], outputs[0]};

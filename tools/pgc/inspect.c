@@ -30,6 +30,7 @@ static void print_params(Text *out, const Program *program, bool has_weights) {
     int64_t elements = 0;
     size_t bytes = 0;
     for (int i = 0; i < program_param_count(program); i++) {
+        if (param_is_coalesced(program_param(program, i))) continue;
         elements += tensor_count(param_tensor(program_param(program, i)));
         bytes += tensor_bytes(param_tensor(program_param(program, i)));
     }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/shadowing.h"
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/text.h"
@@ -213,9 +214,12 @@ static void print_param(Text *out, const Param *param, bool shares_weights) {
         [PARAM_CONSTANT] = "param @",          [PARAM_BOUND] = "param bound @",
         [PARAM_PREPARED] = "param prepared @", [PARAM_TRAINABLE] = "param trainable @",
         [PARAM_STATE] = "param state @",       [PARAM_FROZEN] = "param frozen @"};
-    print_name(out, keywords[param_kind(param)], param_name(param));
+    const char *keyword = param_is_coalesced(param) ? "param coalesced @" : keywords[param_kind(param)];
+    print_name(out, keyword, param_name(param));
     text_puts(out, ": ");
     type_print(out, tensor_type(param_tensor(param)));
+    for (int i = 0; i < param_part_count(param); i++)
+        print_name(out, i ? ", @" : " of @", param_name(param_part(param, i)));
     if (param_is_blank(param)) {
         text_puts(out, " = 0");
     } else if (param_is_inline(param)) {
@@ -247,7 +251,7 @@ static void print_program(Text *text, const Program *program, const char *shared
     Printer p = {arena, text, NEW_ARRAY(arena, const char *, program_value_limit(program))};
     for (int i = 0; i < program_function_count(program); i++) {
         const Function *function = program_function(program, i);
-        print_name(text, "\nfunc @", function_name(function));
+        print_name(text, function_is_cached(function) ? "\ncached func @" : "\nfunc @", function_name(function));
         p.next_number = 0;
         print_block(&p, function_body(function), 0);
         text_puts(text, "\n");

@@ -1,6 +1,7 @@
 /* The top level of a .pgir: its header, params and functions. */
 #include <string.h>
 
+#include "ir/core/coalesced.h"
 #include "ir/core/kernel.h"
 #include "ir/formats/random_params.h"
 #include "ir/formats/text/elements.h"
@@ -99,6 +100,48 @@ static void take_stored_data(Reader *r, const char *name, const char *key, Tenso
                    stored ? type_string(r->p.scratch, tensor_type(stored)) : "no such tensor");
 }
 
+static const char *scan_new_param(const Parser *p) {
+    const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @w");
+    if (program_find_param(p->program, name))
+        scan_error(p->s, place, "param @%s is already declared", name);
+    scan_expect(p->s, ":");
+    return name;
+}
+
+typedef VEC(Param *) Params;
+
+static Params parse_parts(const Parser *p) {
+    Params parts = {0};
+    Map *seen = map_create(p->scratch);
+    do {
+        const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @w");
+        Param *part = program_find_param(p->program, name);
+        const char *obstacle = map_get(seen, name) ? "it is named twice" : "it is not declared";
+        if (part && !map_get(seen, name))
+            obstacle = coalescing_obstacle(part, parts.count ? parts.items[0] : part);
+        if (obstacle) scan_error(p->s, place, "@%s cannot be a part: %s", name, obstacle);
+        map_put(seen, name, part);
+        VEC_PUSH(p->scratch, &parts, part);
+    } while (!p->s->failed && scan_accept(p->s, ","));
+    return parts;
+}
+
+static void parse_coalesced_param(Parser *p) {
+    enum { WIDEST_ROW = 1 << 16 };
+    const char *name = scan_new_param(p), *place = p->s->at;
+    Tensor declared = parse_tensor_type(p);
+    int64_t width = declared.shape.count == 2 ? declared.shape.at[1] : 0;
+    if (width < 1 || width > WIDEST_ROW)
+        scan_error(p->s, place, "expected rows of 1 to %d elements", WIDEST_ROW);
+    scan_expect(p->s, "of");
+    Params parts = parse_parts(p);
+    if (p->s->failed) return;
+    const Param *whole = program_coalesce_params(p->program, name, parts.items, parts.count, width);
+    Type type = tensor_type(param_tensor(whole));
+    if (!type_equal(type, tensor_type(&declared)))
+        scan_error(p->s, place, "expected %s for these parts", type_string(p->scratch, type));
+}
+
 static void parse_param(Reader *r) {
     Parser *p = &r->p;
     ParamKind kind = PARAM_CONSTANT;
@@ -112,10 +155,7 @@ static void parse_param(Reader *r) {
         kind = PARAM_STATE;
     else if (scan_accept(p->s, "frozen"))
         kind = PARAM_FROZEN;
-    const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @w");
-    if (program_find_param(p->program, name))
-        scan_error(p->s, place, "param @%s is already declared", name);
-    scan_expect(p->s, ":");
+    const char *place = p->s->at, *name = scan_new_param(p);
     Tensor tensor = parse_tensor_type(p);
     if (kind != PARAM_PREPARED && scan_accept(p->s, "="))
         elements_parse(p->s, program_arena(p->program), &tensor);
@@ -175,15 +215,21 @@ static void parse_program(Reader *r) {
     const char *entry = find_entry(*p->s);
     while (!scan_at_end(p->s)) {
         if (scan_accept(p->s, "param")) {
-            parse_param(r);
+            if (scan_accept(p->s, "coalesced"))
+                parse_coalesced_param(p);
+            else
+                parse_param(r);
             continue;
         }
+        bool is_cached = scan_accept(p->s, "cached");
         if (!scan_accept(p->s, "func")) scan_expected(p->s, "'param' or 'func'");
         const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @run");
         if (program_find_function(p->program, name))
             scan_error(p->s, place, "function @%s is already defined", name);
         if (p->s->failed) return;
-        parse_function(p, program_add_function(p->program, name),
+        Function *function = program_add_function(p->program, name);
+        if (is_cached) function_set_cached(function);
+        parse_function(p, function,
                        strcmp(name, entry) == 0 ? r->options : &no_options);
     }
     if (!program_entry(p->program)) scan_expected(p->s, "a function to run, such as 'func @run'");

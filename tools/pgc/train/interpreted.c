@@ -13,10 +13,14 @@ typedef struct Interpreted {
 
 static Program *program_of(Learner *self) { return ((Interpreted *)self)->program; }
 
+static bool is_variable(const Param *param) {
+    return param_is_mutable(param) && !param_is_coalesced(param);
+}
+
 static void keep_state(const Program *program, const InterpreterState *state) {
     for (int i = 0; i < program_param_count(program); i++) {
         const Param *param = program_param(program, i);
-        if (!param_is_mutable(param)) continue;
+        if (!is_variable(param)) continue;
         const Tensor *next = interpreter_state_tensor(state, param);
         memmove(param_tensor(param)->data, next->data, tensor_bytes(next));
     }
@@ -47,7 +51,7 @@ static bool call(Learner *self, const char *entry, const Tensor *inputs, Tensor 
 
 static Tensor state(Learner *self, const char *name) {
     const Param *param = program_find_param(program_of(self), name);
-    return param && param_is_mutable(param) ? *param_tensor(param) : (Tensor){0};
+    return param && is_variable(param) ? *param_tensor(param) : (Tensor){0};
 }
 
 /* The same tensors as a library saves, but no notes. */
@@ -58,7 +62,7 @@ static bool save(Learner *self, const char *path, const char *position) {
     VEC(NamedTensor) tensors = {0};
     for (int i = 0; i < program_param_count(program); i++) {
         const Param *param = program_param(program, i);
-        if (param_is_mutable(param) || param_kind(param) == PARAM_FROZEN)
+        if (is_variable(param) || param_kind(param) == PARAM_FROZEN)
             VEC_PUSH(arena, &tensors, (NamedTensor){param_name(param), *param_tensor(param)});
     }
     Staging *staging = staging_create(arena);
@@ -74,7 +78,7 @@ static bool start_state(Job *job, Program *program) {
     if (!start) return diag_context(job->diag, "%s", job->options.program);
     for (int i = 0; i < program_param_count(program); i++) {
         Param *param = program_param(program, i);
-        if (!param_is_mutable(param)) continue;
+        if (!is_variable(param)) continue;
         const Tensor *value = interpreter_state_tensor(start, param);
         param_set(param, param_kind(param),
                   arena_copy(job->arena, value->data, tensor_bytes(value)));

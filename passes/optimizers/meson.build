@@ -1,0 +1,1 @@
+passes_sources += files('fuse_updates.c', 'gradients.c', 'updates.c')
