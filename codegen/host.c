@@ -69,12 +69,15 @@ Launch host_prepare_launch(const Host *h, const Op *op) {
 
 static void emit_launch(Host *h, const Op *op) {
     LoopFunction *f = h->f;
-    for (int i = 0; i < op_result_count(op); i++) host_reserve(h, op_result(op, i), op_result(op, i));
+    for (int i = 0; i < op_result_count(op); i++)
+        host_reserve(h, op_result(op, i), op_result(op, i));
     for (int i = 0; i < launch_buffer_count(op); i++)
-        loop_store_item(f, h->buffers, launch_buffer_word(op, i), host_buffer(h, launch_buffer(op, i)));
+        loop_store_item(f, h->buffers, launch_buffer_word(op, i),
+                        host_buffer(h, launch_buffer(op, i)));
     Launch launch = host_prepare_launch(h, op);
     if (launch.check) emit_c_call(f, op, h->buffers);
-    Inst *arguments[8] = {h->context, launch.check ? launch.check : h->sizes, launch.kernel, h->buffers};
+    Inst *arguments[8] = {h->context, launch.check ? launch.check : h->sizes, launch.kernel,
+                          h->buffers};
     Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
     loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));

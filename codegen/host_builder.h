@@ -16,8 +16,8 @@ typedef struct Host {
     LoopFunction *f;
     Plan plan;
     Inst *context, *sizes, *slots, *params, *inputs, *outputs, *workspace;
-    Inst *buffers; /* of the next launch */
-    Inst *places;  /* where each region is now */
+    Inst *buffers;          /* of the next launch */
+    Inst *places;           /* where each region is now */
     VEC(const Op *) series; /* the last launches, if they are cached and not yet emitted */
 } Host;
 

@@ -54,8 +54,10 @@ BufferSource host_source(Host *h, const Value *value) {
 
 Inst *host_buffer(Host *h, const Value *value) {
     BufferSource source = host_source(h, value);
-    Inst *const arrays[] = {[FROM_INPUTS] = h->inputs, [FROM_OUTPUTS] = h->outputs,
-                            [FROM_PARAMS] = h->params, [FROM_REGIONS] = h->places};
+    Inst *const arrays[] = {[FROM_INPUTS] = h->inputs,
+                            [FROM_OUTPUTS] = h->outputs,
+                            [FROM_PARAMS] = h->params,
+                            [FROM_REGIONS] = h->places};
     if (source.kind != FROM_WORKSPACE)
         return loop_load_item(h->f, arrays[source.kind], POINTER, source.index);
     Inst *offset = loop_load_item(h->f, h->slots, I64, source.index);

@@ -10,7 +10,8 @@ static void record_offsets(Plan *plan, const Buffer *buffer, Inst *offset) {
     loop_store_item(f, plan->slots, first, offset);
     for (int i = 0; i < buffer->lodgers.count; i++) {
         Lodger lodger = buffer->lodgers.items[i];
-        int slot = plan->offset_slots[value_id(lodger.value)] = lodger.offset ? plan->length++ : first;
+        int slot = plan->offset_slots[value_id(lodger.value)] =
+            lodger.offset ? plan->length++ : first;
         if (lodger.offset)
             loop_store_item(f, plan->slots, slot,
                             loop_binary(f, SCALAR_ADD, offset, loop_int(f, I64, lodger.offset)));

@@ -12,7 +12,9 @@ const Stage default_stages[] = {
     {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
      "hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
-    {"inplace_addto_op, recompute_cheap, schedule, buffer_shared_inplace, buffer_sharing, runtime_context_cache", "end"},
+    {"inplace_addto_op, recompute_cheap, schedule, buffer_shared_inplace, buffer_sharing, "
+     "runtime_context_cache",
+     "end"},
     {0},
 };
 
@@ -51,10 +53,10 @@ const char pipeline_for_codegen[] =
     X(adamw)                    \
     X(skip_nonfinite)           \
     X(name_origins)             \
-    X(coalesce_grad_tensor) \
-    X(fuse_sgd_op) \
-    X(fuse_momentum_op) \
-    X(fuse_adam_op) \
+    X(coalesce_grad_tensor)     \
+    X(fuse_sgd_op)              \
+    X(fuse_momentum_op)         \
+    X(fuse_adam_op)             \
     X(simplify)                 \
     X(constant_folding)         \
     X(cse)                      \
@@ -78,7 +80,7 @@ const char pipeline_for_codegen[] =
     X(inplace_addto_op)         \
     X(recompute)                \
     X(recompute_cheap)          \
-    X(runtime_context_cache) \
+    X(runtime_context_cache)    \
     X(buffer_sharing)
 
 #define DECLARE(name) extern const Pass pass_##name;

@@ -25,7 +25,7 @@ Param *program_coalesce_params(Program *program, const char *name, Param *const 
 bool param_is_coalesced(const Param *param);
 int param_part_count(const Param *whole);
 Param *param_part(const Param *whole, int index);
-Param *param_whole(const Param *part); /* NULL unless it is a part */
+Param *param_whole(const Param *part);  /* NULL unless it is a part */
 size_t param_offset(const Param *part); /* in bytes, from the start of its whole */
 /* Whether they share memory. `a` may be NULL. */
 bool params_overlap(const Param *a, const Param *b);

@@ -59,7 +59,8 @@ void verify_holding(Builder *b, const Function *function) {
             if (held_offset(op, i) == NOT_HELD) continue;
             int64_t offset = 0;
             const char *obstacle = holding_obstacle(op, i, &offset);
-            if (!obstacle && offset != held_offset(op, i)) obstacle = "the concat puts it elsewhere";
+            if (!obstacle && offset != held_offset(op, i))
+                obstacle = "the concat puts it elsewhere";
             builder_insert_before(b, op);
             if (obstacle) ir_error(b, "memory plan: operand %d cannot be held: %s", i, obstacle);
         }

@@ -182,8 +182,10 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
     for (int i = 0; i < buffer->lodgers.count; i++) {
         Lodger lodger = buffer->lodgers.items[i];
         if (planned_offset(lodger.value) != buffer->offset + lodger.offset)
-            return diag_error(diag, "memory plan: %s: a result that it holds or that is tied to it lies elsewhere",
-                              describe(arena, buffer));
+            return diag_error(
+                diag,
+                "memory plan: %s: a result that it holds or that is tied to it lies elsewhere",
+                describe(arena, buffer));
     }
     for (int i = 0; i < buffer->beneath.count; i++) {
         const Buffer *other = buffer->beneath.items[i];

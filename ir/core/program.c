@@ -92,9 +92,11 @@ static Param *import_alone(Program *program, const Param *original) {
 
 static void import_with_parts(Program *program, const Param *whole) {
     Param **parts = NEW_ARRAY(program->arena, Param *, whole->parts.count);
-    for (int i = 0; i < whole->parts.count; i++) parts[i] = import_alone(program, whole->parts.items[i]);
+    for (int i = 0; i < whole->parts.count; i++)
+        parts[i] = import_alone(program, whole->parts.items[i]);
     int64_t width = whole->tensor.shape.at[1];
-    program_coalesce_params(program, whole->name, parts, whole->parts.count, width)->original = whole;
+    program_coalesce_params(program, whole->name, parts, whole->parts.count, width)->original =
+        whole;
 }
 
 Param *program_import_param(Program *program, const Param *original) {

@@ -29,7 +29,8 @@ typedef struct Walk {
 } Walk;
 
 static bool is_absent(const Param *param) {
-    return param && param_kind(param) != PARAM_PREPARED && !param_is_coalesced(param) && !param_tensor(param)->data;
+    return param && param_kind(param) != PARAM_PREPARED && !param_is_coalesced(param) &&
+           !param_tensor(param)->data;
 }
 
 /* Uniform in (-1, 1): a hash of the position, which compilers vectorise. */

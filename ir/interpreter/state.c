@@ -59,7 +59,8 @@ static bool coalesce(InterpreterState *state, const Param *whole, Diag *diag) {
     memset(memory.data, 0, tensor_bytes(&memory));
     place(state, whole, memory.data);
     for (int i = 0; i < param_part_count(whole); i++)
-        place(state, param_part(whole, i), (char *)memory.data + param_offset(param_part(whole, i)));
+        place(state, param_part(whole, i),
+              (char *)memory.data + param_offset(param_part(whole, i)));
     return true;
 }
 

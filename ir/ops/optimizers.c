@@ -73,17 +73,21 @@ static Value *one_minus(Builder *b, Value *x) {
 }
 
 static void sgd(Builder *b, const Op *op, Value **results) {
-    Value *param = elements(b, op, UPDATE_PARAM, "param"), *grad = elements(b, op, UPDATE_GRAD, "gradient");
+    Value *param = elements(b, op, UPDATE_PARAM, "param"),
+          *grad = elements(b, op, UPDATE_GRAD, "gradient");
     Value *rate = by_row(b, op, number(b, op, UPDATE_RATE, "learning rate"));
     results[0] = next(b, op, UPDATE_PARAM, ir_sub(b, param, ir_mul(b, grad, rate)));
 }
 
 static void momentum(Builder *b, const Op *op, Value **results) {
-    Value *param = elements(b, op, UPDATE_PARAM, "param"), *grad = elements(b, op, UPDATE_GRAD, "gradient");
-    Value *rate = by_row(b, op, number(b, op, UPDATE_RATE, "learning rate")), *mu = setting(b, op, "mu");
+    Value *param = elements(b, op, UPDATE_PARAM, "param"),
+          *grad = elements(b, op, UPDATE_GRAD, "gradient");
+    Value *rate = by_row(b, op, number(b, op, UPDATE_RATE, "learning rate")),
+          *mu = setting(b, op, "mu");
     if (op_float(op, "rescale") != 1) grad = ir_mul(b, grad, setting(b, op, "rescale"));
     Value *l2 = decay_of(b, op);
-    if (l2) grad = where_decays(b, op, l2, ir_add(b, ir_mul(b, param, by_row(b, op, l2)), grad), grad);
+    if (l2)
+        grad = where_decays(b, op, l2, ir_add(b, ir_mul(b, param, by_row(b, op, l2)), grad), grad);
 
     Value *velocity = ir_add(b, ir_mul(b, elements(b, op, VELOCITY, "velocity"), mu), grad);
     Value *way = op_bool(op, "nesterov") ? ir_add(b, grad, ir_mul(b, velocity, mu)) : velocity;
@@ -97,7 +101,8 @@ static Value *moving_mean(Builder *b, Value *mean, Value *x, Value *beta) {
 }
 
 static void adam(Builder *b, const Op *op, Value **results) {
-    Value *param = elements(b, op, UPDATE_PARAM, "param"), *grad = elements(b, op, UPDATE_GRAD, "gradient");
+    Value *param = elements(b, op, UPDATE_PARAM, "param"),
+          *grad = elements(b, op, UPDATE_GRAD, "gradient");
     Value *rate = number(b, op, UPDATE_RATE, "learning rate");
     Value *beta1 = setting(b, op, "beta1"), *beta2 = setting(b, op, "beta2");
     Value *power1 = number(b, op, POWER1, "power"), *power2 = number(b, op, POWER2, "power");

@@ -36,7 +36,9 @@
 
 enum { UPDATE_PARAM, UPDATE_GRAD, UPDATE_RATE };
 /* The attribute of an update that `decays` replaces. */
-static inline const char *update_decay_name(const Op *op) { return op_is(op, "adam") ? "decay" : "l2"; }
+static inline const char *update_decay_name(const Op *op) {
+    return op_is(op, "adam") ? "decay" : "l2";
+}
 
 /* The state that is the key of every random op, and the one that is the learning rate. */
 #define RANDOM_STATE "random_state"

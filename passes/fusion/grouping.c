@@ -157,7 +157,8 @@ static bool accepts(const Grouping *g, const Op *op, Offer offer) {
     if (op_is(op, "concat") || !offer.kernel || !in_scope(g->scope, op, offer.kernel)) return false;
     if (op_is(op, "pad")) return offer.room >= ROOM_PADS;
     if (op_can_anchor(op)) return offer.room == ROOM_ANCHOR && !g->has_anchor[op_id(offer.kernel)];
-    if (op_is(op, "gather") && (is_gathered_again(op) || is_row_lookup(op))) return offer.room >= ROOM_VIEWS;
+    if (op_is(op, "gather") && (is_gathered_again(op) || is_row_lookup(op)))
+        return offer.room >= ROOM_VIEWS;
     /* A check must see every element, also those that a view after it leaves out. */
     if (op_is(op, "check")) return offer.room == ROOM_ANCHOR;
     /* An epilogue works in registers, which no other place can better. */

@@ -52,7 +52,8 @@ static Value *numbers(const Fusion *f, int operand, DType dtype) {
 /* Whether each update reads the state that it stores this result to. */
 static bool all_read_own(const Fusion *f, int result) {
     for (int i = 0; f->wholes[result] && i < f->group->count; i++) {
-        const Op *source = value_op_if(op_operand(f->group->items[i].op, operand_for(result)), "param");
+        const Op *source =
+            value_op_if(op_operand(f->group->items[i].op, operand_for(result)), "param");
         if (!source || op_param(source) != param_part(f->wholes[result], i)) return false;
     }
     return f->wholes[result] != NULL;
@@ -104,7 +105,8 @@ static Op *build_update(const Fusion *f, Value *gradients) {
         differ |= is_column(operands[operand_for(i)]);
     if (differ) operands[required] = owners(f);
     Attr no_decay = attr_float(update_decay_name(f->first), 0);
-    return ir_clone(f->b, f->first, (Values){operands, required + 2}, (Attrs){&no_decay, decay != NULL});
+    return ir_clone(f->b, f->first, (Values){operands, required + 2},
+                    (Attrs){&no_decay, decay != NULL});
 }
 
 static void store_result(const Fusion *f, const Param *whole, Value *next) {
@@ -113,7 +115,8 @@ static void store_result(const Fusion *f, const Param *whole, Value *next) {
     next = ir_broadcast(b, next, tensor_type(param_tensor(whole)).shape);
     if (guard.condition) {
         Value *condition = ir_reshape(b, guard.condition, (Dims){0}), *old = ir_param(b, whole);
-        next = guard.skips ? ir_select(b, condition, old, next) : ir_select(b, condition, next, old);
+        next =
+            guard.skips ? ir_select(b, condition, old, next) : ir_select(b, condition, next, old);
     }
     ir_store(b, whole, next);
 }
@@ -122,8 +125,8 @@ static void fuse_group(PassContext *context, const Group *group, Op *end) {
     Builder *b = pass_builder(context);
     const Op *first = group->items[0].op;
     int stores = group->items[0].store_count;
-    Fusion f = {context, b, pass_scratch(context), group, first,
-                value_dtype(op_result(first, 0)) == F64 ? F64 : F32};
+    Fusion f = {context, b,     pass_scratch(context),
+                group,   first, value_dtype(op_result(first, 0)) == F64 ? F64 : F32};
     for (int i = 0; i < stores; i++) f.wholes[i] = coalesce_state(&f, i);
     builder_insert_before(b, end);
     builder_set_origin(b, (Origin){"coalesce_tensor"});

@@ -16,7 +16,8 @@ static Value *flat_gradient(Builder *b, const Update *update) {
     Dim start = dim_of(0);
     for (int i = 0; i < op_operand_count(concat); i++) {
         Value *part = op_operand(concat, i);
-        if (dim_equal(start, op_dims(slice, "starts").at[0]) && dims_equal(value_shape(part), shape))
+        if (dim_equal(start, op_dims(slice, "starts").at[0]) &&
+            dims_equal(value_shape(part), shape))
             return part;
         start = dim_add(start, value_dim(part, 0));
     }
@@ -58,7 +59,8 @@ static void read_from_one_buffer(PassContext *context, const Group *group, Op *e
     for (int i = 0; i < group->count; i++) {
         const Update *update = &group->items[i];
         builder_set_origin(b, op_origin(update->op));
-        Value *own = ir_slice(b, all, DIMS(start), (Ints){0}, DIMS(dim_of(update_elements(update))));
+        Value *own =
+            ir_slice(b, all, DIMS(start), (Ints){0}, DIMS(dim_of(update_elements(update))));
         own = ir_reshape(b, own, value_shape(op_result(update->op, 0)));
         if (value_is_poison(own)) return;
         op_set_operand(update->op, UPDATE_GRAD, own);

@@ -32,7 +32,8 @@ static const char *add_store(Update *update, int result) {
     if (result &&
         (guard.condition != update->guard.condition || guard.skips != update->guard.skips))
         return "its results are stored under different conditions";
-    if (result < FIRST_POWER && !reads(op_operand(update->op, operand_for(result)), op_param(store)))
+    if (result < FIRST_POWER &&
+        !reads(op_operand(update->op, operand_for(result)), op_param(store)))
         return "a result is not stored where its operand was read";
     update->guard = guard;
     update->stores[update->store_count++] = store;

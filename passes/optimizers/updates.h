@@ -9,8 +9,8 @@
     {"largest", OPTION_INT, "0", "leave out params of more elements than this; 0 for none"}
 
 enum {
-    ROW_WIDTH = 64,    /* of what is coalesced, in elements: whole vectors and cache lines */
-    FIRST_POWER = 3,   /* the results before this one have the param's shape */
+    ROW_WIDTH = 64,  /* of what is coalesced, in elements: whole vectors and cache lines */
+    FIRST_POWER = 3, /* the results before this one have the param's shape */
     MOST_RESULTS = 5,
 };
 

@@ -16,7 +16,7 @@ foreach name : ['extremes', 'random', 'random_gradients', 'random_passes', 'scal
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach
 
-foreach name : ['checkpoint', 'in_place', 'state']
+foreach name : ['checkpoint', 'fused_updates', 'in_place', 'launch_cache', 'state']
   program = executable(name + '_test', name + '_test.c', 'session.c', dependencies: compiled)
   test(name, program, suite: 'codegen', timeout: 120)
 endforeach

@@ -214,7 +214,8 @@ static void print_param(Text *out, const Param *param, bool shares_weights) {
         [PARAM_CONSTANT] = "param @",          [PARAM_BOUND] = "param bound @",
         [PARAM_PREPARED] = "param prepared @", [PARAM_TRAINABLE] = "param trainable @",
         [PARAM_STATE] = "param state @",       [PARAM_FROZEN] = "param frozen @"};
-    const char *keyword = param_is_coalesced(param) ? "param coalesced @" : keywords[param_kind(param)];
+    const char *keyword =
+        param_is_coalesced(param) ? "param coalesced @" : keywords[param_kind(param)];
     print_name(out, keyword, param_name(param));
     text_puts(out, ": ");
     type_print(out, tensor_type(param_tensor(param)));
@@ -251,7 +252,8 @@ static void print_program(Text *text, const Program *program, const char *shared
     Printer p = {arena, text, NEW_ARRAY(arena, const char *, program_value_limit(program))};
     for (int i = 0; i < program_function_count(program); i++) {
         const Function *function = program_function(program, i);
-        print_name(text, function_is_cached(function) ? "\ncached func @" : "\nfunc @", function_name(function));
+        print_name(text, function_is_cached(function) ? "\ncached func @" : "\nfunc @",
+                   function_name(function));
         p.next_number = 0;
         print_block(&p, function_body(function), 0);
         text_puts(text, "\n");

@@ -229,8 +229,7 @@ static void parse_program(Reader *r) {
         if (p->s->failed) return;
         Function *function = program_add_function(p->program, name);
         if (is_cached) function_set_cached(function);
-        parse_function(p, function,
-                       strcmp(name, entry) == 0 ? r->options : &no_options);
+        parse_function(p, function, strcmp(name, entry) == 0 ? r->options : &no_options);
     }
     if (!program_entry(p->program)) scan_expected(p->s, "a function to run, such as 'func @run'");
 }

@@ -28,7 +28,8 @@ static void print_signature(Text *out, Arena *arena, const Function *function) {
 static const char *describe_params(Arena *arena, const Program *program) {
     double bytes = 0;
     for (int i = 0; i < program_param_count(program); i++)
-        if (!param_is_coalesced(program_param(program, i))) bytes += (double)tensor_bytes(param_tensor(program_param(program, i)));
+        if (!param_is_coalesced(program_param(program, i)))
+            bytes += (double)tensor_bytes(param_tensor(program_param(program, i)));
     return arena_printf(arena, "%d, of %s in all", program_param_count(program),
                         bytes_string(arena, bytes));
 }
