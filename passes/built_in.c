@@ -7,7 +7,8 @@ const Stage default_stages[] = {
     {"", "start"},
     {"simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
     {"fuse_relu_depthwise_conv, fuse_bn_act, fuse_bn_add_act, fuse_gemm_epilogue, "
-     "fuse_elewise_add_act, prim_decompose, simplify, constant_folding, cse, dce",
+     "fuse_elewise_add_act, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
+     "prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
     {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
      "hoist_invariants, evaluate_prepare, fusion_group",
@@ -26,8 +27,7 @@ const Switch switches[] = {
     {"fuse_elewise_add_act_ops", " fuse_elewise_add_act "},
     {"enable_auto_fusion", " recompute_cheap ", true, "fusion_group.scope=all",
      "fusion_group.scope=source"},
-    {"fuse_all_optimizer_ops", " coalesce_grad_tensor fuse_adam_op fuse_momentum_op fuse_sgd_op ",
-     true},
+    {"fuse_all_optimizer_ops", " fuse_adam_op fuse_momentum_op fuse_sgd_op "},
     {"cache_runtime_context", " runtime_context_cache ", true},
     {"enable_addto", " inplace_addto_op ", true},
     {"enable_inplace", " buffer_shared_inplace ", true},
