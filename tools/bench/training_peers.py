@@ -39,9 +39,9 @@ class PaddleTrainingWithOneDnn(PaddleTraining):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        kinds = ["conv2d", "depthwise_conv2d", "depthwise_conv2d_grad"]
-        if not isinstance(self.setup.problem, Detector):  # in which oneDNN fails on that op
-            kinds.append("conv2d_grad")
+        kinds = ["depthwise_conv2d"]
+        if not isinstance(self.setup.problem, Detector):  # on whose other convs oneDNN fails
+            kinds.append("conv2d")
         for op in self.step.program.global_block().ops:
-            if op.type in kinds:
+            if op.type.removesuffix("_grad") in kinds:
                 op._set_attr("use_mkldnn", True)
