@@ -32,8 +32,8 @@ static double distance_to_digit(int digit, double x, double y) {
     return nearest;
 }
 
-int draw_display(uint64_t number, int64_t channels, int64_t height, int64_t width, float *pixels) {
-    uint64_t random = number;
+int draw_display(int64_t number, int64_t channels, int64_t height, int64_t width, float *pixels) {
+    uint64_t random = (uint64_t)number;
     int digit = (int)uniform(&random, 0, 10);
     double length = uniform(&random, 0.25, 0.35) * (double)height;
     double centre_x = uniform(&random, 0.4, 0.6) * (double)width;

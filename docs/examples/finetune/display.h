@@ -6,6 +6,6 @@
 
 /* Fills `pixels` with picture `number` of an endless series, and returns the digit that it shows.
  * Its size, place, slant, contrast and noise depend on that number alone. */
-int draw_display(uint64_t number, int64_t channels, int64_t height, int64_t width, float *pixels);
+int draw_display(int64_t number, int64_t channels, int64_t height, int64_t width, float *pixels);
 
 #endif

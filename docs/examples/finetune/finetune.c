@@ -42,7 +42,7 @@ static bool allocate_batch(void) {
 }
 
 /* A model with two classes learns whether the digit is even or odd. */
-static void draw_batch(uint64_t number) {
+static void draw_batch(long number) {
     const int64_t *size = batch[IMAGES].shape;
     for (int i = 0; i < BATCH; i++) {
         float *pixels = (float *)batch[IMAGES].data + i * size[1] * size[2] * size[3];
@@ -75,7 +75,7 @@ static void print_accuracy(long step) {
 static float take_step(long step) {
     pgc_tensor loss = {0};
     draw_batch(step);
-    check(model_set_learning_rate(state, first_rate * (double)(STEPS - step) / STEPS, &error));
+    check(model_set_learning_rate(state, first_rate * (1 - (double)step / (double)STEPS), &error));
     check(model_step(context, batch, 2, &loss, 1, &error));
     return *(const float *)loss.data;
 }
