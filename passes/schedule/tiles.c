@@ -8,6 +8,7 @@ static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
 
 enum {
     CACHE_LINE = 64,
+    LONGEST_STRETCH = 128, /* rounding errors grow with the length of a running sum */
     MOST_TILE_ROWS = 14,
     MOST_TILE_VECTORS = 8,
     OPEN_ROWS = 64, /* a batch that is left open is not always 1 */
@@ -107,7 +108,7 @@ static bool copies_panels(const Op *op, const Problem *p) {
     return value_op(right) || p->rows > MOST_TILE_ROWS;
 }
 
-/* A stretch of the panel fills half of L1, and each block of rows pays for copying it. */
+/* A stretch of the panel fills at most half of L1, and each block of rows pays for copying it. */
 static Schedule schedule_with_copies(Problem p, Dim depth) {
     int64_t whole_depth = p.depth;
     p.depth = 1; /* what a tile reads is in L1 */
@@ -115,6 +116,7 @@ static Schedule schedule_with_copies(Problem p, Dim depth) {
     Schedule schedule = best_tile(&p);
     int64_t step_bytes = schedule.columns * p.element_bytes;
     int64_t most = min(p.target->l1_bytes / 2, PANEL_BYTES) / step_bytes / p.lanes * p.lanes;
+    most = min(most, LONGEST_STRETCH);
     bool is_known = dim_is_constant(depth);
     int64_t even = ceil_div(whole_depth, ceil_div(whole_depth, most));
     schedule.depth = is_known ? ceil_div(even, p.lanes) * p.lanes : most;

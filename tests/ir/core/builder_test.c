@@ -68,11 +68,16 @@ static void illegal_kernels_are_refused(void **state) {
     static const Case cases[] = {
         {KERNEL("", "%r = relu %a\nreturn %r"), "relu is not a primitive"},
         {KERNEL("", SUM "%r = reduce_max %s {axes = [0]}\nreturn %r"), "a kernel of its own"},
-        {KERNEL("", SUM "%r = div %a, %s\nreturn %r"), "div cannot be part of an epilogue"},
+        {KERNEL("", "%t = transpose %a {perm = [1, 0]}\n%m = matmul %a, %t\n%r = reduce_sum %m "
+                    "{axes = [1]}\nreturn %r"),
+         "a kernel of its own"},
         {KERNEL("", SUM "%r = reshape %s {shape = [2]}\nreturn %r"), "reshape cannot be part"},
         {KERNEL("", "%c = concat %a, %a {axis = 0}\n%r = neg %c\nreturn %r"), "neg cannot be part"},
         {KERNEL("", SUM "return %a"), "does not depend on the reduce_sum"},
-        {KERNEL("", "return %a, %a"), "expected one result, found 2"},
+        {KERNEL("", "%t = transpose %a {perm = [1, 0]}\nreturn %a, %t"),
+         "result 1 needs loops of its own"},
+        {KERNEL("{tile = [1, 8], depth = 4}", "return %a"),
+         "only a matmul with a tile takes a depth"},
         {KERNEL("{tile = [0, 8]}", "return %a"), "expected a tile from [1,1]"},
         {KERNEL("{block = 0}", "return %a"), "expected a block of 1"},
         {"%y = fused %x body(%a: f32[3,2]) {\nreturn %a\n}", "expected f32[3,2], found f32[2,3]"},
