@@ -27,15 +27,19 @@ def failure(what: str, status: int, errors: bytes) -> Failure:
     return Failure(f"{what} ended with status {status}:\n{said}")
 
 
-def run_command(command: Sequence[str | Path], what: str) -> str:
-    """Returns the standard output, or fails with the end of the standard error."""
+def both_streams(command: Sequence[str | Path], what: str) -> tuple[str, str]:
+    """Returns the standard output and error, or fails with the end of the latter."""
     try:
         done = subprocess.run(command, input=b"", capture_output=True)
     except OSError as error:
         raise Failure(f"{what}: {error}") from error
     if done.returncode:
         raise failure(what, done.returncode, done.stderr)
-    return done.stdout.decode(errors="replace")
+    return done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+
+
+def run_command(command: Sequence[str | Path], what: str) -> str:
+    return both_streams(command, what)[0]
 
 
 @cache

@@ -73,6 +73,14 @@ static bool time_launches(Job *job, Model *model, Measurement *m) {
     return true;
 }
 
+/* Only a run knows open sizes, and which way branches and loops go. */
+static bool count_bytes(Job *job, Model *model, Measurement *m) {
+    if (!model_new_context(job, model, true) || !model_run(job, model)) return false;
+    for (int i = 0; i < m->kernels; i++)
+        m->bytes_moved += model->library.profile(model->context, (size_t)i)->bytes;
+    return true;
+}
+
 /* ---- The command ---- */
 
 /* Makes the inputs before it compiles, so that a mistake in them costs no wait. */
@@ -111,7 +119,7 @@ static bool bench(Job *job) {
     m.kernels = (int)model->info->launch_count;
     if (options->profile) m.peak_flops = measure_peak_flops(job->arena, m.threads);
     if (!time_runs(job, model, &m) || !model_workspace_bytes(job, model, &m.workspace_bytes) ||
-        (options->profile && !time_launches(job, model, &m)))
+        !count_bytes(job, model, &m) || (options->profile && !time_launches(job, model, &m)))
         return false;
     (options->json ? report_as_json : report_as_text)(&job->out, &m);
     return true;

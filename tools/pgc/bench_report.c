@@ -51,6 +51,7 @@ void report_as_text(Text *out, const Measurement *m) {
     text_printf(out, "runs       %d\nthreads    %d\n", m->runs, m->threads);
     text_printf(out, "compile    %.0f ms%s\n", m->compile_ms, m->was_cached ? " (cached)" : "");
     text_printf(out, "kernels    %d\nworkspace  %zu bytes\n", m->kernels, m->workspace_bytes);
+    text_printf(out, "moved      %lld bytes\n", (long long)m->bytes_moved);
     if (m->launches) print_profile(out, m);
 }
 
@@ -99,6 +100,7 @@ void report_as_json(Text *out, const Measurement *m) {
     json_object_set_new(object, "workspace_bytes", json_integer((json_int_t)m->workspace_bytes));
     json_object_set_new(object, "threads", json_integer(m->threads));
     json_object_set_new(object, "runs", json_integer(m->runs));
+    json_object_set_new(object, "bytes", json_integer(m->bytes_moved));
     json_object_set_new(object, "inputs", json_inputs(out->arena, m));
     if (m->launches) {
         json_object_set_new(object, "peak_gflops", json_real(1e-9 * m->peak_flops));

@@ -11,6 +11,7 @@ typedef struct Measurement {
     double median_ms, min_ms, compile_ms;
     bool was_cached;
     size_t workspace_bytes;
+    int64_t bytes_moved;
     pgc_profile_entry *launches; /* one a kernel, with its median time; NULL without --profile */
     double peak_flops;
 } Measurement;

@@ -11,7 +11,7 @@ from oracle.arrays import Array, load_numbered
 from oracle.reference import run_command
 from oracle.training.routes import Exported, Route
 from oracle.training.tasks import LABEL
-from oracle.training.trace import STEPS, Trace, batches
+from oracle.training.trace import Trace, batches
 
 DTYPES = {"F32": "f4", "F64": "f8", "I64": "i8"}
 
@@ -55,22 +55,30 @@ def first_gradients(
     return route.as_fetched({name: found[name] for name in names if name in found})
 
 
+def pgc_losses(
+    pgc: Path, arguments: list[str], steps: list[dict[str, Array]], label_flag: bool = False
+) -> Array:
+    """Trains for one step on each batch."""
+    data = {name: np.concatenate([batch[name] for batch in steps]) for name in steps[0]}
+    rows = len(next(iter(steps[0].values())))
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [*arguments, *saved_inputs(Path(scratch), data, label_flag)]
+        command += [f"--batch={rows}", f"--steps={len(steps)}", "--no-shuffle", "--json"]
+        said = run_command([pgc, "train", *command], "pgc train")
+    return np.array(json.loads(said)["losses"], "f8")
+
+
 def pgc_trace(pgc: Path, flags: list[str], route: Route, names: list[str], wide: bool) -> Trace:
     """`names` are those of the gradients."""
-    problem, steps = route.problem, batches(route.problem, wide)
-    data = {name: np.concatenate([batch[name] for batch in steps]) for name in steps[0]}
+    problem = route.problem
     with tempfile.TemporaryDirectory() as scratch:
         checkpoint = Path(scratch) / "state.safetensors"
-        command = [
-            *route.step(wide),
-            *saved_inputs(Path(scratch), data, isinstance(route, Exported)),
-        ]
-        command += [f"--batch={problem.shape[0]}", f"--steps={STEPS}", "--no-shuffle", "--json"]
-        said = run_command([pgc, "train", *command, f"--save={checkpoint}", *flags], "pgc train")
+        arguments = [*route.step(wide), f"--save={checkpoint}", *flags]
+        losses = pgc_losses(pgc, arguments, batches(problem, wide), isinstance(route, Exported))
         state = read_safetensors(checkpoint)
     return {
         "gradients": first_gradients(pgc, flags, route, names, wide),
-        "losses": {problem.loss: np.array(json.loads(said)["losses"], "f8")},
+        "losses": {problem.loss: losses},
         "parameters": state,
         "statistics": state,
     }
