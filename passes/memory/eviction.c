@@ -103,7 +103,9 @@ static void make_room(Player *p, int64_t bytes) {
     if (p->used + bytes <= p->rules.limit) return;
     for (int i = p->held.count - 1; i >= 0; i--)
         if (!p->held.items[i]->locks && last_use(p->held.items[i]) < p->now) drop(p, i);
-    while (p->used + bytes > p->rules.limit && p->repeats < p->rules.most_repeats && drop_cheapest(p)) {}
+    while (p->used + bytes > p->rules.limit && p->repeats < p->rules.most_repeats &&
+           drop_cheapest(p)) {
+    }
 }
 
 /* ---- Playing ---- */

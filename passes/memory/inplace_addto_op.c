@@ -10,17 +10,21 @@ typedef struct Accumulation {
 typedef struct Adder {
     PassContext *context;
     Builder *b;
-    Op *sum;        /* the kernel at hand */
-    VEC(int) times; /* by op id; they never fall along a block */
+    Op *sum;    /* the kernel at hand */
+    Map *times; /* by op id; they never fall along a block */
     VEC(Accumulation) made;
 } Adder;
 
-static void set_time(Adder *a, const Op *op, int time) {
-    while (a->times.count <= op_id(op)) VEC_PUSH(pass_scratch(a->context), &a->times, 0);
-    a->times.items[op_id(op)] = time;
+static void set_time(const Adder *a, const Op *op, int time) {
+    *map_slot(a->times, &(int){op_id(op)}, sizeof(int)) =
+        arena_copy(pass_scratch(a->context), &time, sizeof time);
 }
 
-static int time_of(const Adder *a, const Op *op) { return op ? a->times.items[op_id(op)] : 0; }
+/* 0 for NULL, the maker of an input. */
+static int time_of(const Adder *a, const Op *op) {
+    const int *time = op ? map_find(a->times, &(int){op_id(op)}, sizeof(int)) : NULL;
+    return time ? *time : 0;
+}
 
 /* ---- The pattern ---- */
 
@@ -214,7 +218,7 @@ static void tie_totals(const Adder *a, const Function *function) {
 /* It drops the plan itself: `pass_changed` would drop the new ties with it. */
 static void accumulate_sums(PassContext *context, Function *function) {
     if (!expect_kernels(context, function)) return;
-    Adder a = {context, pass_builder(context)};
+    Adder a = {context, pass_builder(context), .times = map_create(pass_scratch(context))};
     int time = 0;
     FOR_EACH_NESTED_OP (op, function) set_time(&a, op, ++time);
     FOR_EACH_NESTED_OP (op, function) {

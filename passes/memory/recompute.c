@@ -59,12 +59,14 @@ static void fit_budget(PassContext *context, Function *function) {
         return;
     }
     if (has_open_sizes(function)) {
-        diag_error(diag, "the workspace of '%s' depends on open sizes; fix them with --shape", name);
+        diag_error(diag, "the workspace of '%s' depends on open sizes; fix them with --shape",
+                   name);
         return;
     }
     int64_t flops = flops_of(function), size = shrink(context, function, budget);
     if (size > budget)
-        diag_error(diag, "cannot fit the workspace of '%s' into %" PRId64 " bytes; try a larger budget",
+        diag_error(diag,
+                   "cannot fit the workspace of '%s' into %" PRId64 " bytes; try a larger budget",
                    name, budget);
     pass_count(context, "workspace bytes", size);
     pass_count(context, "added flops", flops_of(function) - flops);
