@@ -16,8 +16,16 @@ static bool holds_failure(Builder *b, const Op *op) {
     return false;
 }
 
+/* An output of a found size may turn out not to fit the caller's buffer. */
+static bool delivers_found_size(const Op *end) {
+    for (int i = 0; !block_owner(op_parent(end)) && i < op_operand_count(end); i++)
+        if (value_has_found_size(op_operand(end, i))) return true;
+    return false;
+}
+
 bool op_can_fail(Builder *b, const Op *op) {
-    if (op_is(op, "param") || op_is(op, "store") || op_is(op, "return")) return false;
+    if (op_is(op, "return")) return delivers_found_size(op);
+    if (op_is(op, "param") || op_is(op, "store")) return false;
     if (op_is(op, "check") || op_is(op, "expect") || op_is(op, "bind_size")) return true;
     if (op_class(op) == CLASS_COMPOSITE) return true;
     if (op_class(op) == CLASS_C_KERNEL && !op_def(op)->never_fails) return true;

@@ -25,7 +25,7 @@ static const char *const forms[] = {
     "%t = reshape %a {shape = [361]}\n%u = neg %t\n%r = reshape %u {shape = [19, 19]}",
     "%t = reshape %a {shape = [1, 19, 19]}\n%u = matmul %t, %b\n%r = reshape %u {shape = [19, 19]}",
     "%t = reduce_sum %a {axes = [0]}\n%r = sub %b, %t",
-    "%t = reduce_max %a {axes=[1]}\n%u = sub %a, %t\n%w = reduce_sum %u {axes=[1]}\n%r = xor %u, %w",
+    "%t=reduce_max %a {axes=[1]}\n%u=sub %a, %t\n%w=reduce_sum %u {axes=[1]}\n%r=xor %u, %w",
 };
 /* It fails on one of the inputs below. */
 static const char check_form[] = "%t = ne %x, 7\n%r = check %a, %t {message = \"found 7\"}";
