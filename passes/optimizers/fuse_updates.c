@@ -89,15 +89,43 @@ static Value *owners(const Fusion *f) {
 
 /* ---- The op ---- */
 
+/* The `mul` by one number that makes the gradient, and nothing else; or NULL. */
+static Op *scaling(const Update *update) {
+    const Value *gradient = op_operand(update->op, UPDATE_GRAD);
+    Op *mul = value_has_one_use(gradient) ? value_op_if(gradient, "mul") : NULL;
+    bool scales = mul && type_equal(value_type(op_operand(mul, 0)), value_type(gradient)) &&
+                  dim_is(dims_product(value_shape(op_operand(mul, 1))), 1);
+    return scales ? mul : NULL;
+}
+
+/* Clipping scales all gradients alike. That is left to the update, or it would take a kernel for
+ * each. */
+static Value *gradient_matrix(const Fusion *f) {
+    const Op *first = scaling(&f->group->items[0]);
+    Value *factor = first ? op_operand(first, 1) : NULL;
+    for (int i = 0; factor && i < f->group->count; i++) {
+        const Op *mul = scaling(&f->group->items[i]);
+        if (!mul || op_operand(mul, 1) != factor) factor = NULL;
+    }
+    for (int i = 0; factor && i < f->group->count; i++) {
+        Op *mul = scaling(&f->group->items[i]);
+        value_replace(op_result(mul, 0), op_operand(mul, 0));
+        op_erase(mul);
+    }
+    Value *all = coalesce_gradients(f->context, f->group);
+    all = ir_reshape(f->b, all, tensor_type(param_tensor(f->wholes[0])).shape);
+    return factor ? ir_mul(f->b, all, ir_reshape(f->b, factor, (Dims){0})) : all;
+}
+
 static bool is_column(const Value *numbers) {
     return numbers && !dim_is(dims_product(value_shape(numbers)), 1);
 }
 
-static Op *build_update(const Fusion *f, Value *gradients) {
+static Op *build_update(const Fusion *f) {
     int required = op_operand_count(f->first);
     Value **operands = NEW_ARRAY(f->scratch, Value *, required + 2);
     for (int i = 0; i < op_result_count(f->first); i++) operands[operand_for(i)] = old_value(f, i);
-    operands[UPDATE_GRAD] = ir_reshape(f->b, gradients, value_shape(operands[UPDATE_PARAM]));
+    operands[UPDATE_GRAD] = gradient_matrix(f);
     operands[UPDATE_RATE] = numbers(f, UPDATE_RATE, f->dtype);
     Value *decay = operands[required + 1] = decays(f);
     bool differ = decay || is_column(operands[UPDATE_RATE]);
@@ -129,10 +157,8 @@ static void fuse_group(PassContext *context, const Group *group, Op *end) {
                 group,   first, value_dtype(op_result(first, 0)) == F64 ? F64 : F32};
     for (int i = 0; i < stores; i++) f.wholes[i] = coalesce_state(&f, i);
     builder_insert_before(b, end);
-    builder_set_origin(b, (Origin){"coalesce_tensor"});
-    Value *gradients = coalesce_gradients(context, group);
     builder_set_origin(b, (Origin){op_name(first), param_name(f.wholes[0])});
-    const Op *fused = build_update(&f, gradients);
+    const Op *fused = build_update(&f);
     if (!fused) return;
     for (int i = 0; i < stores; i++) store_result(&f, f.wholes[i], op_result(fused, i));
     for (int i = 0; i < group->count; i++)

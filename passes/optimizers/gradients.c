@@ -26,6 +26,8 @@ static Value *flat_gradient(Builder *b, const Update *update) {
 
 Value *coalesce_gradients(PassContext *context, const Group *group) {
     Builder *b = pass_builder(context);
+    Origin origin = builder_origin(b);
+    builder_set_origin(b, (Origin){"coalesce_tensor"});
     VEC(Value *) parts = {0};
     for (int i = 0; i < group->count; i++) {
         Value *gradient = flat_gradient(b, &group->items[i]);
@@ -35,8 +37,10 @@ Value *coalesce_gradients(PassContext *context, const Group *group) {
         Value *zeros = ir_full(b, (Type){value_dtype(gradient), DIMS(gap)}, 0);
         VEC_PUSH(pass_scratch(context), &parts, zeros);
     }
-    return ir_op(b, "concat", (Values){parts.items, parts.count},
-                 ATTRS(attr_int("axis", 0), attr_bool("coalesce", true)));
+    Value *all = ir_op(b, "concat", (Values){parts.items, parts.count},
+                       ATTRS(attr_int("axis", 0), attr_bool("coalesce", true)));
+    builder_set_origin(b, origin);
+    return all;
 }
 
 /* ---- The pass ---- */
@@ -53,7 +57,6 @@ static void move_update(const Update *update, Op *position) {
 static void read_from_one_buffer(PassContext *context, const Group *group, Op *end) {
     Builder *b = pass_builder(context);
     builder_insert_before(b, end);
-    builder_set_origin(b, (Origin){"coalesce_tensor"});
     Value *all = coalesce_gradients(context, group);
     Dim start = dim_of(0);
     for (int i = 0; i < group->count; i++) {

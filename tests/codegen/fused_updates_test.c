@@ -70,11 +70,14 @@ static void write_update(Writer *w, const Kind *kind, int index) {
     const char *name = arena_printf(arena, "%s%d", kind->op, index);
     int others = kind->moments + kind->powers;
     write_gradient(w, name, member);
+    bool clips = kind->moments == 1; /* one optimizer scales all its gradients alike */
+    if (clips) text_printf(&w->step, "%%%s.clipped = mul %%%s.grad, %%shift\n", name, name);
     if (member->rate != 1)
         text_printf(&w->step, "%%%s.rate = mul %%rate, %g\n", name, member->rate);
     text_printf(&w->step, "%%%s", name);
     for (int i = 0; i < others; i++) text_printf(&w->step, ", %%%s.%d", name, i);
-    text_printf(&w->step, " = %s @%s, %%%s.grad, %%%s", kind->op, name, name,
+    text_printf(&w->step, " = %s @%s, %%%s.%s, %%%s", kind->op, name, name,
+                clips ? "clipped" : "grad",
                 member->rate == 1 ? "rate" : arena_printf(arena, "%s.rate", name));
     for (int i = 0; i < others; i++) text_printf(&w->step, ", @%s.%d", name, i);
     if (kind->attrs)

@@ -41,6 +41,11 @@ test(
 )
 
 filecheck_tests += files(
+  'optimizers/coalesced.pgir',
+  'optimizers/exported.pgir',
+  'optimizers/fuse_updates.pgir',
+  'optimizers/left_alone.pgir',
+  'schedule/runtime_context_cache.pgir',
   'training/step.pgir',
   'training/train_mode.pgir',
   'training/trainable.pgir',
