@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "passes/manager/manager.h"
 #include "tests/codegen/session.h"
 
 #define FUSIONS "coalesce_grad_tensor, fuse_adam_op, fuse_sgd_op, fuse_momentum_op"
@@ -194,6 +195,27 @@ static void agree_when_nothing_is_in_place(void **state) {
     compare_compiled(*state, (Case){"f32"}, "prim_decompose, fusion_group");
 }
 
+static void double_at_start(PassContext *context, Program *program) {
+    Builder *b = pass_builder(context);
+    const Param *whole = param_whole(program_find_param(program, "sgd1"));
+    builder_insert_before(b, block_last(function_body(program_find_function(program, "init"))));
+    ir_store(b, whole, ir_binary_number(b, "mul", ir_param(b, whole), 2));
+    pass_changed(context);
+}
+
+static void what_a_pass_adds_to_init_runs_once(void **state) {
+    Program *program = fused_program(*state, (Case){"f32", .skips = true});
+    Pass pass = {.name = "double", .run_on_program = double_at_start};
+    Diag diag = {0};
+    assert_true(run_step((Step){&pass, NULL}, program, NULL, &diag));
+    Session *s = open_session(*state, program, "default");
+    for (int i = 0; i < 2; i++) {
+        assert_state_is(s, "sgd1", "f32[10] 1");
+        assert_state_is(s, "sgd2", "f32[17] 1.5");
+        assert_int_equal(session_call(s, "step", "f32[] -1"), PGC_OK); /* which is skipped */
+    }
+}
+
 /* ---- Interpreted ---- */
 
 static InterpreterState *interpret_steps(Arena *arena, Program *program, Case c) {
@@ -233,6 +255,7 @@ int main(void) {
         ARENA_TEST(agree_in_f32),
         ARENA_TEST(agree_in_f64_with_skipped_steps),
         ARENA_TEST(agree_when_nothing_is_in_place),
+        ARENA_TEST(what_a_pass_adds_to_init_runs_once),
         ARENA_TEST(agree_in_the_interpreter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

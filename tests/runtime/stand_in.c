@@ -49,7 +49,7 @@ static void plan_prepare(const int64_t *sizes, int64_t *plan) {
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is a HostFunction */
-static void host_prepare(void *context, int64_t *sizes, const int64_t *plan, void *const *params,
+static void host_prepare(void *context, int64_t *sizes, int64_t *plan, void *const *params,
                          void *const *inputs, void *const *outputs, void *workspace) {
     (void)context, (void)sizes, (void)plan, (void)inputs, (void)workspace;
     const float *scale = params[SCALE];
