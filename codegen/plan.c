@@ -8,8 +8,8 @@ static void record_offsets(Plan *plan, const Buffer *buffer, Inst *offset) {
     LoopFunction *f = plan->function;
     int first = plan->offset_slots[value_id(buffer->value)] = plan->length++;
     loop_store_item(f, plan->slots, first, offset);
-    for (int i = 0; i < buffer->lodgers.count; i++) {
-        Lodger lodger = buffer->lodgers.items[i];
+    for (int i = 0; i < buffer_lodgers(buffer).count; i++) {
+        Lodger lodger = buffer_lodgers(buffer).items[i];
         int slot = plan->offset_slots[value_id(lodger.value)] =
             lodger.offset ? plan->length++ : first;
         if (lodger.offset)

@@ -78,6 +78,8 @@ typedef struct Lodger {
     int64_t offset;
 } Lodger;
 
+typedef VEC(Lodger) Lodgers;
+
 /* A value in the workspace, and the first and last op that touch it. */
 typedef struct Buffer {
     Value *value;
@@ -86,8 +88,6 @@ typedef struct Buffer {
     int64_t offset; /* as planned */
     /* Set by `stack_buffers`: those that lie directly beneath it at some time of its life. */
     VEC(struct Buffer *) beneath;
-    /* The operands that it holds, and the results that overwrite it; its times cover them. */
-    VEC(Lodger) lodgers;
 } Buffer;
 
 typedef VEC(Buffer *) Buffers;
@@ -95,6 +95,9 @@ typedef VEC(Buffer *) Buffers;
 /* The values in the function's workspace, in order. A time is an op's position in
  * FOR_EACH_NESTED_OP. */
 Buffers function_buffers(Arena *arena, const Function *function);
+/* For one of those: the operands that it holds, and the results that overwrite it. Its times cover
+ * theirs. */
+Lodgers buffer_lodgers(const Buffer *buffer);
 /* What it would take there: aligned, at the typical sizes. */
 int64_t value_buffer_size(const Value *value);
 /* The largest sum of the sizes of those that are alive together. No plan can take less. */

@@ -31,6 +31,14 @@ static int64_t planned_offset(const Value *value) {
     return op_ints(value_op(value), "offsets").at[value_index(value)];
 }
 
+/* A Buffer's size is part of the plugin ABI, so what has been added lies behind it. */
+typedef struct House {
+    Buffer buffer;
+    Lodgers lodgers;
+} House;
+
+Lodgers buffer_lodgers(const Buffer *buffer) { return ((const House *)buffer)->lodgers; }
+
 typedef struct Lifetimes {
     Arena *arena;
     Buffer **by_value;
@@ -45,10 +53,11 @@ static void touch(const Lifetimes *l, const Value *value) {
 /* The buffer of a held operand becomes part of `buffer`, and is left without a value. */
 static void absorb(const Lifetimes *l, Buffer *buffer, Buffer *held, int64_t offset) {
     if (held->first < buffer->first) buffer->first = held->first;
-    VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){held->value, offset});
-    for (int i = 0; i < held->lodgers.count; i++) {
-        Lodger lodger = held->lodgers.items[i];
-        VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){lodger.value, offset + lodger.offset});
+    VEC_PUSH(l->arena, &((House *)buffer)->lodgers, (Lodger){held->value, offset});
+    for (int i = 0; i < buffer_lodgers(held).count; i++) {
+        Lodger lodger = buffer_lodgers(held).items[i];
+        VEC_PUSH(l->arena, &((House *)buffer)->lodgers,
+                 (Lodger){lodger.value, offset + lodger.offset});
     }
     held->value = NULL;
 }
@@ -58,9 +67,9 @@ static void define(Lifetimes *l, Value *value) {
     Buffer *buffer =
         tie == NOT_TIED ? NULL : l->by_value[value_id(op_operand(value_op(value), tie))];
     if (buffer) {
-        VEC_PUSH(l->arena, &buffer->lodgers, (Lodger){value, 0});
+        VEC_PUSH(l->arena, &((House *)buffer)->lodgers, (Lodger){value, 0});
     } else {
-        buffer = NEW(l->arena, Buffer);
+        buffer = &NEW(l->arena, House)->buffer;
         *buffer = (Buffer){value, l->position, l->position, value_buffer_size(value),
                            planned_offset(value)};
         VEC_PUSH(l->arena, &l->buffers, buffer);
@@ -179,8 +188,8 @@ static bool verify_buffer(Arena *arena, const Buffer *buffer, Diag *diag) {
     if (buffer->offset < 0 || buffer->offset > INT64_MAX / 2 || buffer->offset % BUFFER_ALIGNMENT)
         return diag_error(diag, "memory plan: %s: expected a multiple of %d",
                           describe(arena, buffer), BUFFER_ALIGNMENT);
-    for (int i = 0; i < buffer->lodgers.count; i++) {
-        Lodger lodger = buffer->lodgers.items[i];
+    for (int i = 0; i < buffer_lodgers(buffer).count; i++) {
+        Lodger lodger = buffer_lodgers(buffer).items[i];
         if (planned_offset(lodger.value) != buffer->offset + lodger.offset)
             return diag_error(
                 diag,

@@ -68,9 +68,11 @@ static bool keeps_threads_busy(const Op *reduction, const Op *map) {
     return dim_typical(dims_product(rows)) >= (int64_t)ENOUGH_TASKS * (across ? TASK_COLUMNS : 1);
 }
 
+/* It stops counting at a size that is too large. */
 static int body_size(const Op *kernel) {
     int size = 0;
-    FOR_EACH_OP (op, op_body(kernel)) size++;
+    for (const Op *op = block_first(op_body(kernel)); op && size <= LARGEST_BODY; op = op_next(op))
+        size++;
     return size;
 }
 
@@ -218,7 +220,7 @@ void merge_kernels(PassContext *context, Function *function, Scope scope, int fi
     int time = 0;
     FOR_EACH_NESTED_OP (op, function) *time_of(&m, op) = is_param(op) ? time : ++time;
     FOR_EACH_NESTED_OP (op, function) {
-        if (!op_is(op, "fused") || op_id(op) < first_new) continue;
+        if (!op_is(op, "fused") || op_id(op) < first_new || body_size(op) > LARGEST_BODY) continue;
         Op *kernel = op;
         for (Op *joint; (joint = merge_once(&m, kernel));) kernel = joint;
         for (int i = 0; i < op_operand_count(kernel); i++)

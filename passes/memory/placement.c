@@ -109,8 +109,8 @@ void record_offsets(const Function *function, Buffers buffers) {
     for (int i = 0; i < buffers.count; i++) {
         const Buffer *buffer = buffers.items[i];
         record_offset(buffer->value, buffer->offset);
-        for (int j = 0; j < buffer->lodgers.count; j++) {
-            Lodger lodger = buffer->lodgers.items[j];
+        for (int j = 0; j < buffer_lodgers(buffer).count; j++) {
+            Lodger lodger = buffer_lodgers(buffer).items[j];
             record_offset(lodger.value, buffer->offset + lodger.offset);
         }
     }
