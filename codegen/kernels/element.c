@@ -161,12 +161,30 @@ const Value *kernel_result(const KernelBuilder *k, int number) {
     return op_operand(block_last(op_body(k->fused)), number);
 }
 
+/* A result with an element for each row may have its axes of size 1 elsewhere than a reduction. */
+static Dims result_index(const KernelBuilder *k, int number, Dims index) {
+    Dims shape = value_shape(kernel_result(k, number));
+    Dims rows = k->anchor ? value_shape(op_result(k->anchor, 0)) : shape;
+    if (dims_equal(shape, rows) || !dims_are_alike(shape, rows)) return index;
+    Dims own = dims_repeat(shape.count, dim_of(0));
+    for (int axis = 0, from = 0; axis < shape.count; axis++) {
+        if (dim_is(shape.at[axis], 1)) continue;
+        while (dim_is(rows.at[from], 1)) from++;
+        own.at[axis] = index.at[from++];
+    }
+    return own;
+}
+
 void kernel_store_results(KernelBuilder *k, Ints numbers, Dims index) {
     Inst *elements[MOST_KERNEL_RESULTS];
-    for (int i = 0; i < numbers.count; i++)
-        elements[i] = kernel_pull(k, kernel_result(k, (int)numbers.at[i]), index);
-    for (int i = 0; i < numbers.count; i++)
-        kernel_store_result(k, (int)numbers.at[i], index, elements[i]);
+    for (int i = 0; i < numbers.count; i++) {
+        int number = (int)numbers.at[i];
+        elements[i] = kernel_pull(k, kernel_result(k, number), result_index(k, number, index));
+    }
+    for (int i = 0; i < numbers.count; i++) {
+        int number = (int)numbers.at[i];
+        kernel_store_result(k, number, result_index(k, number, index), elements[i]);
+    }
 }
 
 void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element) {

@@ -121,7 +121,8 @@ static void emit_round(const Round *r, Dims index) {
 }
 
 static bool is_one_per_row(const KernelBuilder *k, int result) {
-    return dims_equal(value_shape(kernel_result(k, result)), value_shape(op_result(k->anchor, 0)));
+    return dims_are_alike(value_shape(kernel_result(k, result)),
+                          value_shape(op_result(k->anchor, 0)));
 }
 
 /* False if nothing is left for a round of this number. */

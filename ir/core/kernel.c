@@ -80,6 +80,15 @@ bool value_is_stretched(const Value *operand, const Value *result) {
     return false;
 }
 
+static Dims squeezed(Dims shape) {
+    Dims rest = {0};
+    for (int i = 0; i < shape.count; i++)
+        if (!dim_is(shape.at[i], 1)) rest.at[rest.count++] = shape.at[i];
+    return rest;
+}
+
+bool dims_are_alike(Dims a, Dims b) { return dims_equal(squeezed(a), squeezed(b)); }
+
 bool op_is_depthwise_conv(const Op *op) {
     if (!op_is(op, "conv")) return false;
     const Value *filter = op_operand(op, 1);

@@ -42,6 +42,9 @@ bool op_can_be_in_kernel(const Op *op);
 /* Whether an elementwise op that makes `result` reads elements of `operand` more than once. */
 bool value_is_stretched(const Value *operand, const Value *result);
 
+/* Whether the shapes are equal but for axes of size 1. */
+bool dims_are_alike(Dims a, Dims b);
+
 /* The one test of what may be a kernel, for every fusion policy: what is wrong, or NULL. */
 enum { DEEPEST_KERNEL = 128, MOST_KERNEL_RESULTS = MAX_RANK };
 const char *kernel_problem(Arena *arena, const Block *body);

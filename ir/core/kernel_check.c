@@ -3,7 +3,9 @@
  *   - at most one anchor, or else reductions of one shape over the same axes;
  *   - after an anchor, only elementwise ops that read it at their own index; after a concat, none;
  *     after a reduction, also those that repeat it along the reduced axes, and more reductions;
- *   - results of one shape, the anchor's; with reductions, also of their operands' shape;
+ *     and reshapes that only add or drop axes of size 1, of values with one element for each row;
+ *   - results of one shape, the anchor's; with reductions, also of their operands' shape, and
+ *     of those that such reshapes give;
  *   - annotations within what a back end can build. */
 #include "ir/core/in_place.h"
 #include "ir/support/map.h"
@@ -33,16 +35,30 @@ static bool shares_loops(const Op *op, const Op *anchor) {
                             same_shape(op_result(op, 0), op_result(anchor, 0)));
 }
 
-/* Whether the anchor's loops visit each element of `value` once. */
-static bool lies_in_loops(const Value *value, const Op *anchor) {
+static bool is_one_per_row(const Value *value, const Op *anchor) {
+    return reduces(anchor) && dims_are_alike(value_shape(value), value_shape(op_result(anchor, 0)));
+}
+
+/* Whether `value` has one of the anchor's own shapes. */
+static bool lines_up(const Value *value, const Op *anchor) {
     return same_shape(value, op_result(anchor, 0)) ||
            (reduces(anchor) && same_shape(value, op_operand(anchor, 0)));
 }
 
-static bool may_follow(const Op *op, const Op *anchor) {
+/* Whether the anchor's loops visit each element of `value` once. */
+static bool lies_in_loops(const Value *value, const Op *anchor) {
+    return lines_up(value, anchor) || is_one_per_row(value, anchor);
+}
+
+/* `operand` follows the anchor. Reshaped, it could be repeated along other axes than its row. */
+static bool may_follow(const Op *op, const Value *operand, const Op *anchor) {
     if (reduces(op)) return true;
-    return !op_is(anchor, "concat") && op_class(op) == CLASS_ELEMENTWISE &&
-           lies_in_loops(op_result(op, 0), anchor);
+    const Value *result = op_result(op, 0);
+    bool maps = op_class(op) == CLASS_ELEMENTWISE;
+    if (is_one_per_row(operand, anchor) && is_one_per_row(result, anchor))
+        return maps || op_is(op, "reshape");
+    return maps && !op_is(anchor, "concat") && lines_up(operand, anchor) &&
+           lines_up(result, anchor);
 }
 
 static const char *problem_with(const Op *op, const Op *anchor, const Map *reaches, Reach *reach) {
@@ -54,7 +70,7 @@ static const char *problem_with(const Op *op, const Op *anchor, const Map *reach
         if (operand.depth >= reach->depth) reach->depth = operand.depth + 1;
         if (!operand.follows_anchor) continue;
         reach->follows_anchor = true;
-        if (!may_follow(op, anchor)) return "cannot be part of an epilogue";
+        if (!may_follow(op, op_operand(op, i), anchor)) return "cannot be part of an epilogue";
     }
     return reach->depth > DEEPEST_KERNEL ? "ends too long a chain" : NULL;
 }

@@ -138,7 +138,10 @@ static bool is_recomputed(const Grouping *g, const Op *op, Offer offer) {
     if (is_own && offer.takes_chain && op_origin(op).op &&
         !strcmp(op_origin(op).op, RELU_DEPTHWISE_CONV))
         return true;
-    return offer.apart >= ROOM_MAPS && length <= SHORT_CHAIN && (is_own || g->scope == SCOPE_ALL);
+    if (length > SHORT_CHAIN) return false;
+    if (g->scope == SCOPE_SOURCE) return is_own && offer.apart >= ROOM_MAPS;
+    /* As a prologue it is computed several times, and in an epilogue only once. */
+    return offer.apart >= ROOM_MAPS || (offer.takes_chain && !g->in_epilogue[op_id(op)]);
 }
 
 /* A number for each row of a map, from a short table: that costs less than storing them all. */

@@ -50,7 +50,9 @@ static bool reads_at_own_index(const Merging *m, const Op *first, const Op *seco
     FOR_EACH_OP (op, op_body(second)) {
         for (int i = 0; op_result_count(op) && i < op_operand_count(op); i++) {
             if (!*by_value(follows, op_operand(op, i)) || op_class(op) == CLASS_REDUCE) continue;
-            if (op_class(op) != CLASS_ELEMENTWISE ||
+            bool maps =
+                op_class(op) == CLASS_ELEMENTWISE || (op_is(op, "reshape") && reduces(first));
+            if (!maps ||
                 (value_is_stretched(op_operand(op, i), op_result(op, 0)) && !reduces(first)))
                 return false;
             *by_value(follows, op_result(op, 0)) = follows;
@@ -62,7 +64,7 @@ static bool reads_at_own_index(const Merging *m, const Op *first, const Op *seco
 /* A map that joins a reduction is shared among threads only by rows. */
 static bool keeps_threads_busy(const Op *reduction, const Op *map) {
     Dims rows = value_shape(op_result(kernel_anchor(reduction), 0));
-    if (dims_equal(domain(map), rows) || dim_typical(dims_product(domain(map))) <= SMALL)
+    if (dims_are_alike(domain(map), rows) || dim_typical(dims_product(domain(map))) <= SMALL)
         return true;
     bool across = !dim_is(rows.at[rows.count - 1], 1);
     return dim_typical(dims_product(rows)) >= (int64_t)ENOUGH_TASKS * (across ? TASK_COLUMNS : 1);

@@ -19,6 +19,7 @@ typedef struct Region {
     Map *is_member; /* by op id */
     int count;
     Op *any;
+    bool is_backward;
     Ops members, displaced; /* in order; the second lie among the first, and need their results */
 } Region;
 
@@ -37,18 +38,22 @@ static Ops *ops_from(const Fusing *f, Origin origin) {
     return *slot;
 }
 
+static void add_member(Region *r, Op *op) {
+    mark(r->is_member, op);
+    r->any = op;
+    r->count++;
+}
+
 static void add_members(Region *r, const Ops *ops, const Region *taken) {
     for (int i = 0; i < ops->count && r->count <= LONGEST_SPAN; i++) {
         Op *op = ops->items[i];
-        if (!op_parent(op) || is_in(r->is_member, op) || is_in(taken->is_member, op)) continue;
-        mark(r->is_member, op);
-        r->any = op;
-        r->count++;
+        if (op_parent(op) && !is_in(r->is_member, op) && !is_in(taken->is_member, op))
+            add_member(r, op);
     }
 }
 
 static Region gradients_of(const Fusing *f, const Match *m, const Region *forward) {
-    Region r = {map_create(f->arena)};
+    Region r = {map_create(f->arena), .is_backward = true};
     for (int i = 0; i < m->ops.count; i++) {
         const Op *op = m->ops.items[i];
         add_members(&r, ops_from(f, origin_of_gradient(f->arena, op_origin(op))), forward);
@@ -88,6 +93,12 @@ static Op *first_member(const Region *r) {
     return first;
 }
 
+/* Where gradients meet, their sum has an origin of its own. */
+static bool sums_members(const Region *r, const Op *op) {
+    return r->is_backward && op_is(op, "add") && is_in(r->is_member, value_op(op_operand(op, 0))) &&
+           is_in(r->is_member, value_op(op_operand(op, 1)));
+}
+
 /* Fills in the lists. Returns what stands in the way, or NULL. */
 static const char *line_up(const Fusing *f, Region *r) {
     Map *is_displaced = map_create(f->arena);
@@ -95,6 +106,7 @@ static const char *line_up(const Fusing *f, Region *r) {
     Op *op = first_member(r);
     for (int i = 0; r->members.count < r->count; i++, op = op_next(op)) {
         if (!op || i == LONGEST_SPAN) return "its ops lie too far apart";
+        if (!is_in(r->is_member, op) && sums_members(r, op)) add_member(r, op);
         if (is_in(r->is_member, op)) {
             if (reads_any(op, is_displaced)) return "another op must run in the middle of it";
             VEC_PUSH(f->arena, &r->members, op);

@@ -67,17 +67,20 @@ static Value *convert_sliding_op(Builder *b, const Op *op) {
 static Attr permute_attr(Attr attr, int rank) {
     Ints perm = to_channels_last(rank), place = to_channels_first(rank), old = attr.ints;
     if (attr.kind == ATTR_INT) attr.integer = place.at[attr.integer];
-    if (attr.kind == ATTR_DIMS) attr.dims = dims_permute(attr.dims, perm);
+    if (attr.kind == ATTR_DIMS && attr.dims.count == rank)
+        attr.dims = dims_permute(attr.dims, perm);
     for (int i = 0; attr.kind == ATTR_INTS && i < old.count; i++)
         attr.ints.at[i] = !strcmp(attr.name, "axes") ? place.at[old.at[i]] : old.at[perm.at[i]];
     return attr;
 }
 
+static bool gathers(const Op *op) { return op_is(op, "gather") || op_is(op, "gather_grad"); }
+
 /* How many of the op's first operands would change layout with it; 0 if it cannot. */
 static int carried_operands(const Op *op) {
     if (op_class(op) == CLASS_ELEMENTWISE || op_is(op, "concat")) return op_operand_count(op);
     if (op_is(op, "slice") || op_is(op, "pad")) return 1;
-    bool resizes = op_is(op, "gather") && value_rank(op_operand(op, 1)) == 1;
+    bool resizes = gathers(op) && value_rank(op_operand(op, 1)) == 1;
     return (resizes || op_class(op) == CLASS_REDUCE) && !has_few_channels(op_operand(op, 0));
 }
 
@@ -110,12 +113,23 @@ static bool regroups_pixels(const Op *op) {
            dims_equal(dims_slice(from, 0, 2), dims_slice(to, 0, 2));
 }
 
+/* As conv_transpose does when one conv has computed all its phases. */
+static bool spreads_channels_over_pixels(const Op *op) {
+    const Op *turn = op_is(op, "reshape") ? value_op_if(op_operand(op, 0), "transpose") : NULL;
+    const Op *split = turn ? value_op_if(op_operand(turn, 0), "reshape") : NULL;
+    if (!split || !channels_last_source(op_operand(split, 0))) return false;
+    const Value *from = op_operand(split, 0), *to = op_result(op, 0);
+    return value_rank(from) == value_rank(to) && !has_few_channels(to) &&
+           dim_equal(value_dim(from, 0), value_dim(to, 0)) &&
+           dim_proves_lt(value_dim(to, 1), value_dim(from, 1));
+}
+
 static void explain_stop(PassContext *context, const Op *op) {
     if (!op_operand_count(op) || !channels_last_source(op_operand(op, 0))) return;
     const char *reason = "it depends on the order of the axes";
     if (op_class(op) == CLASS_COMPOSITE)
         reason = "it is a composite; run prim_decompose first";
-    else if (op_class(op) == CLASS_REDUCE || op_is(op, "gather"))
+    else if (op_class(op) == CLASS_REDUCE || gathers(op))
         reason = has_few_channels(op_operand(op, 0)) ? "it has too few channels to fill a vector"
                                                      : reason;
     pass_missed(context, op, "channels go first again before it: %s", reason);
@@ -135,6 +149,11 @@ static Value *convert(PassContext *context, const Op *op) {
         Dims shape = value_shape(op_result(op, 0));
         return ir_reshape(pass_builder(context), channels_last_source(op_operand(op, 0)),
                           dims_permute(shape, to_channels_last(shape.count)));
+    }
+    if (spreads_channels_over_pixels(op) && pass_may_rewrite(context, op, "carry")) {
+        Dims shape = value_shape(op_result(op, 0));
+        Value *spread = ir_reshape(pass_builder(context), op_operand(op, 0), shape);
+        return as_channels_last(pass_builder(context), spread, shape.count);
     }
     explain_stop(context, op);
     return NULL;

@@ -10,10 +10,10 @@ enum { SEEDS = 120, ORDERS = 3, LONGEST_ORDER = 12, FEWEST_REWRITTEN = 5 };
 
 /* Those that keep a program's results, and that find work in random programs. */
 static const char *const pass_names[] = {
-    "simplify",         "constant_folding",     "cse",          "dce",
-    "conv_bn_fuse",     "prim_decompose",       "layout",       "pack_weights",
-    "hoist_invariants", "evaluate_prepare",     "fusion_group", "schedule",
-    "buffer_sharing",   "buffer_shared_inplace"};
+    "simplify",     "fuse_elewise_add_act", "constant_folding",     "cse",
+    "dce",          "conv_bn_fuse",         "prim_decompose",       "layout",
+    "pack_weights", "hoist_invariants",     "evaluate_prepare",     "fusion_group",
+    "schedule",     "buffer_sharing",       "buffer_shared_inplace"};
 
 /* Some passes find work only in a program that is lowered this far. */
 static const char *const stages[] = {"", "prim_decompose, hoist_invariants",

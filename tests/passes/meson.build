@@ -12,6 +12,11 @@ test(
 
 # Each is named for a pass. Its form is checked by FileCheck, and its numbers by same_results.
 pass_files = files(
+  'fusion/fuse_bn_act.pgir',
+  'fusion/fuse_bn_add_act.pgir',
+  'fusion/fuse_elewise_add_act.pgir',
+  'fusion/fuse_gemm_epilogue.pgir',
+  'fusion/fuse_relu_depthwise_conv.pgir',
   'fusion/fusion_group.pgir',
   'fusion/fusion_group.merging.pgir',
   'layout/layout.pgir',
@@ -46,6 +51,8 @@ filecheck_tests += files(
   'optimizers/fuse_updates.pgir',
   'optimizers/left_alone.pgir',
   'schedule/runtime_context_cache.pgir',
+  'fusion/network.pgir',
+  'fusion/random.pgir',
   'training/step.pgir',
   'training/train_mode.pgir',
   'training/trainable.pgir',

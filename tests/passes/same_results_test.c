@@ -62,8 +62,11 @@ static void compare(Arena *arena, const char *path, const char *passes) {
 static void results_stay_the_same(void **state) {
     Arena *arena = arena_create();
     const char *path = *state, *name = path_base(path);
-    compare(arena, path, arena_strndup(arena, name, strcspn(name, ".")));
+    const char *pass = arena_strndup(arena, name, strcspn(name, "."));
+    compare(arena, path, pass);
     compare(arena, path, "default");
+    if (!strncmp(name, "fuse_", strlen("fuse_")))
+        compare(arena, path, arena_printf(arena, "%s,build_strategy", pass));
     arena_destroy(arena);
 }
 

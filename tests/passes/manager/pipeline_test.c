@@ -1,4 +1,7 @@
 /* Pipelines as text. */
+#include <string.h>
+
+#include "passes/built_in.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
 #include "tests/ir/harness.h"
@@ -32,6 +35,24 @@ static void disabled_passes_are_left_out(void **state) {
     assert_string_equal(in_full(*state, "cse,dce,simplify,cse", "cse_pass,simplify"), "dce");
 }
 
+static void each_switch_adds_to_the_baseline(void **state) {
+    const char *baseline = in_full(*state, "build_strategy", NULL);
+    assert_contains(baseline, "scope=source");
+    assert_null(strstr(baseline, "inplace"));
+    for (const Switch *each = switches; each->name; each++) {
+        const char *off = arena_printf(*state, "build_strategy{%s=false}", each->name);
+        const char *on = arena_printf(*state, "build_strategy{%s}", each->name);
+        assert_string_equal(in_full(*state, off, NULL), baseline);
+        if (!each->refusal) assert_string_not_equal(in_full(*state, on, NULL), baseline);
+    }
+    assert_contains(in_full(*state, "build_strategy{fuse_bn_add_act_ops,fuse_bn_act_ops}", NULL),
+                    ",fuse_bn_act,fuse_bn_add_act,prim_decompose");
+    assert_contains(in_full(*state, "build_strategy{mem_opt_skip_vars=x,enable_inplace}", NULL),
+                    "buffer_shared_inplace{mem_opt_skip_vars=x");
+    assert_string_equal(in_full(*state, "default{enable_inplace=false}", NULL),
+                        in_full(*state, "default", "buffer_shared_inplace"));
+}
+
 static void every_pass_is_described_and_has_one_body(void **state) {
     for (int i = 0; registry_pass(NULL, i); i++) {
         const Pass *pass = registry_pass(NULL, i);
@@ -56,6 +77,10 @@ static void mistakes_are_explained(void **state) {
         {"constant_folding{limit=}", NULL, "expected a value, found '}'"},
         {"constant_folding{limit=1", NULL, "expected ',' or '}', found the end"},
         {"cse,,dce", NULL, "expected a pass, found ',dce'"},
+        {"build_strategy{enable_inplac}", NULL, "did you mean 'enable_inplace'?"},
+        {"build_strategy{enable_addto=2}", NULL, "enable_addto: expected true or false"},
+        {"build_strategy{sync_batch_norm}", NULL, "sync_batch_norm is not supported"},
+        {"build_strategy{fuse_all_reduce_ops}", NULL, "fuse_all_reduce_ops is not supported"},
         {"cse dce", NULL, "expected ',', found 'dce'"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -70,6 +95,7 @@ int main(void) {
         ARENA_TEST(options_are_filled_in),
         ARENA_TEST(default_expands_in_place_and_reads_back),
         ARENA_TEST(disabled_passes_are_left_out),
+        ARENA_TEST(each_switch_adds_to_the_baseline),
         ARENA_TEST(every_pass_is_described_and_has_one_body),
         ARENA_TEST(mistakes_are_explained),
     };

@@ -182,6 +182,13 @@ class State(Training):
         u = self.drawn("truncated_gaussian_random", mean=1.0, std=0.5)
         np.testing.assert_allclose([u.min(), u.max(), u.std()], [0, 2, 0.44], atol=0.02)
 
+    def test_two_unseeded_draws_stay_apart(self):
+        draws = [op("uniform_random", {}, name, shape=[64]) for name in "uv"]
+        program = legacy(*STEP, *draws, op("elementwise_sub", {"X": "u", "Y": "v"}, "gap"))
+        for passes in ("default", "build_strategy{fuse_elewise_add_act_ops}"):
+            gap = self.result(program, "--fetch", "gap", "--random-params", 1, "--passes", passes, x=W)
+            self.assertEqual(len(np.unique(gap)), 64)
+
     def test_dropout_has_one_mask_a_step(self):
         """With a rate of 1, each step takes from w the mask that made its loss."""
         mode = {"dropout_prob": 0.5, "dropout_implementation": "upscale_in_train"}
