@@ -29,6 +29,10 @@ static bool is_in(const Map *set, const Op *op) {
     return op && map_find(set, &(int){op_id(op)}, sizeof(int));
 }
 
+static bool computes(const Op *op) {
+    return op_class(op) != CLASS_SOURCE && op_class(op) != CLASS_STRUCTURE;
+}
+
 /* ---- Finding the gradients ---- */
 
 static Ops *ops_from(const Fusing *f, Origin origin) {
@@ -93,9 +97,12 @@ static Op *first_member(const Region *r) {
     return first;
 }
 
-/* Where gradients meet, their sum has an origin of its own. */
-static bool sums_members(const Region *r, const Op *op) {
-    return r->is_backward && op_is(op, "add") && is_in(r->is_member, value_op(op_operand(op, 0))) &&
+/* Ops that no pattern names: the sum where two gradients meet, which has an origin of its own, and
+ * the rest of the first source op, such as the update of a batch norm's running statistics. */
+static bool also_belongs(const Region *r, const Op *op) {
+    if (is_in(r->is_member, op) || !computes(op)) return false;
+    if (!r->is_backward) return r->members.count && same_origin(op, r->members.items[0]);
+    return op_is(op, "add") && is_in(r->is_member, value_op(op_operand(op, 0))) &&
            is_in(r->is_member, value_op(op_operand(op, 1)));
 }
 
@@ -106,7 +113,7 @@ static const char *line_up(const Fusing *f, Region *r) {
     Op *op = first_member(r);
     for (int i = 0; r->members.count < r->count; i++, op = op_next(op)) {
         if (!op || i == LONGEST_SPAN) return "its ops lie too far apart";
-        if (!is_in(r->is_member, op) && sums_members(r, op)) add_member(r, op);
+        if (also_belongs(r, op) && !reads_any(op, is_displaced)) add_member(r, op);
         if (is_in(r->is_member, op)) {
             if (reads_any(op, is_displaced)) return "another op must run in the middle of it";
             VEC_PUSH(f->arena, &r->members, op);
@@ -190,7 +197,7 @@ static void fuse_in_block(Fusing f, const Block *block) {
     Ops ops = {0};
     f.by_origin = map_create(f.arena);
     FOR_EACH_OP (op, block) {
-        if (op_class(op) == CLASS_SOURCE || op_class(op) == CLASS_STRUCTURE) continue;
+        if (!computes(op)) continue;
         VEC_PUSH(f.arena, &ops, op);
         Ops *alike = ops_from(&f, op_origin(op));
         VEC_PUSH(f.arena, alike, op);
