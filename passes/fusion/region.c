@@ -134,36 +134,47 @@ static bool is_read_outside(const Region *r, const Value *value) {
     return false;
 }
 
-static void wrap(const Fusing *f, const Region *r, Origin origin) {
+/* The results of its members that others need. */
+static Values results_of(const Fusing *f, const Region *r) {
+    VEC(Value *) results = {0};
+    for (int i = 0; i < r->members.count; i++)
+        for (int k = 0; k < op_result_count(r->members.items[i]); k++)
+            if (is_read_outside(r, op_result(r->members.items[i], k)))
+                VEC_PUSH(f->arena, &results, op_result(r->members.items[i], k));
+    return (Values){results.items, results.count};
+}
+
+static Block *copy_members(const Fusing *f, const Region *r, Values results, Origin origin) {
     Builder *b = pass_builder(f->context);
-    Op *next = op_next(r->members.items[r->count - 1]);
-    Block *body = block_create(block_function(op_parent(next)));
+    Block *body = block_create(block_function(op_parent(r->any)));
     Cloner *cloner = cloner_create(f->arena, b);
-    VEC(Value *) outside = {0}, inside = {0};
     builder_append_to(b, body);
-    for (int i = 0; i < r->count; i++) {
-        const Op *op = r->members.items[i];
-        Op *copy = cloner_copy(cloner, op);
-        if (!copy) return;
-        op_set_origin(copy, origin);
-        for (int k = 0; k < op_result_count(op); k++) {
-            if (!is_read_outside(r, op_result(op, k))) continue;
-            VEC_PUSH(f->arena, &outside, op_result(op, k));
-            VEC_PUSH(f->arena, &inside, op_result(copy, k));
-        }
+    for (int i = 0; i < r->members.count; i++) {
+        Op *copy = cloner_copy(cloner, r->members.items[i]);
+        if (copy) op_set_origin(copy, origin);
     }
-    if (!inside.count) return;
-    ir_return(b, (Values){inside.items, inside.count});
+    Value **copies = NEW_ARRAY(f->arena, Value *, results.count);
+    for (int i = 0; i < results.count; i++) copies[i] = cloner_value(cloner, results.at[i]);
+    ir_return(b, (Values){copies, results.count});
+    return body;
+}
+
+static void wrap(const Fusing *f, const Region *r, Origin origin) {
+    Values results = results_of(f, r);
+    if (!r->members.count || !results.count) return;
+    Builder *b = pass_builder(f->context);
+    Op *next = op_next(r->members.items[r->members.count - 1]);
+    Block *body = copy_members(f, r, results, origin);
     builder_insert_before(b, next);
     builder_set_origin(b, origin);
     const Op *region = ir_run_block(b, body);
     if (!region) return;
     for (int i = 0; i < r->displaced.count; i++) op_move_before(r->displaced.items[i], next);
-    for (int i = 0; i < outside.count; i++) {
-        value_set_name(op_result(region, i), value_name(outside.items[i]));
-        value_replace(outside.items[i], op_result(region, i));
+    for (int i = 0; i < results.count; i++) {
+        value_set_name(op_result(region, i), value_name(results.at[i]));
+        value_replace(results.at[i], op_result(region, i));
     }
-    for (int i = r->count; i--;) op_erase(r->members.items[i]);
+    for (int i = r->members.count; i--;) op_erase(r->members.items[i]);
     pass_changed(f->context);
 }
 

@@ -186,7 +186,9 @@ class State(Training):
         draws = [op("uniform_random", {}, name, shape=[64]) for name in "uv"]
         program = legacy(*STEP, *draws, op("elementwise_sub", {"X": "u", "Y": "v"}, "gap"))
         for passes in ("default", "build_strategy{fuse_elewise_add_act_ops}"):
-            gap = self.result(program, "--fetch", "gap", "--random-params", 1, "--passes", passes, x=W)
+            gap = self.result(
+                program, "--fetch", "gap", "--random-params", 1, "--passes", passes, x=W
+            )
             self.assertEqual(len(np.unique(gap)), 64)
 
     def test_dropout_has_one_mask_a_step(self):
