@@ -121,8 +121,9 @@ static void emit_round(const Round *r, Dims index) {
 }
 
 static bool is_one_per_row(const KernelBuilder *k, int result) {
-    return dims_are_alike(value_shape(kernel_result(k, result)),
-                          value_shape(op_result(k->anchor, 0)));
+    const Value *value = kernel_result(k, result), *rows = op_result(k->anchor, 0);
+    return dims_are_alike(value_shape(value), value_shape(rows)) ||
+           !value_is_stretched(rows, value);
 }
 
 /* False if nothing is left for a round of this number. */

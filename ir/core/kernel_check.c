@@ -57,8 +57,11 @@ static bool may_follow(const Op *op, const Value *operand, const Op *anchor) {
     bool maps = op_class(op) == CLASS_ELEMENTWISE;
     if (is_one_per_row(operand, anchor) && is_one_per_row(result, anchor))
         return maps || op_is(op, "reshape");
-    return maps && !op_is(anchor, "concat") && lines_up(operand, anchor) &&
-           lines_up(result, anchor);
+    if (!maps || op_is(anchor, "concat")) return false;
+    /* Open sizes that meet are required to be equal, and the result may be named after either. */
+    if (!value_is_stretched(operand, result) && !value_is_stretched(op_result(anchor, 0), result))
+        return true;
+    return lines_up(operand, anchor) && lines_up(result, anchor);
 }
 
 static const char *problem_with(const Op *op, const Op *anchor, const Map *reaches, Reach *reach) {
@@ -83,7 +86,9 @@ static const char *problem_with_results(Arena *arena, const Op *end, const Op *a
     bool uses_anchor = false;
     for (int i = 0; i < count; i++) {
         const Value *result = op_operand(end, i);
-        uses_anchor |= reach_of(reaches, result).follows_anchor;
+        bool follows = reach_of(reaches, result).follows_anchor;
+        uses_anchor |= follows;
+        if (follows) continue;
         if (anchor ? !lies_in_loops(result, anchor) : !same_shape(result, op_operand(end, 0)))
             return arena_printf(arena, "result %d needs loops of its own", i);
     }
