@@ -71,7 +71,8 @@ static void illegal_kernels_are_refused(void **state) {
         {KERNEL("", "%t = transpose %a {perm = [1, 0]}\n%m = matmul %a, %t\n%r = reduce_sum %m "
                     "{axes = [1]}\nreturn %r"),
          "a kernel of its own"},
-        {KERNEL("", SUM "%r = reshape %s {shape = [2]}\nreturn %r"), "reshape cannot be part"},
+        {KERNEL("", SUM "%r = transpose %s {perm = [1, 0]}\nreturn %r"),
+         "transpose cannot be part"},
         {KERNEL("", "%c = concat %a, %a {axis = 0}\n%r = neg %c\nreturn %r"), "neg cannot be part"},
         {KERNEL("", SUM "return %a"), "does not depend on the reduce_sum"},
         {KERNEL("", "%t = transpose %a {perm = [1, 0]}\nreturn %a, %t"),
