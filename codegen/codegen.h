@@ -5,7 +5,7 @@
 #include "ir/ir.h"
 #include "ir/support/file.h"
 
-typedef enum Emit { EMIT_SO, EMIT_OBJ, EMIT_LLVM, EMIT_ASM, EMIT_LOOPS } Emit;
+typedef enum Emit { EMIT_SO, EMIT_OBJ, EMIT_LLVM, EMIT_ASM, EMIT_LOOPS, EMIT_PTX } Emit;
 
 typedef struct CodegenOptions {
     Target target;

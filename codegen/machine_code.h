@@ -13,12 +13,22 @@ typedef struct HostCode {
     VEC(const char *) sites; /* a description of each launch */
 } HostCode;
 
+/* An `.entry` of the PTX. Its parameters are all 64 bits: the address of the failure record, each
+ * of the program's open sizes, and the address of each operand and result. */
+typedef struct GpuKernel {
+    const char *name;
+    int threads;          /* of a block */
+    int64_t shared_bytes; /* dynamic */
+    int buffer_count;
+} GpuKernel;
+
 /* What the runtime's tables must say about the generated code. */
 typedef struct Manifest {
     VEC(HostCode) hosts;          /* the first is for `program_entry` */
     int region_count;             /* the most that any of them uses */
     VEC(const char *) checks;     /* the message of each `check`, with its origin */
     VEC(const OpDef *) c_kernels; /* the ops whose C kernels it launches */
+    VEC(GpuKernel) gpu_kernels;
 } Manifest;
 
 /* With an op's name after it, the Kernel that calls the op's C kernel. */
@@ -31,6 +41,8 @@ typedef struct MachineCode {
     Manifest manifest;
     /* For EMIT_SO and EMIT_OBJ, object files to be linked together; else one text. */
     VEC(Bytes) parts;
+    /* With those objects, for a GPU: one module with all of `gpu_kernels`. A 0 follows the text. */
+    Bytes ptx;
 } MachineCode;
 
 MUST_USE bool generate_machine_code(Arena *arena, const Program *program, const Target *target,

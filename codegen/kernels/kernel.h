@@ -35,12 +35,14 @@ typedef struct KernelBuilder {
     Inst *context;
     Inst **buffers;        /* the operands', then the results' */
     Dim begin, end;        /* the tasks of this call */
+    Dim thread;            /* instead, on a GPU: its number in the block */
     Span span;             /* what the lanes mean at the moment */
     KnownElements anchors; /* for an epilogue, which reads them at no other index */
     KnownElements known;   /* what the element being computed has needed so far */
 } KernelBuilder;
 
-/* The kernel, with the signature in runtime/generated.h, and how many tasks it has. */
+/* The kernel, and how many tasks it has. Its signature is in runtime/generated.h or, if the target
+ * has a GPU, that of a GpuKernel. */
 LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, Manifest *manifest,
                           Dim *tasks);
 

@@ -38,6 +38,12 @@ int loop_dim_weight(Dim d) {
     return weight;
 }
 
+int loop_dim_divisor(Dim d, int most) {
+    uint64_t bits = (uint64_t)d.constant | (uint64_t)most;
+    for (int i = 0; i < dim_term_count(d); i++) bits |= (uint64_t)d.sum->terms[i].coefficient;
+    return (int)(bits & -bits);
+}
+
 Inst *loop_index(LoopFunction *f, Dim value) {
     return loop_append(f, (Inst){INST_INDEX, I64, loop_dim_lanes(f, value), .dim = value}, NULL, 0);
 }
@@ -104,6 +110,17 @@ Dim loop_begin(LoopFunction *f, Dim first, Dim end, Dim extent) {
     }
     Inst loop = {INST_LOOP, NO_VALUE, .symbol = new_symbol(f, 1, extent), .dim = first, .end = end};
     open_body(f, loop_append(f, loop, NULL, 0));
+    return loop.symbol;
+}
+
+Dim loop_begin_strided(LoopFunction *f, Dim first, Dim end, Dim step) {
+    if (!dim_is_valid(first) || !dim_is_valid(end)) f->overflowed = true;
+    if (f->overflowed || dim_proves_le(end, first)) return dim_invalid();
+    if (dim_proves_le(end, step))
+        return when_begin(f, loop_less(f, first, end)) ? loop_let(f, first, end) : dim_invalid();
+    Inst *stride = loop_index(f, step);
+    Inst loop = {INST_LOOP, NO_VALUE, .symbol = new_symbol(f, 1, end), .dim = first, .end = end};
+    open_body(f, LOOP_APPEND(f, loop, stride));
     return loop.symbol;
 }
 

@@ -38,10 +38,16 @@ typedef enum InstKind {
     INST_STORE,
     INST_SCATTER,
     INST_PREFETCH,
-    INST_CALL,  /* of `name`, which returns nothing */
-    INST_LOOP,  /* `body`, for `symbol` from `dim` up to `end` */
-    INST_WHEN,  /* `body`, if the operand is true */
-    INST_WHILE, /* `body`, for as long as the variable that is the operand is true */
+    INST_THREAD, /* these six are for GPUs; see codegen/loops/simt.h */
+    INST_BLOCK,
+    INST_BLOCK_COUNT,
+    INST_SHARED, /* the block's memory, from byte `integer` on */
+    INST_BARRIER,
+    INST_SHUFFLE, /* the operand, in the thread whose number differs in the bits of `integer` */
+    INST_CALL,    /* of `name`, which returns nothing */
+    INST_LOOP,    /* `body`, for `symbol` from `dim` up to `end`, in steps of the operand or 1 */
+    INST_WHEN,    /* `body`, if the operand is true */
+    INST_WHILE,   /* `body`, for as long as the variable that is the operand is true */
 } InstKind;
 
 typedef struct Inst Inst;
@@ -65,6 +71,7 @@ struct Inst {
     const char *name;
     const void *data;
     bool read_only; /* of a pointer: nothing writes there while the function runs */
+    int alignment;  /* of a pointer or an access, in bytes; 0 if it is only the element's */
     InstList body;
 };
 
@@ -80,6 +87,8 @@ typedef struct LoopFunction {
     VEC(InstList *) open; /* the lists being built, innermost last */
     int first_symbol;     /* the id of the first one made here */
     VEC(int) symbol_lanes;
+    int threads;          /* in a block of a GPU kernel; 0 for a function that a CPU runs */
+    int64_t shared_bytes; /* of such a block */
 } LoopFunction;
 
 LoopFunction *loop_function_create(Arena *arena, DimPool *dims, const char *name);
@@ -130,6 +139,8 @@ Dim loop_lane(LoopFunction *f, int lanes, Dim active);
 int loop_dim_lanes(const LoopFunction *f, Dim d);
 /* How many times `d`, written out, mentions an index. */
 int loop_dim_weight(Dim d);
+/* The largest power of two, up to `most`, that provably divides `d`. */
+int loop_dim_divisor(Dim d, int most);
 /* Gives each of the program's open sizes its value from the array `sizes`, anew. */
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes);
 
@@ -147,6 +158,9 @@ typedef struct Access {
     Dim offset;
     int lanes;  /* consecutive elements, unless `offset` itself differs from lane to lane */
     Inst *mask; /* or NULL; lanes that are off read as 0 */
+    /* Bytes that the caller knows the address to be a multiple of. Without it, that follows from
+     * the base's alignment and the offset's coefficients. */
+    int alignment;
 } Access;
 
 Inst *loop_address(LoopFunction *f, Inst *base, DType element, Dim offset);
@@ -165,6 +179,10 @@ void loop_store_item(LoopFunction *f, Inst *array, int64_t index, Inst *value);
 #define LOOP_RANGE(f, index, first, end, extent) \
     for (Dim index = loop_begin(f, first, end, extent); dim_is_valid(index); (index) = loop_end(f))
 #define LOOP(f, index, extent) LOOP_RANGE (f, index, dim_of(0), extent, extent)
+/* The same in steps of `step`, a positive Dim. `first` must not be negative. */
+#define LOOP_STRIDED(f, index, first, end, step)                                   \
+    for (Dim index = loop_begin_strided(f, first, end, step); dim_is_valid(index); \
+         (index) = loop_end(f))
 #define WHEN(f, condition) WHEN_NAMED(f, condition, ON_LINE(taken_, __LINE__))
 #define WHEN_NAMED(f, condition, taken) \
     for (bool taken = when_begin(f, condition); taken; (taken) = dim_is_valid(loop_end(f)))
@@ -172,6 +190,7 @@ void loop_store_item(LoopFunction *f, Inst *array, int64_t index, Inst *value);
 #define PASTE(a, b) a##b
 
 Dim loop_begin(LoopFunction *f, Dim first, Dim end, Dim extent);
+Dim loop_begin_strided(LoopFunction *f, Dim first, Dim end, Dim step);
 bool when_begin(LoopFunction *f, Inst *condition);
 void while_begin(LoopFunction *f, Inst *variable);
 /* Closes any of these, and returns an invalid Dim. */

@@ -21,25 +21,46 @@ Inst *loop_local(LoopFunction *f, int64_t bytes) {
 
 Inst *loop_table(LoopFunction *f, const void *data, int64_t bytes) {
     Inst table = {INST_TABLE, POINTER, .integer = bytes, .data = data, .read_only = true};
+    if (f->threads) table.alignment = GPU_VECTOR_BYTES;
     return loop_append(f, table, NULL, 0);
 }
 
+/* Only GPUs care, so only their pointers have one. */
+static int alignment_of(Access access) {
+    if (access.alignment || !access.base->alignment) return access.alignment;
+    return loop_dim_divisor(dim_times(access.offset, (int64_t)dtype_size(access.element)),
+                            access.base->alignment);
+}
+
 Inst *loop_address(LoopFunction *f, Inst *base, DType element, Dim offset) {
-    Inst address = {INST_ADDRESS, POINTER, .element = element, .dim = offset,
-                    .read_only = base->read_only};
+    Inst address = {INST_ADDRESS,
+                    POINTER,
+                    .element = element,
+                    .dim = offset,
+                    .read_only = base->read_only,
+                    .alignment = alignment_of((Access){base, element, offset})};
     return LOOP_APPEND(f, address, base);
 }
 
 Inst *loop_load(LoopFunction *f, Access access) {
     InstKind kind = loop_dim_lanes(f, access.offset) > 1 ? INST_GATHER : INST_LOAD;
-    Inst load = {kind, access.element, access.lanes, .element = access.element,
-                 .dim = access.offset};
+    Inst load = {kind,
+                 access.element,
+                 access.lanes,
+                 .element = access.element,
+                 .dim = access.offset,
+                 .alignment = alignment_of(access)};
     return LOOP_APPEND(f, load, access.base, access.mask);
 }
 
 void loop_store(LoopFunction *f, Access access, Inst *value) {
     InstKind kind = loop_dim_lanes(f, access.offset) > 1 ? INST_SCATTER : INST_STORE;
-    Inst store = {kind, NO_VALUE, access.lanes, .element = access.element, .dim = access.offset};
+    Inst store = {kind,
+                  NO_VALUE,
+                  access.lanes,
+                  .element = access.element,
+                  .dim = access.offset,
+                  .alignment = alignment_of(access)};
     LOOP_APPEND(f, store, access.base, value, access.mask);
 }
 

@@ -25,6 +25,12 @@ static const char *const kind_names[] = {
     [INST_STORE] = "store",
     [INST_SCATTER] = "scatter",
     [INST_PREFETCH] = "prefetch",
+    [INST_THREAD] = "thread",
+    [INST_BLOCK] = "block",
+    [INST_BLOCK_COUNT] = "block_count",
+    [INST_SHARED] = "shared",
+    [INST_BARRIER] = "barrier",
+    [INST_SHUFFLE] = "shuffle",
     [INST_CALL] = "call",
     [INST_LOOP] = "for",
     [INST_WHEN] = "when",
@@ -68,6 +74,7 @@ static void print_details(Text *text, const Inst *inst) {
                     dim_string(text->arena, inst->end));
     if (inst->integer || inst->kind == INST_PARAMETER)
         text_printf(text, " #%" PRId64, inst->integer);
+    if (addresses && inst->alignment) text_printf(text, " align %d", inst->alignment);
     for (int64_t i = 0; inst->data && i < inst->integer; i++)
         text_printf(text, "%s%02x", i ? "" : " ", ((const unsigned char *)inst->data)[i]);
 }
@@ -90,4 +97,8 @@ static void print_list(Text *text, InstList list, int indent) {
     }
 }
 
-void loop_print_body(Text *text, const LoopFunction *f) { print_list(text, f->body, 2); }
+void loop_print_body(Text *text, const LoopFunction *f) {
+    if (f->threads)
+        text_printf(text, "  threads %d, shared %" PRId64 "\n", f->threads, f->shared_bytes);
+    print_list(text, f->body, 2);
+}

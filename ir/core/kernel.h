@@ -7,6 +7,7 @@
  *   by_line = true           For a conv: a tile stays within one line of the output, instead of
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
+ *   threads = count          For a GPU: how many threads make a block.
  *   tied = [operands...]     What each result overwrites; see ir/core/in_place.h.
  *   holds = [bytes...]       For a concat: the operands that lie in its result already; see
  *                            ir/core/coalesced.h.

@@ -1,4 +1,4 @@
-ir_sources += files('target.c') + runtime_cpu_source
+ir_sources += files('target.c', 'target_gpu.c') + runtime_cpu_source
 ir_sources += files(
   'attr.c',
   'builder.c',

@@ -43,11 +43,12 @@ const OpDef structure_ops[] = {
      .extra_results = NO_RESULTS, .infer = infer_return},
     {"fused", "a block of primitives that is one kernel", CLASS_STRUCTURE, .operands = ANY_NUMBER,
      .extra_results = ANY_NUMBER,
-     .attrs = ATTR_DEFS(
-         {"tile", ATTR_INTS, ATTR_ANNOTATION}, {"block", ATTR_INT, ATTR_ANNOTATION},
-         {"depth", ATTR_INT, ATTR_ANNOTATION}, {"by_line", ATTR_BOOL, ATTR_ANNOTATION},
-         {"prefetch", ATTR_BOOL, ATTR_ANNOTATION}, {"tied", ATTR_INTS, ATTR_ANNOTATION},
-         {"holds", ATTR_TENSOR, ATTR_ANNOTATION}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
+     .attrs =
+         ATTR_DEFS({"tile", ATTR_INTS, ATTR_ANNOTATION}, {"block", ATTR_INT, ATTR_ANNOTATION},
+                   {"depth", ATTR_INT, ATTR_ANNOTATION}, {"by_line", ATTR_BOOL, ATTR_ANNOTATION},
+                   {"prefetch", ATTR_BOOL, ATTR_ANNOTATION}, {"tied", ATTR_INTS, ATTR_ANNOTATION},
+                   {"holds", ATTR_TENSOR, ATTR_ANNOTATION}, {"offsets", ATTR_INTS, ATTR_ANNOTATION},
+                   {"threads", ATTR_INT, ATTR_ANNOTATION}),
      .infer = infer_fused},
     {"store", "gives state its value for later calls", CLASS_STRUCTURE, .operands = 1,
      .extra_results = NO_RESULTS,

@@ -29,6 +29,8 @@ static void append_target(Text *text, const Target *target) {
     text_printf(text, "\n%s %s %s %d %d %d %d %lld %lld", target->triple, target->isa, target->cpu,
                 target->vector_bytes, target->vector_registers, target->pointer_registers,
                 target->has_fma, (long long)target->l1_bytes, (long long)target->l2_bytes);
+    if (target->gpu_arch)
+        text_printf(text, " %s %s", target->gpu_arch, precision_name(target->precision));
 }
 
 const char *cache_key(Job *job, Passes passes, const Program *program) {

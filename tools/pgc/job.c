@@ -22,12 +22,21 @@ void note(const char *format, ...) {
     arena_destroy(arena);
 }
 
+/* NULL if none was given. */
+static const char *flag_for_gpus(const Options *options) {
+    if (options->gpu_arch) return "--gpu-arch";
+    if (options->precision != PRECISION_FP32) return "--precision";
+    return options->emit == EMIT_PTX && !options->view ? "--emit=ptx" : NULL;
+}
+
 static bool choose_target(Job *job) {
     const Options *options = &job->options;
-    if (options->device != DEVICE_CPU || (options->emit > EMIT_LOOPS && !options->view))
-        return diag_error(job->diag, "%s is not supported: pgc generates code for CPUs only",
-                          options->device != DEVICE_CPU ? "--target=cuda" : "--emit=ptx");
-    return target_find(options->triple, options->cpu, &job->target, job->diag);
+    if (!target_find(options->triple, options->cpu, &job->target, job->diag)) return false;
+    if (options->device == DEVICE_CUDA)
+        return target_add_gpu(&job->target, options->gpu_arch, (Precision)options->precision,
+                              job->diag);
+    const char *flag = flag_for_gpus(options);
+    return !flag || diag_error(job->diag, "%s needs --target=cuda", flag);
 }
 
 static bool load_plugins(Job *job) {

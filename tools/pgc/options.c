@@ -173,7 +173,7 @@ typedef struct Flag {
 
 static const Flag flags[] = {
     {"-o", "FILE", FLAGS_OUTPUT, set_path, AT(output), "where to write; text may go to stdout"},
-    {"--emit", "so|obj|llvm|asm|loops|dot|html|ptx", FLAGS_EMIT, set_emit, 0,
+    {"--emit", "so|obj|llvm|asm|loops|ptx|dot|html", FLAGS_EMIT, set_emit, 0,
      "what to write (default: so, a shared library)"},
     {"--emit", "pgir|dot|html", FLAGS_OPT, set_emit, 0, "text, a Graphviz graph, or the report"},
     {"--report", "FILE.html", FLAGS_PASSES, set_path, AT(report),
@@ -249,7 +249,12 @@ static const Flag flags[] = {
     {"--print-passes", NULL, FLAGS_PASSES, set_switch, AT(print_passes),
      "list the passes and their options"},
     {"--opt-disable", "a,b", FLAGS_PASSES, set_string, AT(disabled), "leave these passes out"},
-    {"--target", "cpu|cuda", FLAGS_PASSES, set_choice, AT(device), "only cpu is supported"},
+    {"--target", "cpu|cuda", FLAGS_PASSES, set_choice, AT(device),
+     "where the kernels run (default: cpu)"},
+    {"--gpu-arch", "sm_75|sm_80|sm_90", FLAGS_PASSES, set_string, AT(gpu_arch),
+     "the oldest GPU to run on (default: sm_80)"},
+    {"--precision", "fp32|tf32|bf16", FLAGS_PASSES, set_choice, AT(precision),
+     "of the products in a GPU's matmuls and convs"},
     {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one)"},
     {"--triple", "TRIPLE", FLAGS_CROSS, set_string, AT(triple), "as in aarch64-linux-gnu"},
 

@@ -86,13 +86,13 @@ typedef struct Options {
     Paths plugins;
     bool print_passes;
     const char *passes, *disabled;
-    const char *cpu, *triple, *name, *cc;
+    const char *cpu, *triple, *gpu_arch, *name, *cc;
     const char *output, *output_dir, *report;
     View view;
     WatchOptions watch;
     StepOptions step;
     TrainOptions train;
-    int device, emit, weights;
+    int device, precision, emit, weights;
     int threads, runs;
     double seconds, tolerance, timeout;
     const char *test;

@@ -16,7 +16,10 @@ void print_line(const char *format, ...) {
 
 const char *target_flags(const Job *job) {
     const char *cpu = job->options.cpu ? job->options.cpu : job->target.cpu;
-    return arena_printf(job->arena, "--triple=%s --cpu=%s", job->target.triple, cpu);
+    const char *host = arena_printf(job->arena, "--triple=%s --cpu=%s", job->target.triple, cpu);
+    if (!job->target.gpu_arch) return host;
+    return arena_printf(job->arena, "%s --target=cuda --gpu-arch=%s --precision=%s", host,
+                        job->target.gpu_arch, precision_name(job->target.precision));
 }
 
 static void print_rewrite(void *self, const Rewrite *rewrite) {
