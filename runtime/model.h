@@ -71,6 +71,7 @@ typedef struct pgc_info {
     const pgc_tensor_info *inputs, *outputs;
     size_t launch_count;   /* the kernel launches in one run */
     size_t external_count; /* the tensors it reads from a weights file */
+    const char *gpu_arch;  /* as in "sm_80"; NULL for a model that runs on the CPU */
 } pgc_info;
 
 /* Weights, ready to run. It never changes, so threads may share it. */
@@ -80,6 +81,7 @@ typedef struct pgc_load_options {
     size_t struct_size;       /* sizeof(pgc_load_options) */
     const char *weights_path; /* default: the .safetensors file beside the library */
     int64_t threads;          /* for preparing those weights; default: all that are available */
+    int64_t device;           /* the number of the GPU, for a model that runs on one */
 } pgc_load_options;
 
 /* The threads and the memory for running a model, one run at a time. */
@@ -99,6 +101,11 @@ typedef struct pgc_context_options {
     /* The caller's scratch memory, aligned to 64 bytes, in place of the context's own. */
     void *workspace;
     size_t workspace_bytes;
+    /* For a model that runs on a GPU, where the workspace too is the device's memory. */
+    void *stream;           /* a CUstream or cudaStream_t; default: the legacy default stream */
+    int64_t device_outputs; /* nonzero to borrow outputs on the device, and not on the host */
+    int64_t asynchronous;   /* nonzero to return without waiting, if no tensor is on the host */
+    int64_t no_graphs;      /* nonzero to launch every kernel by itself */
 } pgc_context_options;
 
 typedef struct pgc_profile_entry {
@@ -210,6 +217,32 @@ typedef pgc_status pgc_backward_function(pgc_context *context, pgc_saved *saved,
                                          const pgc_tensor *output_gradients, size_t output_count,
                                          pgc_tensor *gradients, size_t gradient_count,
                                          pgc_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+
+/* Models that run on a GPU. Their inputs and outputs may lie on the host or on the device. */
+#ifndef PGC_MODEL_ABI_1_DEVICE
+#define PGC_MODEL_ABI_1_DEVICE
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* More of pgc_status. */
+enum {
+    PGC_NO_DEVICE = PGC_CANNOT_SAVE + 1, /* no driver or no GPU, or one that is too old */
+    PGC_DEVICE_ERROR                     /* a call of the driver failed */
+};
+
+/* Waits for the context's asynchronous calls, and fails if one of them has. */
+typedef pgc_status pgc_wait_function(pgc_context *context, pgc_error *error);
+/* Either side may be the host's memory or the device's. It waits for all of the device's work. */
+typedef pgc_status pgc_transfer_function(const pgc_model *model, void *to, const void *from,
+                                         size_t bytes, pgc_error *error);
 
 #ifdef __cplusplus
 }
