@@ -25,21 +25,38 @@ int manifest_add_check(Arena *arena, Manifest *manifest, const char *message) {
     return manifest->checks.count - 1;
 }
 
-static const char *kernel_name(Lowering *l, const Op *fused, Dim *tasks) {
+/* A kernel that has been emitted. */
+typedef struct KnownKernel {
+    const char *name;
+    int number; /* among those of the program, which for a GPU are the manifest's */
+} KnownKernel;
+
+static KnownKernel *add_kernel(Lowering *l, const Op *fused, LoopFunction *kernel) {
+    const Op *anchor = kernel_anchor(fused);
+    KnownKernel *known = NEW(l->arena, KnownKernel);
+    known->number = l->kernel_count++;
+    known->name = kernel->name =
+        arena_printf(l->arena, "pgc_%s_%d", anchor ? op_name(anchor) : "map", known->number);
+    VEC_PUSH(l->arena, l->functions, kernel);
+    if (l->target->gpu_arch)
+        VEC_PUSH(l->arena, &l->manifest->gpu_kernels,
+                 (GpuKernel){kernel->name, kernel->threads, kernel->shared_bytes,
+                             launch_buffer_count(fused)});
+    return known;
+}
+
+/* Kernels of one text may differ in their last buffers, if those are unused. A GPU's kernel has a
+ * parameter for each. */
+static const KnownKernel *find_kernel(Lowering *l, const Op *fused, Dim *tasks) {
     LoopFunction *kernel = emit_kernel(l->arena, fused, l->target, l->manifest, tasks);
     Arena *scratch = arena_create();
     Text text = text_create(scratch);
     loop_print_body(&text, kernel);
+    if (l->target->gpu_arch) text_printf(&text, "%d", launch_buffer_count(fused));
     void **slot = map_slot(l->kernels, text.data, text.length);
     arena_destroy(scratch);
-    if (!*slot || kernel->overflowed) {
-        const Op *anchor = kernel_anchor(fused);
-        kernel->name = arena_printf(l->arena, "pgc_%s_%d", anchor ? op_name(anchor) : "map",
-                                    l->kernel_count++);
-        VEC_PUSH(l->arena, l->functions, kernel);
-        *slot = kernel;
-    }
-    return ((const LoopFunction *)*slot)->name;
+    if (!*slot || kernel->overflowed) *slot = add_kernel(l, fused, kernel);
+    return *slot;
 }
 
 static const char *c_kernel_name(Lowering *l, const OpDef *def) {
@@ -60,10 +77,15 @@ static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
 
 Launch host_prepare_launch(const Host *h, const Op *op) {
     Launch launch = {.tasks = dim_of(1), op_flops(op), kernel_bytes(op)};
-    bool is_c = op_class(op) == CLASS_C_KERNEL;
-    if (is_c) launch.check = c_kernel_check(h->lowering, h, op);
-    launch.kernel = loop_function_address(h->f, is_c ? c_kernel_name(h->lowering, op_def(op))
-                                                     : kernel_name(h->lowering, op, &launch.tasks));
+    Lowering *l = h->lowering;
+    if (op_class(op) == CLASS_C_KERNEL) {
+        launch.check = c_kernel_check(l, h, op);
+        launch.kernel = loop_function_address(h->f, c_kernel_name(l, op_def(op)));
+        return launch;
+    }
+    const KnownKernel *kernel = find_kernel(l, op, &launch.tasks);
+    launch.kernel = l->target->gpu_arch ? loop_int(h->f, I64, kernel->number)
+                                        : loop_function_address(h->f, kernel->name);
     return launch;
 }
 
@@ -80,7 +102,8 @@ static void emit_launch(Host *h, const Op *op) {
                           h->buffers};
     Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
-    loop_call(f, "pgc_launch", arguments, COUNT_OF(arguments));
+    bool is_on_gpu = h->lowering->target->gpu_arch && !launch.check;
+    loop_call(f, is_on_gpu ? "pgc_launch_on_gpu" : "pgc_launch", arguments, COUNT_OF(arguments));
 }
 
 const char *describe_launch(Arena *arena, const Op *op) {

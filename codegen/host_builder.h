@@ -23,8 +23,8 @@ typedef struct Host {
 
 /* The arguments of a launch, but for its buffers. */
 typedef struct Launch {
-    Inst *kernel;
-    Inst *check; /* NULL unless it is a C kernel */
+    Inst *kernel; /* its address or, on a GPU, its number */
+    Inst *check;  /* NULL unless it is a C kernel */
     Dim tasks, flops, bytes;
 } Launch;
 

@@ -9,6 +9,7 @@
 #include "runtime/api.h"
 #include "runtime/context.h"
 #include "runtime/error.h"
+#include "runtime/queue.h"
 
 static const char saved_prefix[] = "@saved";
 
@@ -21,6 +22,7 @@ struct pgc_saved {
     pgc_tensor *arguments;        /* room for backward's inputs */
     size_t *sources; /* for each of those, its place in `inputs`, which `outputs` follow */
     Region *regions; /* for each output of a found size, and then one for the others */
+    Region shown;    /* the host's copies of the model's borrowed outputs, if a GPU makes them */
 };
 
 static bool is_float(pgc_dtype dtype) { return dtype <= PGC_BF16; }
@@ -96,7 +98,8 @@ pgc_status pgc_saved_create(const pgc_model *model, pgc_saved **saved, pgc_error
 void pgc_saved_free(pgc_saved *saved) {
     if (!saved) return;
     for (size_t i = 0; saved->regions && i <= saved->forward->info.output_count; i++)
-        pgc_region_release(&saved->regions[i]);
+        pgc_device_release(saved->model->device, &saved->regions[i]);
+    pgc_region_release(&saved->shown);
     free(saved->regions);
     free(saved->sources);
     free(saved->inputs);
@@ -116,16 +119,20 @@ static pgc_status check_pair(const pgc_context *context, const pgc_saved *saved,
 
 /* ---- Forward ---- */
 
+static bool lies_in(Region region, const void *data) {
+    return (uintptr_t)data - (uintptr_t)region.data < region.size;
+}
+
 static pgc_status refuse_own_memory(const pgc_saved *saved, const char *kind,
                                     const pgc_tensor_info *all, size_t index, const void *data,
                                     pgc_error *error) {
-    for (size_t i = 0; i <= saved->forward->info.output_count; i++) {
-        if ((uintptr_t)data - (uintptr_t)saved->regions[i].data >= saved->regions[i].size) continue;
-        pgc_error_about(error, kind, all, index);
-        pgc_error_add(error, "the data is borrowed from this pgc_saved, which would overwrite it");
-        return PGC_BAD_ARGUMENT;
-    }
-    return PGC_OK;
+    bool is_own = lies_in(saved->shown, data);
+    for (size_t i = 0; i <= saved->forward->info.output_count; i++)
+        is_own |= lies_in(saved->regions[i], data);
+    if (!is_own) return PGC_OK;
+    pgc_error_about(error, kind, all, index);
+    pgc_error_add(error, "the data is borrowed from this pgc_saved, which would overwrite it");
+    return PGC_BAD_ARGUMENT;
 }
 
 /* A loan from the context would not outlast its next call. */
@@ -134,7 +141,8 @@ static pgc_status lend_from_saved(const pgc_saved *saved, pgc_error *error) {
     for (size_t i = 0; i < count; i++)
         if (pgc_wants_loan(&saved->outputs[i]) && !pgc_found_axes(saved->forward, i))
             size += pgc_align(pgc_tensor_bytes(&saved->outputs[i]), CACHE_LINE);
-    TRY(pgc_region_reserve(shared_region(saved), size, "the saved values", error));
+    TRY(pgc_device_reserve(saved->model->device, shared_region(saved), size, "the saved values",
+                           error));
     char *next = shared_region(saved)->data;
     for (size_t i = 0; i < count; i++) {
         pgc_tensor *output = &saved->outputs[i];
@@ -170,8 +178,8 @@ static pgc_status call_forward(pgc_context *context, const pgc_tensor *inputs, s
             TRY(refuse_own_memory(saved, "output", info->outputs, i, saved->outputs[i].data,
                                   error));
     TRY(lend_from_saved(saved, error));
-    TRY(pgc_call(context, "forward", inputs, input_count, saved->outputs, info->output_count,
-                 error));
+    TRY(pgc_call_named(context, "forward", inputs, input_count, saved->outputs, info->output_count,
+                       NULL, error));
     keep_found_outputs(saved, context);
     return PGC_OK;
 }
@@ -190,6 +198,9 @@ pgc_status pgc_forward(pgc_context *context, const pgc_tensor *inputs, size_t in
         outputs[i].borrowed = is_lent;
         if (is_lent) outputs[i].capacity = 0;
     }
+    pgc_launcher_begin(&context->launcher);
+    pgc_queue_show_loans(&context->launcher, outputs, output_count, &saved->shown);
+    TRY(pgc_launcher_finish(&context->launcher, error));
     saved->is_filled = true;
     return PGC_OK;
 }

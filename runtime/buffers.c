@@ -1,16 +1,11 @@
 /* The memory of a call's inputs and outputs: checking the caller's, and lending the context's. */
 #include "runtime/context.h"
 #include "runtime/error.h"
-
-static bool has_open_size(const pgc_tensor *tensor) {
-    for (int32_t axis = 0; axis < tensor->rank; axis++)
-        if (tensor->shape[axis] < 0) return true;
-    return false;
-}
+#include "runtime/queue.h"
 
 /* An output whose size the run has still to find may fill its capacity. */
 static Region region_of(const pgc_tensor *tensor) {
-    if (has_open_size(tensor)) return (Region){tensor->data, tensor->capacity};
+    if (pgc_has_open_size(tensor)) return (Region){tensor->data, tensor->capacity};
     return (Region){tensor->data, pgc_tensor_bytes(tensor)};
 }
 
@@ -41,7 +36,7 @@ static const char *buffer_fault(const pgc_context *context, const pgc_tensor *te
     if (!region.data) return "expected data, found NULL";
     if ((uintptr_t)region.data & (pgc_dtype_size(tensor->dtype) - 1))
         return "the data is not aligned to the size of its elements";
-    bool is_lent = overlap(region, context->lent);
+    bool is_lent = overlap(region, context->lent) || overlap(region, context->shown);
     for (size_t i = 0; i < context->model->description->region_count; i++)
         is_lent |= overlap(region, context->launcher.regions[i]);
     if (is_lent)
@@ -99,7 +94,7 @@ pgc_status pgc_lend_outputs(pgc_context *context, pgc_tensor *outputs, size_t co
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         if (pgc_wants_loan(&outputs[i])) size += pgc_align(region_of(&outputs[i]).size, CACHE_LINE);
-    TRY(pgc_region_reserve(&context->lent, size, "the outputs", error));
+    TRY(pgc_device_reserve(context->model->device, &context->lent, size, "the outputs", error));
     char *next = context->lent.data;
     for (size_t i = 0; i < count; i++) {
         outputs[i].borrowed = pgc_wants_loan(&outputs[i]);
@@ -114,14 +109,14 @@ pgc_status pgc_deliver_found_outputs(pgc_context *context, pgc_tensor *outputs, 
     const EntryPoint *entry = context->plan->entry;
     for (size_t i = 0; i < entry->info.output_count; i++) {
         if (!pgc_found_axes(entry, i)) continue;
-        if (has_open_size(&outputs[i])) pgc_plan_complete(context->plan, outputs);
+        if (pgc_has_open_size(&outputs[i])) pgc_plan_complete(context->plan, outputs);
         void *made = context->launcher.regions[i].data;
         if (outputs[i].borrowed) {
             outputs[i].data = made;
             continue;
         }
         TRY(check_capacity(&entry->info, outputs, i, error));
-        pgc_copy(&context->launcher, outputs[i].data, made, (int64_t)pgc_tensor_bytes(&outputs[i]));
+        pgc_queue_deliver(&context->launcher, outputs[i].data, made, pgc_tensor_bytes(&outputs[i]));
     }
     return PGC_OK;
 }

@@ -72,21 +72,36 @@ static void put_header(Json *json, const pgc_state *state) {
     put_json(json, "%*s", (int)(-json->length % sizeof(int64_t)), "");
 }
 
+/* Getting tensors from the device, which can fail in ways that writing a file cannot. */
+typedef struct Download {
+    Region spare;
+    pgc_status status;
+    pgc_error error;
+} Download;
+
 typedef struct Checkpoint {
     const pgc_state *state;
+    Download *download;
     char *header;
     size_t header_size;
 } Checkpoint;
+
+static bool write_tensor(FILE *out, const Checkpoint *checkpoint, const StateParam *param) {
+    Download *download = checkpoint->download;
+    size_t bytes = pgc_info_bytes(&param->info.tensor);
+    void *view = NULL;
+    download->status =
+        pgc_state_view(checkpoint->state, param, &download->spare, &view, &download->error);
+    return download->status == PGC_OK && (!bytes || fwrite(view, bytes, 1, out));
+}
 
 static bool write_checkpoint(FILE *out, const void *argument) {
     const Checkpoint *checkpoint = argument;
     uint64_t size = checkpoint->header_size;
     if (!fwrite(&size, sizeof size, 1, out) || !fwrite(checkpoint->header, size, 1, out))
         return false;
-    FOR_EACH_IN_FILE (param, checkpoint->state->model->description) {
-        size_t bytes = pgc_info_bytes(&param->info.tensor);
-        if (bytes && !fwrite(checkpoint->state->params[param->index], bytes, 1, out)) return false;
-    }
+    FOR_EACH_IN_FILE (param, checkpoint->state->model->description)
+        if (!write_tensor(out, checkpoint, param)) return false;
     return true;
 }
 
@@ -114,9 +129,12 @@ pgc_status pgc_state_save(const pgc_state *state, const char *path, pgc_error *e
     REQUIRE(state, "a state", error);
     REQUIRE(path, "a path", error);
     TRY(check_names(state->model->description, path, error));
-    Checkpoint checkpoint = {state};
+    Download download = {0};
+    Checkpoint checkpoint = {state, &download};
     pgc_status status = make_header(&checkpoint, path, error);
     if (status == PGC_OK) status = pgc_replace_file(path, write_checkpoint, &checkpoint, error);
     free(checkpoint.header);
-    return status;
+    pgc_region_release(&download.spare);
+    if (download.status == PGC_OK) return status;
+    return FAIL(error, download.status, "%s: %s", path, download.error.message);
 }

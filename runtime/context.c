@@ -6,6 +6,7 @@
 
 #include "runtime/api.h"
 #include "runtime/error.h"
+#include "runtime/queue.h"
 
 /* ---- Entry points ---- */
 
@@ -73,7 +74,7 @@ static pgc_status equip_context(pgc_context *context, const pgc_context_options 
     if (!context->plans) return OUT_OF_MEMORY(error);
     for (size_t i = 0; i < description->entry_count; i++)
         TRY(pgc_plan_init(&context->plans[i], description, &description->entries[i], error));
-    return pgc_launcher_init(&context->launcher, description, options, error);
+    return pgc_launcher_init(&context->launcher, context->model, options, error);
 }
 
 pgc_status pgc_context_create(const pgc_model *model, const pgc_context_options *options,
@@ -107,8 +108,9 @@ void pgc_context_free(pgc_context *context) {
     for (size_t i = 0; context->plans && i < context->model->description->entry_count; i++)
         pgc_plan_release(&context->plans[i]);
     free(context->plans);
-    pgc_region_release(&context->own_workspace);
-    pgc_region_release(&context->lent);
+    pgc_device_release(context->model->device, &context->own_workspace);
+    pgc_device_release(context->model->device, &context->lent);
+    pgc_region_release(&context->shown);
     free(context);
 }
 
@@ -127,7 +129,8 @@ static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_err
     size_t needed = pgc_plan_workspace_bytes(context->plan);
     const Region *region = &context->callers_workspace;
     if (!region->data) {
-        TRY(pgc_region_reserve(&context->own_workspace, needed, "the workspace", error));
+        TRY(pgc_device_reserve(context->model->device, &context->own_workspace, needed,
+                               "the workspace", error));
         region = &context->own_workspace;
     }
     *workspace = region->data;
@@ -139,7 +142,7 @@ static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_err
 
 static pgc_status call_entry(pgc_context *context, const EntryPoint *entry,
                              const pgc_tensor *inputs, size_t input_count, pgc_tensor *outputs,
-                             size_t output_count, pgc_error *error) {
+                             size_t output_count, Region *shown, pgc_error *error) {
     Plan *plan = context->plan = &context->plans[entry - context->model->description->entries];
     const pgc_state *state = pgc_context_state(context);
     HostArguments arguments = {plan->trial_sizes, plan->values,
@@ -149,13 +152,17 @@ static pgc_status call_entry(pgc_context *context, const EntryPoint *entry,
     TRY(pgc_check_buffers(context, inputs, outputs, error));
     TRY(find_workspace(context, &arguments.workspace, error));
     TRY(pgc_lend_outputs(context, outputs, output_count, error));
-    for (size_t i = 0; i < input_count; i++) context->buffers[i] = inputs[i].data;
-    for (size_t i = 0; i < output_count; i++) context->buffers[input_count + i] = outputs[i].data;
-    pgc_launcher_begin_profile(&context->launcher, entry);
-    TRY(pgc_launcher_call(&context->launcher, entry->code.host, &arguments, error));
-    TRY(pgc_deliver_found_outputs(context, outputs, error));
-    pgc_launcher_commit(&context->launcher);
-    return PGC_OK;
+
+    Launcher *launcher = &context->launcher;
+    pgc_launcher_begin_profile(launcher, entry);
+    pgc_launcher_begin(launcher);
+    pgc_queue_stage(launcher, &entry->info, inputs, outputs, context->buffers);
+    pgc_launcher_run(launcher, entry->code.host, &arguments);
+    if (!pgc_has_failed(launcher) &&
+        pgc_succeeds(launcher, pgc_deliver_found_outputs(context, outputs, &launcher->error)) &&
+        shown)
+        pgc_queue_show_loans(launcher, outputs, output_count, shown);
+    return pgc_launcher_finish(launcher, error);
 }
 
 pgc_status pgc_run(pgc_context *context, const pgc_tensor *inputs, size_t input_count,
@@ -164,20 +171,28 @@ pgc_status pgc_run(pgc_context *context, const pgc_tensor *inputs, size_t input_
     const EntryPoint *entry = context->model->description->entries;
     if (entry->uses_state && !pgc_context_state(context))
         TRY(pgc_state_create(context->model, &context->own_state, error));
-    return call_entry(context, entry, inputs, input_count, outputs, output_count, error);
+    return call_entry(context, entry, inputs, input_count, outputs, output_count, &context->shown,
+                      error);
 }
 
 /* It never falls back on the context's own state, in which training would be lost unnoticed. */
-pgc_status pgc_call(pgc_context *context, const char *entry, const pgc_tensor *inputs,
-                    size_t input_count, pgc_tensor *outputs, size_t output_count,
-                    pgc_error *error) {
-    REQUIRE(context, "a context", error);
+pgc_status pgc_call_named(pgc_context *context, const char *entry, const pgc_tensor *inputs,
+                          size_t input_count, pgc_tensor *outputs, size_t output_count,
+                          Region *shown, pgc_error *error) {
     const EntryPoint *found = NULL;
     TRY(pgc_find_entry(context->model->description, entry, &found, error));
     if (found->uses_state && !context->bound_state)
         return FAIL(error, PGC_BAD_ARGUMENT, "'%s' needs a state: bind one with context_bind",
                     entry);
-    return call_entry(context, found, inputs, input_count, outputs, output_count, error);
+    return call_entry(context, found, inputs, input_count, outputs, output_count, shown, error);
+}
+
+pgc_status pgc_call(pgc_context *context, const char *entry, const pgc_tensor *inputs,
+                    size_t input_count, pgc_tensor *outputs, size_t output_count,
+                    pgc_error *error) {
+    REQUIRE(context, "a context", error);
+    return pgc_call_named(context, entry, inputs, input_count, outputs, output_count,
+                          &context->shown, error);
 }
 
 const pgc_profile_entry *pgc_profile(const pgc_context *context, size_t launch) {

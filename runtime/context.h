@@ -15,6 +15,7 @@ struct pgc_context {
     Plan *plan;  /* that of the call in progress */
     Region callers_workspace, own_workspace;
     Region lent;     /* the outputs that the caller borrows */
+    Region shown;    /* their copies on the host, if they are made on a GPU */
     void *buffers[]; /* the inputs' data, and then the outputs' */
 };
 
@@ -28,6 +29,11 @@ static inline bool pgc_wants_loan(const pgc_tensor *output) {
 
 pgc_status pgc_find_entry(const Description *description, const char *name,
                           const EntryPoint **entry, pgc_error *error);
+
+/* As pgc_call. Borrowed outputs stay on the device if `shown` is NULL. */
+pgc_status pgc_call_named(pgc_context *context, const char *entry, const pgc_tensor *inputs,
+                          size_t input_count, pgc_tensor *outputs, size_t output_count,
+                          Region *shown, pgc_error *error);
 
 pgc_status pgc_check_buffers(const pgc_context *context, const pgc_tensor *inputs,
                              const pgc_tensor *outputs, pgc_error *error);

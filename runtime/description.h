@@ -57,18 +57,33 @@ typedef struct EntryPoint {
     GeneratedFunction code;
 } EntryPoint;
 
+/* Its parameters are the address of a FailureRecord, the open sizes, and the buffers. */
+typedef struct GpuEntry {
+    const char *name;
+    unsigned threads, shared_bytes, buffer_count;
+} GpuEntry;
+
+typedef struct GpuCode {
+    int version; /* 80 for sm_80 */
+    const char *ptx;
+    size_t kernel_count;
+    const GpuEntry *kernels;
+} GpuCode;
+
 typedef struct Description {
     size_t entry_count;
     const EntryPoint *entries; /* `run` calls the first */
     GeneratedFunction prepare, init;
     size_t region_count; /* the most that any function uses */
+    const GpuCode *gpu;  /* NULL for the CPU */
     size_t size_count;
     const char *const *size_names, *const *checks;
 
-    size_t param_count, bound_count, prepared_count, state_count;
+    size_t param_count, bound_count, prepared_count, uploaded_count, state_count;
     const void *const *constants; /* for each param; NULL unless the library holds its data */
     const LoadedParam *bound;
     const LoadedParam *prepared; /* in the order of prepare's outputs */
+    const LoadedParam *uploaded; /* the constants that a GPU needs copies of */
     const StateParam *state;
     size_t state_place_count, state_bytes;
     const StatePlace *state_places;

@@ -29,6 +29,11 @@ typedef void HostFunction(void *context, int64_t *sizes, int64_t *plan, void *co
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
                 int64_t site, int64_t tasks, int64_t flops, int64_t bytes);
 
+/* The same for kernel `number` of the description's GpuCode, which need not have run on return.
+ * There pgc_launch is only for C kernels. */
+void pgc_launch_on_gpu(void *context, const int64_t *sizes, int64_t number, void *const *buffers,
+                       int64_t site, int64_t tasks, int64_t flops, int64_t bytes);
+
 /* A series of launches keeps its arguments in the plan: a LaunchCache, then a CachedLaunch for
  * each. The host writes them if the epoch is 0, all but the addresses of the buffers. */
 typedef struct LaunchCache {
@@ -36,7 +41,10 @@ typedef struct LaunchCache {
 } LaunchCache;
 
 typedef struct CachedLaunch {
-    Kernel *kernel;
+    union {
+        Kernel *kernel;
+        int64_t number; /* on a GPU */
+    };
     const int64_t *check; /* what a C kernel takes in place of the sizes; else NULL */
     int64_t tasks, flops, bytes, buffer_words;
     void *buffers[];

@@ -26,28 +26,43 @@ pgc_status pgc_copy_options(const void *given, void *options, size_t size, pgc_e
     return PGC_OK;
 }
 
-/* The bound params, and then the prepared ones. */
+/* The bound params, then the prepared ones, then the uploaded ones. */
 static const LoadedParam *loaded_param(const Description *description, size_t index) {
-    size_t bound = description->bound_count;
-    return index < bound ? &description->bound[index] : &description->prepared[index - bound];
+    if (index < description->bound_count) return &description->bound[index];
+    index -= description->bound_count;
+    if (index < description->prepared_count) return &description->prepared[index];
+    return &description->uploaded[index - description->prepared_count];
 }
 
 /* Places in `region` either the params that are kept, or the others. */
 static pgc_status place_params(pgc_model *model, bool is_kept, Region *region, pgc_error *error) {
     const Description *description = model->description;
-    size_t count = description->bound_count + description->prepared_count, size = 0;
+    size_t count =
+        description->bound_count + description->prepared_count + description->uploaded_count;
+    size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         const LoadedParam *param = loaded_param(description, i);
         if (param->is_kept == is_kept)
             size += pgc_align(pgc_info_bytes(&param->tensor), CACHE_LINE);
     }
-    TRY(pgc_region_reserve(region, size, "the weights", error));
+    TRY(pgc_device_reserve(model->device, region, size, "the weights", error));
     char *next = region->data;
     for (size_t i = 0; i < count; i++) {
         const LoadedParam *param = loaded_param(description, i);
         if (param->is_kept != is_kept) continue;
         model->params[param->index] = next;
         next += pgc_align(pgc_info_bytes(&param->tensor), CACHE_LINE);
+    }
+    return PGC_OK;
+}
+
+static pgc_status upload_constants(const pgc_model *model, pgc_error *error) {
+    const Description *description = model->description;
+    for (size_t i = 0; i < description->uploaded_count; i++) {
+        const LoadedParam *param = &description->uploaded[i];
+        TRY(pgc_device_copy(model->device, model->params[param->index],
+                            description->constants[param->index], pgc_info_bytes(&param->tensor),
+                            error));
     }
     return PGC_OK;
 }
@@ -59,7 +74,7 @@ static pgc_status prepare_weights(pgc_model *model, int32_t threads, pgc_error *
     for (size_t i = 0; i < description->prepared_count; i++)
         outputs[i] = model->params[description->prepared[i].index];
     pgc_status status =
-        pgc_call_once(description, &description->prepare, model->params, outputs, threads, error);
+        pgc_call_once(model, &description->prepare, model->params, outputs, threads, error);
     free(outputs);
     return status == PGC_BAD_INPUT ? PGC_BAD_WEIGHTS : status;
 }
@@ -67,12 +82,13 @@ static pgc_status prepare_weights(pgc_model *model, int32_t threads, pgc_error *
 static pgc_status load_params(pgc_model *model, Region *raw_weights,
                               const pgc_load_options *options, pgc_error *error) {
     const Description *description = model->description;
+    TRY(pgc_device_open(description, options->device, &model->device, error));
     for (size_t i = 0; i < description->param_count; i++)
         model->params[i] = (void *)description->constants[i];
     TRY(place_params(model, true, &model->weights, error));
     TRY(place_params(model, false, raw_weights, error));
-    if (description->bound_count)
-        TRY(pgc_read_weights(description, options->weights_path, model->params, error));
+    TRY(upload_constants(model, error));
+    if (description->bound_count) TRY(pgc_read_weights(model, options->weights_path, error));
     if (!description->prepare.host) return PGC_OK;
     return prepare_weights(model, (int32_t)options->threads, error);
 }
@@ -104,7 +120,7 @@ pgc_status pgc_load(const Description *description, const pgc_load_options *opti
 
     Region raw_weights = {0};
     pgc_status status = load_params(made, &raw_weights, &chosen, error);
-    pgc_region_release(&raw_weights);
+    pgc_device_release(made->device, &raw_weights);
     if (status == PGC_OK)
         *model = made;
     else
@@ -114,6 +130,7 @@ pgc_status pgc_load(const Description *description, const pgc_load_options *opti
 
 void pgc_free(pgc_model *model) {
     if (!model) return;
-    pgc_region_release(&model->weights);
+    pgc_device_release(model->device, &model->weights);
+    pgc_device_close(model->device);
     free(model);
 }

@@ -2,13 +2,13 @@
 #ifndef PGC_RUNTIME_LOAD_H
 #define PGC_RUNTIME_LOAD_H
 
-#include "runtime/description.h"
-#include "runtime/region.h"
+#include "runtime/device.h"
 
 struct pgc_model {
     const Description *description;
-    Region weights; /* the bound and prepared params that outlast loading */
-    void *params[]; /* for a mutable one, its initial value */
+    Device *device;
+    Region weights; /* the loaded params that outlast loading */
+    void *params[]; /* for a mutable one, its initial value, which may be on the host */
 };
 
 /* Copies the caller's options, which may be NULL or of an older or newer size, into the zeroed

@@ -1,19 +1,25 @@
-# pgc carries these files as text, and compiles them as one unit for each target.
 runtime_headers = files(
   'api.h',
   'c_kernel.h',
   'context.h',
   'cpu.h',
+  'cpu/pool.h',
   'cpu_count.h',
+  'cuda/copy_kernel.h',
+  'cuda/driver.h',
+  'cuda/gpu.h',
+  'cuda/stream.h',
   'description.h',
+  'device.h',
   'error.h',
   'generated.h',
+  'launch_cache.h',
   'launcher.h',
   'load.h',
   'model.h',
   'notes.h',
   'plan.h',
-  'pool.h',
+  'queue.h',
   'region.h',
   'replace_file.h',
   'state.h',
@@ -31,12 +37,10 @@ runtime_sources = runtime_cpu_source + files(
   'context.c',
   'cpu_count.c',
   'error.c',
-  'launch_cache.c',
   'launcher.c',
   'load.c',
   'notes.c',
   'plan.c',
-  'pool.c',
   'region.c',
   'replace_file.c',
   'state.c',
@@ -44,11 +48,25 @@ runtime_sources = runtime_cpu_source + files(
   'weights.c',
   'weights_header.c',
 )
+runtime_for_cpu = files('cpu/device.c', 'cpu/pool.c', 'cpu/queue.c')
+runtime_for_cuda = files(
+  'cuda/c_kernels.c',
+  'cuda/commands.c',
+  'cuda/driver.c',
+  'cuda/gpu.c',
+  'cuda/memory.c',
+  'cuda/staging.c',
+  'cuda/stream.c',
+  'cuda/submit.c',
+)
+# pgc carries these files as text, and compiles those that a target needs as one unit.
+runtime_files = runtime_headers + runtime_sources + runtime_for_cpu + runtime_for_cuda
 
 # For the unit tests, and so that the project's warnings cover the runtime.
 runtime_dependencies = [threads, cc.find_library('dl', required: false)]
 runtime = declare_dependency(
-  link_with: static_library('runtime', runtime_sources, include_directories: root),
+  link_with: static_library('runtime', runtime_sources + runtime_for_cpu, include_directories: root),
   include_directories: root,
   dependencies: runtime_dependencies,
 )
+static_library('runtime_for_cuda', runtime_for_cuda, include_directories: root)

@@ -28,6 +28,11 @@ pgc_status pgc_plan_update(Plan *plan, const pgc_tensor *inputs, size_t input_co
 static inline unsigned pgc_found_axes(const EntryPoint *entry, size_t output) {
     return entry->found_axes ? entry->found_axes[output] : 0;
 }
+static inline bool pgc_has_open_size(const pgc_tensor *tensor) {
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] < 0) return true;
+    return false;
+}
 /* Sets those, after a run. */
 void pgc_plan_complete(Plan *plan, pgc_tensor *outputs);
 

@@ -10,18 +10,21 @@
 
 pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_error *error) {
     const Description *description = model->description;
-    Region memory = {0};
-    TRY(pgc_region_reserve(&memory, description->state_bytes, "the state", error));
     pgc_state *made = calloc(1, sizeof(pgc_state) + description->param_count * sizeof(void *));
-    if (!made) {
-        pgc_region_release(&memory);
-        return OUT_OF_MEMORY(error);
+    if (!made) return OUT_OF_MEMORY(error);
+    made->model = model;
+    size_t bytes = description->state_bytes;
+    pgc_status status = pgc_device_reserve(model->device, &made->memory, bytes, "the state", error);
+    if (status == PGC_OK)
+        status = pgc_device_clear(model->device, (Region){made->memory.data, bytes}, error);
+    if (status != PGC_OK) {
+        pgc_state_free(made);
+        return status;
     }
-    *made = (pgc_state){model, memory};
     for (size_t i = 0; i < description->param_count; i++) made->params[i] = model->params[i];
     for (size_t i = 0; i < description->state_place_count; i++) {
         StatePlace place = description->state_places[i];
-        made->params[place.index] = memory.data + place.offset;
+        made->params[place.index] = made->memory.data + place.offset;
     }
     *state = made;
     return PGC_OK;
@@ -29,15 +32,15 @@ pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_err
 
 static pgc_status initialise_state(pgc_state *state, pgc_error *error) {
     const Description *description = state->model->description;
-    if (description->state_bytes) memset(state->memory.data, 0, description->state_bytes);
     for (size_t i = 0; i < description->state_count; i++) {
         const StateParam *param = &description->state[i];
         const void *initial = state->model->params[param->index];
         if (pgc_is_mutable(param) && initial)
-            memcpy(state->params[param->index], initial, pgc_info_bytes(&param->info.tensor));
+            TRY(pgc_device_copy(state->model->device, state->params[param->index], initial,
+                                pgc_info_bytes(&param->info.tensor), error));
     }
     if (!description->init.host) return PGC_OK;
-    return pgc_call_once(description, &description->init, state->params, NULL, 1, error);
+    return pgc_call_once(state->model, &description->init, state->params, NULL, 1, error);
 }
 
 pgc_status pgc_state_create(const pgc_model *model, pgc_state **state, pgc_error *error) {
@@ -56,7 +59,7 @@ pgc_status pgc_state_create(const pgc_model *model, pgc_state **state, pgc_error
 
 void pgc_state_free(pgc_state *state) {
     if (!state) return;
-    pgc_region_release(&state->memory);
+    pgc_device_release(state->model->device, &state->memory);
     pgc_notes_free(state->notes);
     free(state);
 }
@@ -65,6 +68,14 @@ void pgc_state_free(pgc_state *state) {
 
 const pgc_state_info *pgc_describe_state(const Description *description, size_t index) {
     return index < description->state_count ? &description->state[index].info : NULL;
+}
+
+pgc_status pgc_state_view(const pgc_state *state, const StateParam *param, Region *spare,
+                          void **view, pgc_error *error) {
+    size_t bytes = pgc_info_bytes(&param->info.tensor);
+    *view = state->params[param->index];
+    TRY(pgc_host_twin(view, bytes, spare, error));
+    return pgc_device_copy(state->model->device, *view, state->params[param->index], bytes, error);
 }
 
 static pgc_status find_state_tensor(const pgc_state *state, const char *name, pgc_tensor *tensor,
@@ -89,7 +100,11 @@ pgc_status pgc_state_tensor(pgc_state *state, const char *name, pgc_tensor *tens
     return find_state_tensor(state, name, tensor, error);
 }
 
-/* It is one f32 or f64. */
+typedef union Rate {
+    float f32;
+    double f64;
+} Rate;
+
 static pgc_status find_learning_rate(const pgc_state *state, pgc_tensor *tensor, pgc_error *error) {
     REQUIRE(state, "a state", error);
     const char *name = state->model->description->learning_rate;
@@ -101,7 +116,10 @@ pgc_status pgc_learning_rate(const pgc_state *state, double *rate, pgc_error *er
     REQUIRE(rate, "a place for the rate", error);
     pgc_tensor tensor;
     TRY(find_learning_rate(state, &tensor, error));
-    *rate = tensor.dtype == PGC_F64 ? *(double *)tensor.data : (double)*(float *)tensor.data;
+    Rate value = {0};
+    TRY(pgc_device_copy(state->model->device, &value, tensor.data, pgc_tensor_bytes(&tensor),
+                        error));
+    *rate = tensor.dtype == PGC_F64 ? value.f64 : (double)value.f32;
     return PGC_OK;
 }
 
@@ -111,11 +129,9 @@ pgc_status pgc_set_learning_rate(pgc_state *state, double rate, pgc_error *error
     if (rate < 0 || !isfinite(tensor.dtype == PGC_F64 ? rate : (double)(float)rate))
         return FAIL(error, PGC_BAD_ARGUMENT,
                     "expected a finite learning rate of at least 0, found %g", rate);
-    if (tensor.dtype == PGC_F64)
-        *(double *)tensor.data = rate;
-    else
-        *(float *)tensor.data = (float)rate;
-    return PGC_OK;
+    Rate value = tensor.dtype == PGC_F64 ? (Rate){.f64 = rate} : (Rate){.f32 = (float)rate};
+    return pgc_device_copy(state->model->device, tensor.data, &value, pgc_tensor_bytes(&tensor),
+                           error);
 }
 
 /* ---- Notes ---- */

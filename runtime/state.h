@@ -12,8 +12,12 @@ struct pgc_state {
     void *params[]; /* the model's, except that the mutable ones lie in `memory` */
 };
 
-/* A state whose mutable params have room, but no values yet. */
+/* A state whose mutable params are all zeros. */
 pgc_status pgc_state_allocate(const pgc_model *model, pgc_state **state, pgc_error *error);
+
+/* Where the host can read a param's values: in place, or in `spare`. */
+pgc_status pgc_state_view(const pgc_state *state, const StateParam *param, Region *spare,
+                          void **view, pgc_error *error);
 
 static inline bool pgc_is_mutable(const StateParam *param) {
     return param->info.kind != PGC_FROZEN;

@@ -160,3 +160,15 @@ pgc_status pgc_file_read(const TensorFile *file, const pgc_tensor_info *tensor, 
     int64_t begin = find_file_tensor(file, tensor->name)->entry.begin;
     return read_at(file, file->data_start + begin, data, pgc_info_bytes(tensor));
 }
+
+pgc_status pgc_file_upload(const TensorFile *file, const pgc_tensor_info *tensor,
+                           const Device *device, void *data) {
+    size_t bytes = pgc_info_bytes(tensor);
+    Region spare = {0};
+    void *twin = data;
+    pgc_status status = pgc_host_twin(&twin, bytes, &spare, file->error);
+    if (status == PGC_OK) status = pgc_file_read(file, tensor, twin);
+    if (status == PGC_OK) status = pgc_device_copy(device, data, twin, bytes, file->error);
+    pgc_region_release(&spare);
+    return status;
+}

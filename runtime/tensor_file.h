@@ -2,6 +2,7 @@
 #ifndef PGC_RUNTIME_TENSOR_FILE_H
 #define PGC_RUNTIME_TENSOR_FILE_H
 
+#include "runtime/device.h"
 #include "runtime/error.h"
 #include "runtime/notes.h"
 #include "runtime/weights_header.h"
@@ -43,5 +44,8 @@ pgc_status pgc_file_check_version(const TensorFile *file);
 
 /* Reads a tensor that has been claimed. */
 pgc_status pgc_file_read(const TensorFile *file, const pgc_tensor_info *tensor, void *data);
+/* The same, into the device's memory. */
+pgc_status pgc_file_upload(const TensorFile *file, const pgc_tensor_info *tensor,
+                           const Device *device, void *data);
 
 #endif

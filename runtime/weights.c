@@ -34,27 +34,26 @@ static bool find_weights(const Description *description, char path[PATH_MAX]) {
     return (size_t)snprintf(cut, room, "%s", ending) < room;
 }
 
-static pgc_status read_bound_params(TensorFile *file, const Description *description,
-                                    void *const *params) {
+static pgc_status read_bound_params(TensorFile *file, const pgc_model *model) {
+    const Description *description = model->description;
     for (size_t i = 0; i < description->bound_count; i++)
         TRY(pgc_file_claim(file, &description->bound[i].tensor));
     bool is_checkpoint = pgc_notes_find(file->notes, CHECKPOINT_KEY) != NULL;
     TRY(is_checkpoint ? pgc_file_check_version(file) : pgc_file_check_all_claimed(file));
     for (size_t i = 0; i < description->bound_count; i++) {
         const LoadedParam *param = &description->bound[i];
-        TRY(pgc_file_read(file, &param->tensor, params[param->index]));
+        TRY(pgc_file_upload(file, &param->tensor, model->device, model->params[param->index]));
     }
     return PGC_OK;
 }
 
-pgc_status pgc_read_weights(const Description *description, const char *path, void *const *params,
-                            pgc_error *error) {
+pgc_status pgc_read_weights(const pgc_model *model, const char *path, pgc_error *error) {
     char beside[PATH_MAX];
-    if (!path && !find_weights(description, beside))
+    if (!path && !find_weights(model->description, beside))
         return FAIL(error, PGC_BAD_WEIGHTS, "cannot tell where the model is: set 'weights_path'");
     TensorFile file;
     pgc_status status = pgc_file_open(&file, path ? path : beside, "the weights", error);
-    if (status == PGC_OK) status = read_bound_params(&file, description, params);
+    if (status == PGC_OK) status = read_bound_params(&file, model);
     pgc_file_close(&file);
     return status;
 }

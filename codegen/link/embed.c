@@ -4,11 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What follows the last "runtime/". */
+static const char *name_in_runtime(const char *path) {
+    static const char folder[] = "runtime/";
+    for (const char *at = strstr(path, folder); at; at = strstr(path, folder))
+        path = at + strlen(folder);
+    return path;
+}
+
 static bool embed(const char *path) {
     FILE *file = fopen(path, "rb");
     if (!file) return false;
-    const char *slash = strrchr(path, '/');
-    printf("    {\"%s\",\n     \"", slash ? slash + 1 : path);
+    printf("    {\"%s\",\n     \"", name_in_runtime(path));
     for (int c = getc(file); c != EOF; c = getc(file))
         printf("\\%03o%s", (unsigned)c, c == '\n' ? "\"\n     \"" : "");
     puts("\"},");

@@ -12,7 +12,7 @@
 #define CALL(entry) \
     "return pgc_call(context, " entry ", inputs, input_count, outputs, output_count, error);"
 
-static const Export model_exports[] = {
+static const Export basic_exports[] = {
     {NAMED(abi_version), "The PGC_ABI_VERSION that the library was made with.", "int32_t ", "void",
      "return PGC_ABI_VERSION;"},
     {NAMED(info), "The names, types and shapes of the inputs and outputs.", "const pgc_info *",
@@ -41,7 +41,9 @@ static const Export model_exports[] = {
     {NAMED(profile), "One launch of the last run; NULL after the last one, or without profiling.",
      "const pgc_profile_entry *", "const pgc_context *context, size_t launch",
      "return pgc_profile(context, launch);"},
+};
 
+static const Export state_exports[] = {
     {NAMED(entry_name),
      "NULL after the last. The first is the one that run, info and query are for.", "const char *",
      "size_t index", "return pgc_entry_name(&pgc_description, index);"},
@@ -106,21 +108,36 @@ static const Export model_exports[] = {
      "gradient_count, error);"},
 };
 
-Exports basic_exports(void) {
-    Exports exports = {model_exports};
-    while (model_exports[exports.count].slot != offsetof(Library, entry_name)) exports.count++;
-    return exports;
+static const Export gpu_exports[] = {
+    {NAMED(wait), "Waits for the context's asynchronous calls, and fails if one of them has.",
+     "pgc_status ", "pgc_context *context, pgc_error *error", "return pgc_wait(context, error);"},
+    {NAMED(transfer), "Copies between the host and the GPU, after all of the GPU's work.",
+     "pgc_status ",
+     "const pgc_model *model, void *to, const void *from, size_t bytes,\n    pgc_error *error",
+     "return pgc_transfer(model, to, from, bytes, error);"},
+};
+
+Exports export_group(ExportGroup group) {
+    static const Exports groups[] = {{basic_exports, COUNT_OF(basic_exports)},
+                                     {state_exports, COUNT_OF(state_exports)},
+                                     {gpu_exports, COUNT_OF(gpu_exports)}};
+    return groups[group];
 }
 
-Exports all_exports(void) { return (Exports){model_exports, COUNT_OF(model_exports)}; }
-
-Exports exports_of(const Program *program) {
+bool has_named_entries(const Program *program) {
     int entries = 0;
     for (int i = 0; i < program_function_count(program); i++)
         entries += function_is_entry_point(program_function(program, i));
-    bool is_plain =
-        entries <= 1 && !program_has_state(program) && !program_find_function(program, "forward");
-    return is_plain ? basic_exports() : all_exports();
+    return entries > 1 || program_has_state(program) || program_find_function(program, "forward");
+}
+
+Exports exports_of(Arena *arena, const Program *program, const Target *target) {
+    bool has[] = {true, has_named_entries(program), target->gpu_arch != NULL};
+    VEC(Export) all = {0};
+    for (ExportGroup group = 0; group < EXPORT_GROUPS; group++)
+        for (int i = 0; has[group] && i < export_group(group).count; i++)
+            VEC_PUSH(arena, &all, export_group(group).at[i]);
+    return (Exports){all.items, all.count};
 }
 
 bool check_export_prefix(const char *prefix, Diag *diag) {

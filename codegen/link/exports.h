@@ -2,6 +2,7 @@
 #ifndef PGC_CODEGEN_LINK_EXPORTS_H
 #define PGC_CODEGEN_LINK_EXPORTS_H
 
+#include "ir/core/target.h"
 #include "ir/ir.h"
 
 typedef struct Export {
@@ -15,10 +16,13 @@ typedef struct Exports {
     int count;
 } Exports;
 
-/* Those of every model; and those followed by the ones for entry points and state. */
-Exports basic_exports(void);
-Exports all_exports(void);
-Exports exports_of(const Program *program);
+/* A model has all of a group, or none. Every model has the first. */
+typedef enum ExportGroup { EXPORTS_BASIC, EXPORTS_STATE, EXPORTS_GPU, EXPORT_GROUPS } ExportGroup;
+
+Exports export_group(ExportGroup group);
+/* Whether the model has EXPORTS_STATE, which is for entry points too. */
+bool has_named_entries(const Program *program);
+Exports exports_of(Arena *arena, const Program *program, const Target *target);
 
 MUST_USE bool check_export_prefix(const char *prefix, Diag *diag);
 

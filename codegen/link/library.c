@@ -103,15 +103,27 @@ static void close_library(void *handle, size_t size) {
     dlclose(handle);
 }
 
+/* Returns the name of one that is missing, unless all are there or the whole group may be absent.
+ */
+static const char *bind_group(Arena *arena, void *handle, ExportGroup group, Library *library) {
+    const char *missing = NULL;
+    bool is_expected = group == EXPORTS_BASIC;
+    Exports exports = export_group(group);
+    for (int i = 0; i < exports.count; i++) {
+        const char *name = arena_printf(arena, "%s_%s", library->name, exports.at[i].name);
+        void *address = dlsym(handle, name);
+        if (!i && address) is_expected = true;
+        if (!address && is_expected) missing = name;
+        memcpy((char *)library + exports.at[i].slot, &address, sizeof address);
+    }
+    return missing;
+}
+
 static bool bind_exports(Arena *arena, void *handle, Library *library, Diag *diag) {
     const char *missing = NULL;
-    Exports exports = all_exports();
-    for (int i = 0; i < exports.count; i++) {
-        const Export *export = &exports.at[i];
-        const char *name = arena_printf(arena, "%s_%s", library->name, export->name);
-        void *address = dlsym(handle, name);
-        if (!address && (i < basic_exports().count || library->entry_name)) missing = name;
-        memcpy((char *)library + export->slot, &address, sizeof address);
+    for (ExportGroup group = 0; group < EXPORT_GROUPS; group++) {
+        const char *name = bind_group(arena, handle, group, library);
+        if (name) missing = name;
     }
     /* Another version may well have other functions, so that is the first thing to say. */
     if (library->abi_version && library->abi_version() != PGC_ABI_VERSION)

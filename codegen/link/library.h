@@ -40,6 +40,10 @@ typedef struct Library {
     pgc_saved_free_function *saved_free;
     pgc_forward_function *forward;
     pgc_backward_function *backward;
+
+    /* NULL for a model that runs on the CPU. */
+    pgc_wait_function *wait;
+    pgc_transfer_function *transfer;
 } Library;
 
 /* True if `path` is a file that starts as ELF files do. */

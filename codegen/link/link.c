@@ -31,7 +31,7 @@ static bool stage_files(Link *link, const char *path, Staging *staging, Diag *di
     link->output = path_as_argument(arena, output);
 
     Text header = text_create(arena);
-    print_model_header(&header, link->program, link->options->name);
+    print_model_header(&header, link->program, link->exports, link->options->name);
     Bytes bytes = {(const unsigned char *)header.data, header.length};
     return staging_write(staging, header_path, &bytes, 1, diag) &&
            stage_weights_file(arena, link->program, link->places, link->weights_path, staging,
@@ -43,23 +43,24 @@ Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *opt
     Link *link = NEW(arena, Link);
     *link =
         (Link){program, options, .places = place_params(arena, program, options->external_weights),
-               .exports = exports_of(program)};
+               .exports = exports_of(arena, program, &options->target)};
     const char *triple = options->target.triple;
     bool ok = check_export_prefix(options->name, diag) &&
               check_describable(arena, program, link->places, diag) &&
               toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
-              runtime_object_start(&link->toolchain, options->cache, &link->runtime, diag) &&
+              runtime_object_start(&link->toolchain, &options->target, options->cache,
+                                   &link->runtime, diag) &&
               stage_files(link, path, staging, diag) &&
               write_constants_object(arena, program, link->places, triple,
                                      scratch_path(&link->toolchain, "constants.o"), diag);
     return ok ? link : NULL;
 }
 
-static bool compile_tables(Link *link, const Manifest *manifest, Diag *diag) {
+static bool compile_tables(Link *link, const MachineCode *code, Diag *diag) {
     Toolchain *toolchain = &link->toolchain;
     const CodegenOptions *options = link->options;
     Text source = text_create(toolchain->arena);
-    print_tables(&source, link->program, link->places, manifest, &options->target,
+    print_tables(&source, link->program, link->places, code, &options->target,
                  options->emit == EMIT_OBJ ? path_base(link->weights_path) : NULL);
     print_export_definitions(&source, link->exports, options->name);
     return scratch_write(toolchain, "tables.c", source.data, source.length, diag) &&
@@ -123,7 +124,7 @@ static bool link_object(Link *link, Command command, Diag *diag) {
 bool link_finish(Link *link, const MachineCode *code, Diag *diag) {
     Command command = {0};
     COMMAND_ADD(link->toolchain.arena, &command, link->toolchain.cc);
-    if (!compile_tables(link, &code->manifest, diag) || !add_objects(link, code, &command, diag) ||
+    if (!compile_tables(link, code, diag) || !add_objects(link, code, &command, diag) ||
         !compile_c_kernels(&link->toolchain, &code->manifest, &command, diag) ||
         !runtime_object_finish(&link->toolchain, &link->runtime, diag))
         return false;

@@ -13,7 +13,7 @@ codegen_sources += files(
 )
 
 codegen_sources += custom_target(
-  input: runtime_headers + runtime_sources,
+  input: runtime_files,
   output: 'runtime_source.c',
   command: [executable('embed', 'embed.c', native: true), '@INPUT@'],
   capture: true,

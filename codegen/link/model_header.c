@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "codegen/link/c_text.h"
-#include "codegen/link/exports.h"
 #include "codegen/link/params.h"
 #include "codegen/link/runtime_source.h"
 
@@ -38,7 +37,7 @@ static void print_signature(Text *text, const Function *entry) {
 }
 
 static void print_entry_points(Text *text, const Program *program) {
-    bool is_named = exports_of(program).count > basic_exports().count;
+    bool is_named = has_named_entries(program);
     for (int i = 0; i < program_function_count(program); i++) {
         const Function *function = program_function(program, i);
         if (!function_is_entry_point(function)) continue;
@@ -80,7 +79,7 @@ static void print_example(Text *text, const Function *entry, const char *prefix)
     text_printf(text, " *   %s_free(model);\n", prefix);
 }
 
-void print_model_header(Text *text, const Program *program, const char *prefix) {
+void print_model_header(Text *text, const Program *program, Exports exports, const char *prefix) {
     text_puts(text, "/* A model compiled by pgc.\n *\n");
     print_entry_points(text, program);
     print_example(text, program_entry(program), prefix);
@@ -89,6 +88,6 @@ void print_model_header(Text *text, const Program *program, const char *prefix) 
         if (strcmp(file->name, "model.h") == 0) text_puts(text, file->text);
     text_printf(text, "\n#ifndef PGC_EXPORTS_%s\n#define PGC_EXPORTS_%s\n", prefix, prefix);
     text_puts(text, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
-    print_export_declarations(text, exports_of(program), prefix);
+    print_export_declarations(text, exports, prefix);
     text_puts(text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }

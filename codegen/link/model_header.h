@@ -2,8 +2,8 @@
 #ifndef PGC_CODEGEN_LINK_MODEL_HEADER_H
 #define PGC_CODEGEN_LINK_MODEL_HEADER_H
 
-#include "ir/ir.h"
+#include "codegen/link/exports.h"
 
-void print_model_header(Text *text, const Program *program, const char *prefix);
+void print_model_header(Text *text, const Program *program, Exports exports, const char *prefix);
 
 #endif

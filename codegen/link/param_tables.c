@@ -83,6 +83,18 @@ static void print_prepared(Text *text, const Program *program, const ParamPlace 
     text_printf(text, ".prepared_count = %d,\n", prepared_count(prepare));
 }
 
+void print_uploaded_params(Text *text, const Program *program, const ParamPlace *places) {
+    int count = 0;
+    c_begin_array(text, "uploaded", "LoadedParam");
+    for (int i = 0; i < program_param_count(program); i++) {
+        if (places[i].offset < 0 || param_is_mutable(program_param(program, i))) continue;
+        print_loaded_param(text, program_param(program, i), places);
+        count++;
+    }
+    c_end_array(text);
+    text_printf(text, ".uploaded_count = %d,\n", count);
+}
+
 static const char *state_kind(const Param *param) {
     if (!param_is_mutable(param)) return "PGC_FROZEN";
     return param_kind(param) == PARAM_TRAINABLE ? "PGC_TRAINABLE" : "PGC_STATE";

@@ -10,5 +10,7 @@ MUST_USE bool check_describable(Arena *arena, const Program *program, const Para
 
 /* Writes those fields of a Description. Returns how many params the weights file has. */
 int print_param_tables(Text *text, const Program *program, const ParamPlace *places);
+/* For a GPU. The initial values of state go there only when a state is made. */
+void print_uploaded_params(Text *text, const Program *program, const ParamPlace *places);
 
 #endif

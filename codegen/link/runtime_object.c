@@ -12,11 +12,14 @@
 /* -O2 takes half as long again to compile, and a model's time is spent in its kernels. */
 static const char optimisation[] = "-O1";
 
-/* Writes runtime/, and runtime.c, which includes its sources. Appends all of it to `key`. */
-static bool unpack_source(const Toolchain *toolchain, Text *key, Diag *diag) {
-    if (!make_directories(scratch_path(toolchain, "runtime"), 0700, diag)) return false;
+/* Writes runtime/ with one of its folders, and runtime.c, which includes those sources. Appends all
+ * of it to `key`. */
+static bool unpack_source(const Toolchain *toolchain, const char *folder, Text *key, Diag *diag) {
+    const char *inner = arena_printf(toolchain->arena, "runtime/%s", folder);
+    if (!make_directories(scratch_path(toolchain, inner), 0700, diag)) return false;
     Text unit = text_create(toolchain->arena);
     for (const SourceFile *file = runtime_source; file->name; file++) {
+        if (strchr(file->name, '/') && strncmp(file->name, folder, strlen(folder)) != 0) continue;
         const char *name = arena_printf(toolchain->arena, "runtime/%s", file->name);
         if (!scratch_write(toolchain, name, file->text, strlen(file->text), diag)) return false;
         if (name[strlen(name) - 1] == 'c') text_printf(&unit, "#include \"%s\"\n", name);
@@ -63,12 +66,12 @@ static bool store(Arena *arena, const RuntimeObject *object) {
            staging_commit(staging, ignored);
 }
 
-bool runtime_object_start(Toolchain *toolchain, const char *cache, RuntimeObject *object,
-                          Diag *diag) {
+bool runtime_object_start(Toolchain *toolchain, const Target *target, const char *cache,
+                          RuntimeObject *object, Diag *diag) {
     *object = (RuntimeObject){scratch_path(toolchain, "runtime.o")};
     Command compile = compile_command(toolchain, "runtime.c", "runtime.o", optimisation);
     Text key = text_create(toolchain->arena);
-    if (!unpack_source(toolchain, &key, diag)) return false;
+    if (!unpack_source(toolchain, target->gpu_arch ? "cuda/" : "cpu/", &key, diag)) return false;
     if (cache) {
         object->cached = cache_entry(toolchain, cache, compile, &key, diag);
         if (!object->cached) return false;

@@ -3,6 +3,7 @@
 #define PGC_CODEGEN_LINK_RUNTIME_OBJECT_H
 
 #include "codegen/link/toolchain.h"
+#include "ir/core/target.h"
 
 typedef struct RuntimeObject {
     const char *path;   /* in the scratch folder; complete after runtime_object_finish */
@@ -11,8 +12,8 @@ typedef struct RuntimeObject {
 } RuntimeObject;
 
 /* Also puts the runtime's headers under runtime/ in the scratch folder. `cache` may be NULL. */
-MUST_USE bool runtime_object_start(Toolchain *toolchain, const char *cache, RuntimeObject *object,
-                                   Diag *diag);
+MUST_USE bool runtime_object_start(Toolchain *toolchain, const Target *target, const char *cache,
+                                   RuntimeObject *object, Diag *diag);
 MUST_USE bool runtime_object_finish(const Toolchain *toolchain, const RuntimeObject *object,
                                     Diag *diag);
 

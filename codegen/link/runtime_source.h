@@ -3,7 +3,7 @@
 #define PGC_CODEGEN_LINK_RUNTIME_SOURCE_H
 
 typedef struct SourceFile {
-    const char *name; /* without a folder; NULL ends the list */
+    const char *name; /* within runtime/; NULL ends the list */
     const char *text;
 } SourceFile;
 

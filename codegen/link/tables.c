@@ -1,5 +1,6 @@
 #include "codegen/link/tables.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "codegen/link/c_text.h"
@@ -95,6 +96,8 @@ static void print_entry(Text *text, const HostCode *code, const Target *target, 
     text_printf(text, "{\n.name = %s,\n", c_string(text->arena, function_name(entry)));
     text_puts(text, ".info.struct_size = sizeof(pgc_info),\n");
     text_printf(text, ".info.isa = %s,\n", c_string(text->arena, target->isa));
+    if (target->gpu_arch)
+        text_printf(text, ".info.gpu_arch = %s,\n", c_string(text->arena, target->gpu_arch));
     text_printf(text, ".info.launch_count = %d,\n.info.external_count = %d,\n", code->sites.count,
                 bound_count);
     print_inputs(text, function_body(entry));
@@ -127,8 +130,23 @@ static void print_functions(Text *text, const Manifest *manifest, const Target *
     c_strings(text, "checks", manifest->checks.items, manifest->checks.count);
 }
 
+static void print_gpu_code(Text *text, const MachineCode *code, const Target *target) {
+    text_printf(text, ".gpu = &(const GpuCode){\n.version = %d,\n", target->gpu_version);
+    text_printf(text, ".ptx = %s,\n", c_string(text->arena, (const char *)code->ptx.data));
+    text_printf(text, ".kernel_count = %d,\n", code->manifest.gpu_kernels.count);
+    c_begin_array(text, "kernels", "GpuEntry");
+    for (int i = 0; i < code->manifest.gpu_kernels.count; i++) {
+        const GpuKernel *kernel = &code->manifest.gpu_kernels.items[i];
+        text_printf(text, "    {%s, %d, %" PRId64 ", %d},\n", c_string(text->arena, kernel->name),
+                    kernel->threads, kernel->shared_bytes, kernel->buffer_count);
+    }
+    c_end_array(text);
+    text_puts(text, "},\n");
+}
+
 void print_tables(Text *text, const Program *program, const ParamPlace *places,
-                  const Manifest *manifest, const Target *target, const char *weights_name) {
+                  const MachineCode *code, const Target *target, const char *weights_name) {
+    const Manifest *manifest = &code->manifest;
     text_puts(text, "#include \"runtime/api.h\"\n\nextern const char " CONSTANTS_SYMBOL "[];\n");
     for (int i = 0; i < manifest->hosts.count; i++)
         text_printf(text, "PlanFunction pgc_plan_%s;\nHostFunction pgc_host_%s;\n",
@@ -137,6 +155,10 @@ void print_tables(Text *text, const Program *program, const ParamPlace *places,
     print_sizes(text, program);
     int bound_count = print_param_tables(text, program, places);
     print_functions(text, manifest, target, bound_count);
+    if (target->gpu_arch) {
+        print_gpu_code(text, code, target);
+        print_uploaded_params(text, program, places);
+    }
     if (weights_name)
         text_printf(text, ".weights_name = %s,\n", c_string(text->arena, weights_name));
     text_puts(text, "};\n");

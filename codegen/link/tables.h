@@ -7,6 +7,6 @@
 
 /* Defines `pgc_description`. `weights_name` may be NULL, as it may there. */
 void print_tables(Text *text, const Program *program, const ParamPlace *places,
-                  const Manifest *manifest, const Target *target, const char *weights_name);
+                  const MachineCode *code, const Target *target, const char *weights_name);
 
 #endif

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "ir/support/file.h"
+#include "runtime/cpu/pool.h"
 #include "runtime/cpu_count.h"
-#include "runtime/pool.h"
 #include "tests/runtime/stand_in.h"
 
 enum { MAX_TASKS = 700 };

@@ -117,7 +117,8 @@ static bool bench(Job *job) {
     if (!model) return false;
     m.was_cached = model->was_cached;
     m.kernels = (int)model->info->launch_count;
-    if (options->profile) m.peak_flops = measure_peak_flops(job->arena, m.threads);
+    if (options->profile && !model->library.transfer)
+        m.peak_flops = measure_peak_flops(job->arena, m.threads);
     if (!time_runs(job, model, &m) || !model_workspace_bytes(job, model, &m.workspace_bytes) ||
         !count_bytes(job, model, &m) || (options->profile && !time_launches(job, model, &m)))
         return false;

@@ -15,9 +15,12 @@ static double share_of_peak(const Measurement *m, const pgc_profile_entry *launc
 
 static void print_launch(Text *out, const Measurement *m, const pgc_profile_entry *launch,
                          double total_seconds) {
-    text_printf(out, " %9.4f %5.1f%% %8.1f %5.1f%% %7.1f  ", 1e3 * launch->seconds,
+    const char *share = m->peak_flops > 0
+                            ? arena_printf(out->arena, "%.1f%%", 100 * share_of_peak(m, launch))
+                            : "-";
+    text_printf(out, " %9.4f %5.1f%% %8.1f %6s %7.1f  ", 1e3 * launch->seconds,
                 100 * ratio(launch->seconds, total_seconds), giga_per_second(launch->flops, launch),
-                100 * share_of_peak(m, launch), giga_per_second(launch->bytes, launch));
+                share, giga_per_second(launch->bytes, launch));
     text_printable(out, launch->description);
     text_puts(out, "\n");
 }
@@ -29,8 +32,8 @@ static void print_profile(Text *out, const Measurement *m) {
         total.flops += m->launches[i].flops;
         total.bytes += m->launches[i].bytes;
     }
-    text_printf(out, "peak       %.1f GFLOP/s\n\n", 1e-9 * m->peak_flops);
-    text_puts(out, "    #        ms   time  GFLOP/s   peak    GB/s  kernel\n");
+    if (m->peak_flops > 0) text_printf(out, "peak       %.1f GFLOP/s\n", 1e-9 * m->peak_flops);
+    text_puts(out, "\n    #        ms   time  GFLOP/s   peak    GB/s  kernel\n");
     for (int i = 0; i < m->kernels; i++) {
         text_printf(out, "%5d", i);
         print_launch(out, m, &m->launches[i], total.seconds);
@@ -84,7 +87,8 @@ static json_t *json_profile(Arena *arena, const Measurement *m) {
         json_object_set_new(item, "bytes", json_integer(launch->bytes));
         json_object_set_new(item, "gflops", json_real(giga_per_second(launch->flops, launch)));
         json_object_set_new(item, "gb_per_s", json_real(giga_per_second(launch->bytes, launch)));
-        json_object_set_new(item, "share_of_peak", json_real(share_of_peak(m, launch)));
+        if (m->peak_flops > 0)
+            json_object_set_new(item, "share_of_peak", json_real(share_of_peak(m, launch)));
         json_array_append_new(list, item);
     }
     return list;
@@ -102,10 +106,9 @@ void report_as_json(Text *out, const Measurement *m) {
     json_object_set_new(object, "runs", json_integer(m->runs));
     json_object_set_new(object, "bytes", json_integer(m->bytes_moved));
     json_object_set_new(object, "inputs", json_inputs(out->arena, m));
-    if (m->launches) {
+    if (m->peak_flops > 0)
         json_object_set_new(object, "peak_gflops", json_real(1e-9 * m->peak_flops));
-        json_object_set_new(object, "profile", json_profile(out->arena, m));
-    }
+    if (m->launches) json_object_set_new(object, "profile", json_profile(out->arena, m));
     char *text = json_dumps(object, JSON_REAL_PRECISION(6));
     text_printf(out, "%s\n", text);
     free(text);

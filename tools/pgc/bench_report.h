@@ -13,7 +13,7 @@ typedef struct Measurement {
     size_t workspace_bytes;
     int64_t bytes_moved;
     pgc_profile_entry *launches; /* one a kernel, with its median time; NULL without --profile */
-    double peak_flops;
+    double peak_flops;           /* 0 for a GPU, whose peak is not measured */
 } Measurement;
 
 void report_as_text(Text *out, const Measurement *m);

@@ -51,6 +51,17 @@ static Tensor state(Learner *self, const char *name) {
     return plain_tensor(&tensor);
 }
 
+static bool transfer(Learner *self, void *to, const void *from, size_t bytes) {
+    const Model *model = model_of(self);
+    if (!model->library.transfer) {
+        memcpy(to, from, bytes);
+        return true;
+    }
+    pgc_error error;
+    pgc_status status = model->library.transfer(model->weights, to, from, bytes, &error);
+    return model_succeeded(self->job, status, &error);
+}
+
 static bool save(Learner *self, const char *path, const char *position) {
     const Model *model = model_of(self);
     pgc_error error;
@@ -86,7 +97,7 @@ Learner *compiled_learner(Job *job, Model *model) {
     size_t room = model->info->output_count + (evaluate ? evaluate->output_count : 0);
     Compiled *compiled = NEW(job->arena, Compiled);
     *compiled = (Compiled){
-        {job, library->entry_name(0), evaluate != NULL, accepts, call, state, save, load},
+        {job, library->entry_name(0), evaluate != NULL, accepts, call, state, transfer, save, load},
         model,
         NEW_ARRAY(job->arena, pgc_tensor, room)};
     return &compiled->base;

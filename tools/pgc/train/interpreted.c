@@ -54,6 +54,12 @@ static Tensor state(Learner *self, const char *name) {
     return param && is_variable(param) ? *param_tensor(param) : (Tensor){0};
 }
 
+static bool transfer(Learner *self, void *to, const void *from, size_t bytes) {
+    (void)self;
+    memcpy(to, from, bytes);
+    return true;
+}
+
 /* The same tensors as a library saves, but no notes. */
 static bool save(Learner *self, const char *path, const char *position) {
     (void)position;
@@ -96,10 +102,10 @@ Learner *interpreted_learner(Job *job, Program *program) {
     if (!start_state(job, program)) return NULL;
     bool can_evaluate = program_find_function(program, "evaluate") != NULL;
     Interpreted *learner = NEW(job->arena, Interpreted);
-    *learner = (Interpreted){
-        {job, function_name(program_entry(program)), can_evaluate, accepts, call, state, save},
-        program,
-        arena_create()};
+    *learner = (Interpreted){{job, function_name(program_entry(program)), can_evaluate, accepts,
+                              call, state, transfer, save},
+                             program,
+                             arena_create()};
     arena_defer(job->arena, release_results, learner, 0);
     return &learner->base;
 }

@@ -17,8 +17,10 @@ struct Learner {
     /* Gives the first two outputs, which last until the next call. One that is absent has no data.
      */
     bool (*call)(Learner *self, const char *entry, const Tensor *inputs, Tensor outputs[2]);
-    /* The mutable param itself, to read or to change. It has no data if there is none. */
+    /* The mutable param itself. It has no data if there is none. */
     Tensor (*state)(Learner *self, const char *name);
+    /* The only way to read or change that data, which may lie on a GPU. */
+    bool (*transfer)(Learner *self, void *to, const void *from, size_t bytes);
     /* `position` is text that is kept in the checkpoint. It is loaded as NULL if there is none.
      * The interpreter has no `load`. */
     bool (*save)(Learner *self, const char *path, const char *position);

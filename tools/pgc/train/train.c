@@ -36,21 +36,34 @@ static double share_of_rate(const Session *s) {
     return s->options->schedule == SCHEDULE_COSINE ? (1 + cos(M_PI * done)) / 2 : 1;
 }
 
-/* Before resuming: the rate of the flags, or of the program, counts rather than a checkpoint's. */
-static bool read_rate(Session *s) {
+/* The rate where the learner has it; NULL if there is none. `copy` gets its type. */
+static void *find_rate(const Session *s, Tensor *copy) {
     Tensor rate = s->learner->state(s->learner, LEARNING_RATE);
-    bool exists = rate.data && tensor_count(&rate) == 1;
-    if (exists) s->rate = tensor_get_float(&rate, 0);
-    return exists || !has_schedule(s->options) ||
-           diag_error(s->job->diag, "%s: has no state '" LEARNING_RATE "' for a schedule to set",
-                      s->job->options.program);
+    copy->dtype = rate.dtype;
+    return tensor_count(&rate) == 1 ? rate.data : NULL;
 }
 
-static void set_rate(const Session *s) {
-    if (!has_schedule(s->options) && !s->job->options.step.optimizers.count) return;
-    Tensor rate = s->learner->state(s->learner, LEARNING_RATE);
-    if (rate.data && tensor_count(&rate) == 1)
-        tensor_set_float(&rate, 0, s->rate * share_of_rate(s));
+/* Before resuming: the rate of the flags, or of the program, counts rather than a checkpoint's. */
+static bool read_rate(Session *s) {
+    Tensor copy = {.data = &(double){0}};
+    const void *rate = find_rate(s, &copy);
+    if (!rate)
+        return !has_schedule(s->options) ||
+               diag_error(s->job->diag,
+                          "%s: has no state '" LEARNING_RATE "' for a schedule to set",
+                          s->job->options.program);
+    if (!s->learner->transfer(s->learner, copy.data, rate, tensor_bytes(&copy))) return false;
+    s->rate = tensor_get_float(&copy, 0);
+    return true;
+}
+
+static bool set_rate(const Session *s) {
+    if (!has_schedule(s->options) && !s->job->options.step.optimizers.count) return true;
+    Tensor copy = {.data = &(double){0}};
+    void *rate = find_rate(s, &copy);
+    if (!rate) return true;
+    tensor_set_float(&copy, 0, s->rate * share_of_rate(s));
+    return s->learner->transfer(s->learner, rate, copy.data, tensor_bytes(&copy));
 }
 
 /* ---- Steps ---- */
@@ -85,10 +98,10 @@ static bool report_nonfinite(Session *s, double loss) {
 
 static bool take_step(Session *s) {
     int64_t rows = batch_rows(s->batches, s->step), start = pgc_nanoseconds();
-    set_rate(s);
     Tensor outputs[2];
     double loss = 0;
-    if (!session_call(s, s->learner->step, batch_at(s->batches, s->step), outputs, &loss))
+    if (!set_rate(s) ||
+        !session_call(s, s->learner->step, batch_at(s->batches, s->step), outputs, &loss))
         return diag_context(s->job->diag, "step %lld", (long long)s->step + 1);
     s->step++;
     s->rows += rows;

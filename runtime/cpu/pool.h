@@ -1,6 +1,6 @@
 /* A thread pool for many short jobs in a row. */
-#ifndef PGC_RUNTIME_POOL_H
-#define PGC_RUNTIME_POOL_H
+#ifndef PGC_RUNTIME_CPU_POOL_H
+#define PGC_RUNTIME_CPU_POOL_H
 
 #include "runtime/generated.h"
 

@@ -6,7 +6,7 @@
  * up nothing that it has not begun. A worker may therefore be many jobs late. That is safe because
  * it reads the job only while it holds a claim on unfinished tasks, and while there are such tasks
  * the job cannot change. */
-#include "runtime/pool.h"
+#include "runtime/cpu/pool.h"
 
 #include <errno.h>
 #include <limits.h>
