@@ -12,7 +12,10 @@ codegen_dependencies = [ir] + runtime_dependencies
 
 subdir('loops')
 subdir('kernels')
+subdir('gpu_kernels')
+subdir('llvm')
 subdir('cpu')
+subdir('cuda')
 subdir('link')
 
 codegen = declare_dependency(

@@ -9,10 +9,25 @@
 #include "codegen/kernels/kernel.h"
 #include "codegen/loops/simt.h"
 
+/* Takes the parameters of a GpuKernel, after the first. */
+void begin_gpu_kernel(KernelBuilder *k, const Program *program, int buffer_count);
+/* Whichever of the stages below suits the kernel. */
+Dim emit_gpu_stage(KernelBuilder *k);
+
 Dim emit_gpu_map(KernelBuilder *k);
 Dim emit_gpu_rows(KernelBuilder *k);
 Dim emit_gpu_window(KernelBuilder *k);
 /* A thread for each element of the result, for any type. */
 Dim emit_gpu_plain_contraction(KernelBuilder *k);
+
+/* How many tasks it takes to give each of `count` items a thread. */
+Dim tasks_for(const KernelBuilder *k, Dim count);
+/* Names this thread's item in a task, for the statement that follows, unless it has none. */
+#define WITH_ITEM(k, item, task, count) \
+    for (Dim item = item_begin(k, task, count); dim_is_valid(item); (item) = loop_end((k)->f))
+
+Dim item_begin(KernelBuilder *k, Dim task, Dim count);
+/* The most lanes, up to the tile's, that provably divide `size`. */
+int whole_lanes(const KernelBuilder *k, Dim size);
 
 #endif

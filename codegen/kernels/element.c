@@ -192,3 +192,9 @@ void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element) {
     k->known.count = 0;
     kernel_store_results(k, ints_range(0, op_result_count(k->fused)), index);
 }
+
+void kernel_store_part(KernelBuilder *k, const Value *part, Dims corner, Dims index) {
+    Inst *element = kernel_element(k, part, index);
+    for (int i = 0; i < index.count; i++) index.at[i] = dim_add(index.at[i], corner.at[i]);
+    kernel_store_result(k, 0, index, element);
+}

@@ -1,5 +1,6 @@
 #include "codegen/kernels/kernel.h"
 
+#include "codegen/gpu_kernels/stages.h"
 #include "ir/core/in_place.h"
 
 static Dim emit_stage(KernelBuilder *k) {
@@ -7,6 +8,18 @@ static Dim emit_stage(KernelBuilder *k) {
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_window(k);
     return op_class(k->anchor) == CLASS_CONTRACTION ? emit_contraction(k) : emit_map(k);
+}
+
+/* Takes the parameters that runtime/generated.h describes. */
+static void begin_kernel(KernelBuilder *k, const Program *program, int buffer_count) {
+    LoopFunction *f = k->f;
+    Inst *sizes = loop_parameter(f, POINTER);
+    sizes->read_only = true;
+    loop_bind_sizes(f, program, sizes);
+    Inst *buffers = loop_parameter(f, POINTER);
+    k->begin = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
+    k->end = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
+    for (int i = 0; i < buffer_count; i++) k->buffers[i] = loop_load_item(f, buffers, POINTER, i);
 }
 
 LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, Manifest *manifest,
@@ -23,24 +36,17 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
                        (int)tile.at[1],
                        .span = SCALAR_SPAN};
     k.context = loop_parameter(f, POINTER);
-    Inst *sizes = loop_parameter(f, POINTER);
-    sizes->read_only = true;
-    loop_bind_sizes(f, program, sizes);
-    Inst *buffers = loop_parameter(f, POINTER);
-    k.begin = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
-    k.end = loop_name(f, loop_parameter(f, I64), dim_of(MAX_ELEMENTS));
-
     int operands = op_operand_count(fused), buffer_count = operands + op_result_count(fused);
     k.buffers = NEW_ARRAY(arena, Inst *, buffer_count);
-    for (int i = 0; i < buffer_count; i++) {
-        k.buffers[i] = loop_load_item(f, buffers, POINTER, i);
-        k.buffers[i]->read_only = i < operands;
-    }
+    (target->gpu_arch ? begin_gpu_kernel : begin_kernel)(&k, program, buffer_count);
+    for (int i = 0; i < operands; i++) k.buffers[i]->read_only = true;
     /* What is overwritten is read through the result's pointer, which is not read-only. */
     for (int i = 0; i < op_result_count(fused); i++)
         if (value_tie(op_result(fused, i)) != NOT_TIED)
             k.buffers[value_tie(op_result(fused, i))] = k.buffers[operands + i];
     bool empty = dim_is(dims_product(value_shape(op_result(k.anchor ? k.anchor : fused, 0))), 0);
-    *tasks = empty || kernel_is_alias(fused) ? dim_of(0) : emit_stage(&k);
+    *tasks = dim_of(0);
+    if (!empty && !kernel_is_alias(fused))
+        *tasks = target->gpu_arch ? emit_gpu_stage(&k) : emit_stage(&k);
     return f;
 }

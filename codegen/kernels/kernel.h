@@ -87,6 +87,8 @@ void kernel_set_anchor(KernelBuilder *k, const Op *anchor, Inst *element);
 void kernel_store_results(KernelBuilder *k, Ints numbers, Dims index);
 /* Computes and stores every result at `index`, given the anchor's element there, if it has one. */
 void kernel_finish(KernelBuilder *k, Dims index, Inst *anchor_element);
+/* For a concat: copies an element of the operand whose first goes to `corner`. */
+void kernel_store_part(KernelBuilder *k, const Value *part, Dims corner, Dims index);
 /* For a kernel with reductions: all that belongs to the element of theirs at `index`. */
 void emit_row(KernelBuilder *k, Dims index);
 const Value *kernel_result(const KernelBuilder *k, int number);
@@ -116,5 +118,7 @@ Dims window_index(const Window *window, Dims pixel, Dim channel);
 Dims window_pixels(const Window *window, Dims shape);
 /* Where `tap` of the window at `position` falls on spatial axis `axis`; maybe in the padding. */
 Dim window_source(const Window *window, int axis, Dim position, Dim tap);
+/* A tile of the line [n, spatial...], from pixel `first` on, for the current span of channels. */
+void emit_window_tile(KernelBuilder *k, Dims line, Dim first);
 
 #endif

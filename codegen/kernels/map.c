@@ -19,13 +19,6 @@ static bool reduces(const KernelBuilder *k) {
     return k->anchor && op_class(k->anchor) == CLASS_REDUCE;
 }
 
-/* Of a concat. */
-static void store_part(const Nest *nest, Dims index) {
-    Inst *element = kernel_element(nest->k, nest->value, index);
-    for (int i = 0; i < index.count; i++) index.at[i] = dim_add(index.at[i], nest->corner.at[i]);
-    kernel_store_result(nest->k, 0, index, element);
-}
-
 static void emit_body(const Nest *nest, Dims position) {
     KernelBuilder *k = nest->k;
     Dims shape = value_shape(nest->value);
@@ -35,7 +28,7 @@ static void emit_body(const Nest *nest, Dims position) {
     if (reduces(k))
         emit_row(k, index);
     else if (k->anchor)
-        store_part(nest, index);
+        kernel_store_part(k, nest->value, nest->corner, index);
     else
         kernel_finish(k, index, NULL);
 }
@@ -127,21 +120,13 @@ static void choose_tasks(Nest *nest) {
     nest->chunk = (TASK_ELEMENTS + work - 1) / work;
 }
 
-/* If the operand's innermost axis is reduced, the vectors belong along that. */
-static bool reduces_innermost_axis(const KernelBuilder *k) {
-    if (!reduces(k)) return false;
-    const Value *x = op_operand(k->anchor, 0);
-    int axis = value_rank(x) - 1;
-    while (axis > 0 && dim_is(value_dim(x, axis), 1)) axis--;
-    return ints_find(op_ints(k->anchor, "axes"), axis) >= 0;
-}
-
 /* Emits the map of `value` as the tasks from `first_task` on, and returns the next free number. */
 static Dim emit_nest(KernelBuilder *k, const Value *value, Dims corner, Dim first_task) {
     if (dim_is(dims_product(value_shape(value)), 0)) return first_task;
     Nest nest = {k, value, corner};
-    nest.lanes =
-        reduces_innermost_axis(k) ? 1 : lanes_for(dims_product(value_shape(value)), k->columns);
+    nest.lanes = reduces(k) && row_layout(k->anchor).along
+                     ? 1
+                     : lanes_for(dims_product(value_shape(value)), k->columns);
     choose_loops(&nest);
     choose_tasks(&nest);
 

@@ -9,6 +9,7 @@ codegen_sources += files(
   'map.c',
   'math.c',
   'reduce.c',
+  'round.c',
   'scalar.c',
   'span.c',
   'storage.c',

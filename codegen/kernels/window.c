@@ -30,6 +30,7 @@ typedef struct Tile {
     Dims pixel;         /* the tile's first */
     int count;          /* of pixels */
     bool interior;      /* it is whole, and its windows do not pass either end of the line */
+    bool one_span;      /* it is for the current span, not for all the channels */
     Inst **totals;
 } Tile;
 
@@ -96,29 +97,37 @@ static void emit_taps(const Tile *t, Dims source, Dims taps) {
     }
 }
 
+/* For the channels of the current span. */
+static void emit_channels(const Tile *t) {
+    KernelBuilder *k = t->k;
+    Inst *identity =
+        emit_identity(k->f, op_def(k->anchor)->scalar, value_dtype(op_result(k->anchor, 0)));
+    for (int i = 0; i < t->count; i++) t->totals[i] = loop_variable(k->f, identity, k->span.lanes);
+    emit_taps(t, DIMS(t->pixel.at[0]), (Dims){0});
+    Dims pixel = t->pixel;
+    for (int i = 0; i < t->count; i++) {
+        pixel.at[t->last + 1] = dim_plus(t->pixel.at[t->last + 1], i);
+        WHEN (k->f, is_inside(t, pixel.at[t->last + 1], t->output.at[t->last + 1]))
+            kernel_finish(k, window_index(&t->window, pixel, k->span.index),
+                          loop_get(k->f, t->totals[i]));
+    }
+}
+
 static void emit_tile(Tile t, Dim first, bool interior) {
     KernelBuilder *k = t.k;
-    const Value *result = op_result(k->anchor, 0);
     Dim left = dim_sub(t.output.at[t.last + 1], first);
     t.pixel = dims_join(t.pixel, DIMS(first));
     t.count = dim_is_constant(left) && left.constant < k->rows ? (int)left.constant : k->rows;
     t.interior = interior;
     t.totals = NEW_ARRAY(k->f->arena, Inst *, t.count);
-    Dim channels = value_dim(result, window_channel_axis(&t.window));
-    for (SpanLoop spans = all_spans(channels, lanes_for(channels, k->columns));
-         next_span(k, &spans);) {
-        Inst *identity = emit_identity(k->f, op_def(k->anchor)->scalar, value_dtype(result));
-        for (int i = 0; i < t.count; i++)
-            t.totals[i] = loop_variable(k->f, identity, k->span.lanes);
-        emit_taps(&t, DIMS(t.pixel.at[0]), (Dims){0});
-        Dims pixel = t.pixel;
-        for (int i = 0; i < t.count; i++) {
-            pixel.at[t.last + 1] = dim_plus(first, i);
-            WHEN (k->f, is_inside(&t, pixel.at[t.last + 1], t.output.at[t.last + 1]))
-                kernel_finish(k, window_index(&t.window, pixel, k->span.index),
-                              loop_get(k->f, t.totals[i]));
-        }
+    if (t.one_span) {
+        emit_channels(&t);
+        return;
     }
+    Dim channels = value_dim(op_result(k->anchor, 0), window_channel_axis(&t.window));
+    for (SpanLoop spans = all_spans(channels, lanes_for(channels, k->columns));
+         next_span(k, &spans);)
+        emit_channels(&t);
 }
 
 static Inst *is_interior(const Tile *t, Dim first) {
@@ -131,6 +140,12 @@ static Inst *is_interior(const Tile *t, Dim first) {
     return loop_and(f, whole, loop_and(f, starts, ends));
 }
 
+static void emit_any_tile(const Tile *t, Dim first) {
+    Inst *interior = is_interior(t, first);
+    WHEN (t->k->f, interior) emit_tile(*t, first, true);
+    WHEN (t->k->f, loop_not(t->k->f, interior)) emit_tile(*t, first, false);
+}
+
 /* In a short line of known length, every test for a border is decided here. */
 static void emit_line(const Tile *t) {
     LoopFunction *f = t->k->f;
@@ -139,19 +154,26 @@ static void emit_line(const Tile *t) {
         for (int64_t i = 0; i < tiles.constant; i++) emit_tile(*t, dim_of(i * t->k->rows), false);
         return;
     }
-    LOOP (f, tile, tiles) {
-        Dim first = dim_times(tile, t->k->rows);
-        Inst *interior = is_interior(t, first);
-        WHEN (f, interior) emit_tile(*t, first, true);
-        WHEN (f, loop_not(f, interior)) emit_tile(*t, first, false);
-    }
+    LOOP (f, tile, tiles) emit_any_tile(t, dim_times(tile, t->k->rows));
 }
 
-Dim emit_window(KernelBuilder *k) {
+static Tile describe(KernelBuilder *k) {
     Tile t = {k, op_window(k->anchor)};
     t.last = t.window.size.count - 1;
     t.input = window_pixels(&t.window, value_shape(op_operand(k->anchor, 0)));
     t.output = window_pixels(&t.window, value_shape(op_result(k->anchor, 0)));
+    return t;
+}
+
+void emit_window_tile(KernelBuilder *k, Dims line, Dim first) {
+    Tile t = describe(k);
+    t.pixel = line;
+    t.one_span = true;
+    emit_any_tile(&t, first);
+}
+
+Dim emit_window(KernelBuilder *k) {
+    Tile t = describe(k);
     Dims lines = dims_slice(t.output, 0, t.last + 1);
     LOOP_RANGE (k->f, task, k->begin, k->end, dims_product(lines)) {
         t.pixel = loop_let_unflattened(k->f, task, lines);

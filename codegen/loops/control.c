@@ -1,4 +1,6 @@
 /* The loop IR's loops and branches, and the symbols that stand for indices. */
+#include <math.h>
+
 #include "codegen/loops/loop.h"
 #include "ir/core/dim_terms.h"
 
@@ -38,6 +40,30 @@ int loop_dim_weight(Dim d) {
     return weight;
 }
 
+static double largest_magnitude(Dim d);
+
+static double atom_magnitude(const Atom *atom) {
+    if (atom->kind == ATOM_SIZE) return MAX_OPEN_SIZE;
+    if (atom->kind == ATOM_INDEX) return fmax(largest_magnitude(atom->right) - 1, 0);
+    double left = largest_magnitude(atom->left);
+    if (atom->kind != ATOM_DIV) return fmax(left, largest_magnitude(atom->right));
+    return dim_is_constant(atom->right) ? ceil(left / (double)atom->right.constant) : left;
+}
+
+static double largest_magnitude(Dim d) {
+    double sum = fabs((double)d.constant);
+    for (int i = 0; i < dim_term_count(d); i++) {
+        Term term = d.sum->terms[i];
+        double product = fabs((double)term.coefficient);
+        for (int j = 0; j < term.product->degree; j++)
+            product *= atom_magnitude(term.product->atoms[j]);
+        sum += product;
+    }
+    return sum;
+}
+
+bool loop_dim_fits_i32(Dim d) { return largest_magnitude(d) <= INT32_MAX; }
+
 int loop_dim_divisor(Dim d, int most) {
     uint64_t bits = (uint64_t)d.constant | (uint64_t)most;
     for (int i = 0; i < dim_term_count(d); i++) bits |= (uint64_t)d.sum->terms[i].coefficient;
@@ -61,13 +87,13 @@ Inst *loop_inside(LoopFunction *f, Dim index, Dim size) {
     return loop_and(f, not_negative, loop_less(f, index, size));
 }
 
-static void bind(LoopFunction *f, Dim symbol, Inst *value) {
+void loop_bind(LoopFunction *f, Dim symbol, Inst *value) {
     LOOP_APPEND(f, ((Inst){INST_LET, NO_VALUE, .symbol = symbol}), value);
 }
 
 Dim loop_name(LoopFunction *f, Inst *value, Dim extent) {
     Dim symbol = new_symbol(f, value->lanes, extent);
-    bind(f, symbol, value);
+    loop_bind(f, symbol, value);
     return symbol;
 }
 
@@ -92,7 +118,7 @@ Dim loop_lane(LoopFunction *f, int lanes, Dim active) {
 
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes) {
     for (int i = 0; i < program_size_count(program); i++)
-        bind(f, program_size_at(program, i), loop_load_item(f, sizes, I64, i));
+        loop_bind(f, program_size_at(program, i), loop_load_item(f, sizes, I64, i));
 }
 
 /* A body that always runs once goes straight into the list around it. */

@@ -139,8 +139,11 @@ Dim loop_lane(LoopFunction *f, int lanes, Dim active);
 int loop_dim_lanes(const LoopFunction *f, Dim d);
 /* How many times `d`, written out, mentions an index. */
 int loop_dim_weight(Dim d);
+/* Whether `d`, and any sum of some of its terms, always does. */
+bool loop_dim_fits_i32(Dim d);
 /* The largest power of two, up to `most`, that provably divides `d`. */
 int loop_dim_divisor(Dim d, int most);
+void loop_bind(LoopFunction *f, Dim symbol, Inst *value);
 /* Gives each of the program's open sizes its value from the array `sizes`, anew. */
 void loop_bind_sizes(LoopFunction *f, const Program *program, Inst *sizes);
 

@@ -1,7 +1,5 @@
 #include "codegen/loops/simt.h"
 
-enum { SHARED_ALIGNMENT = 128 };
-
 static Dim name_number(LoopFunction *f, InstKind kind, int64_t extent) {
     return loop_name(f, loop_append(f, (Inst){kind, I64}, NULL, 0), dim_of(extent));
 }

@@ -5,9 +5,11 @@
 
 #include "codegen/loops/loop.h"
 
+enum { SHARED_ALIGNMENT = 128 };
+
 /* A symbol in [0, f->threads). */
 Dim loop_thread(LoopFunction *f);
-/* Reserves that much more of the block's memory, aligned to 128 bytes. */
+/* Reserves that much more of the block's memory, aligned to SHARED_ALIGNMENT. */
 Inst *loop_shared(LoopFunction *f, int64_t bytes);
 /* All the threads of the block must reach it. */
 void loop_barrier(LoopFunction *f);

@@ -73,6 +73,22 @@ const KernelRounds *kernel_rounds(Arena *arena, const Block *body) {
     return rounds;
 }
 
+RowLayout row_layout(const Op *reduction) {
+    Dims shape = value_shape(op_operand(reduction, 0)), kept = value_shape(op_result(reduction, 0));
+    RowLayout layout = {dims_product(kept), dim_of(1), .contiguous = dim_of(1)};
+    bool is_last_run = true, is_last_axis = true;
+    for (int axis = shape.count - 1; axis >= 0; axis--) {
+        if (dim_is(shape.at[axis], 1)) continue;
+        bool reduced = !dim_equal(shape.at[axis], kept.at[axis]);
+        if (is_last_axis) layout.along = reduced;
+        is_last_axis = false;
+        is_last_run &= reduced == layout.along;
+        if (reduced) layout.length = dim_mul(layout.length, shape.at[axis]);
+        if (is_last_run) layout.contiguous = dim_mul(layout.contiguous, shape.at[axis]);
+    }
+    return layout;
+}
+
 bool value_is_stretched(const Value *operand, const Value *result) {
     if (value_rank(operand) != value_rank(result)) return true;
     for (int i = 0; i < value_rank(result); i++)

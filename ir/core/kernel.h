@@ -8,6 +8,7 @@
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
  *   threads = count          For a GPU: how many threads make a block.
+ *   team = threads           For a reduction on a GPU: how many of them share a row.
  *   tied = [operands...]     What each result overwrites; see ir/core/in_place.h.
  *   holds = [bytes...]       For a concat: the operands that lie in its result already; see
  *                            ir/core/coalesced.h.
@@ -57,6 +58,15 @@ void check_kernel(Builder *b, const Op *fused);
 typedef struct KernelRounds KernelRounds;
 const KernelRounds *kernel_rounds(Arena *arena, const Block *body);
 int round_of(const KernelRounds *rounds, const Value *value);
+
+/* A reduction as `rows` results of `length` elements each. */
+typedef struct RowLayout {
+    Dim rows, length;
+    bool along;     /* the operand's innermost axis is reduced, so vectors belong along the rows */
+    Dim contiguous; /* the elements of the last axes that are all reduced, or all kept */
+} RowLayout;
+
+RowLayout row_layout(const Op *reduction);
 
 /* A conv whose every channel has its own filter. It is computed as a window, not a contraction. */
 bool op_is_depthwise_conv(const Op *op);

@@ -8,6 +8,7 @@
  *     of those that such reshapes give;
  *   - annotations within what a back end can build. */
 #include "ir/core/in_place.h"
+#include "ir/core/target.h"
 #include "ir/support/map.h"
 
 enum { MOST_TILE_ROWS = 32, MOST_TILE_COLUMNS = 128, MOST_BLOCK_TILES = 1 << 30 };
@@ -144,6 +145,17 @@ static void check_annotations(Builder *b, const Op *fused) {
                  op_ints(fused, "offsets").count);
 }
 
+static void check_threads(Builder *b, const Op *fused) {
+    int64_t threads = op_int(fused, "threads"), team = op_int(fused, "team");
+    if (op_find_attr(fused, "threads") &&
+        (!is_within(threads, MOST_BLOCK_THREADS) || threads % WARP_SIZE))
+        ir_error(b, "fused: expected a multiple of %d threads, up to %d", WARP_SIZE,
+                 MOST_BLOCK_THREADS);
+    else if (op_find_attr(fused, "team") &&
+             (!is_within(team, threads) || threads % team || (threads & (threads - 1))))
+        ir_error(b, "fused: expected a team that divides the threads, which are a power of two");
+}
+
 static void check_ties(Builder *b, const Op *fused) {
     Ints tied = op_ints(fused, "tied");
     bool ok = tied.count == op_operand_count(block_last(op_body(fused)));
@@ -164,6 +176,7 @@ void check_kernel(Builder *b, const Op *fused) {
     const char *problem = kernel_problem(scratch, op_body(fused));
     if (problem) ir_error(b, "fused: %s", problem);
     check_annotations(b, fused);
+    check_threads(b, fused);
     if (op_find_attr(fused, "tied")) check_ties(b, fused);
     check_holds(b, fused);
     arena_destroy(scratch);

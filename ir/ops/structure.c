@@ -48,7 +48,7 @@ const OpDef structure_ops[] = {
                    {"depth", ATTR_INT, ATTR_ANNOTATION}, {"by_line", ATTR_BOOL, ATTR_ANNOTATION},
                    {"prefetch", ATTR_BOOL, ATTR_ANNOTATION}, {"tied", ATTR_INTS, ATTR_ANNOTATION},
                    {"holds", ATTR_TENSOR, ATTR_ANNOTATION}, {"offsets", ATTR_INTS, ATTR_ANNOTATION},
-                   {"threads", ATTR_INT, ATTR_ANNOTATION}),
+                   {"threads", ATTR_INT, ATTR_ANNOTATION}, {"team", ATTR_INT, ATTR_ANNOTATION}),
      .infer = infer_fused},
     {"store", "gives state its value for later calls", CLASS_STRUCTURE, .operands = 1,
      .extra_results = NO_RESULTS,

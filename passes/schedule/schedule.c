@@ -1,15 +1,19 @@
 /* Annotates each kernel with how its loops are to be tiled for the target. */
-#include "passes/schedule/tiles.h"
+#include "passes/schedule/gpu.h"
 
 static void schedule_kernel(const Target *target, Op *kernel) {
     const Op *anchor = kernel_anchor(kernel);
     Schedule schedule =
-        choose_schedule(target, anchor, value_dtype(op_result(anchor ? anchor : kernel, 0)));
+        target->gpu_arch
+            ? choose_gpu_schedule(target, kernel)
+            : choose_schedule(target, anchor, value_dtype(op_result(anchor ? anchor : kernel, 0)));
     op_annotate(kernel, attr_ints("tile", INTS(schedule.rows, schedule.columns)));
     if (schedule.block) op_annotate(kernel, attr_int("block", schedule.block));
     if (schedule.depth) op_annotate(kernel, attr_int("depth", schedule.depth));
     if (schedule.by_line) op_annotate(kernel, attr_bool("by_line", true));
     if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));
+    if (schedule.threads) op_annotate(kernel, attr_int("threads", schedule.threads));
+    if (schedule.team) op_annotate(kernel, attr_int("team", schedule.team));
 }
 
 /* A schedule that is already there stays, so that one can be tried by editing the IR. */

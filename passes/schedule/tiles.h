@@ -8,6 +8,7 @@ typedef struct Schedule {
     int64_t rows, columns;
     int64_t block, depth;
     bool by_line, prefetch;
+    int64_t threads, team;
 } Schedule;
 
 /* For a kernel whose loops `anchor` shapes (NULL for a map) and that computes in `dtype`.

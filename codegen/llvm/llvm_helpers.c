@@ -1,7 +1,7 @@
 /* Types, constants and calls in LLVM's C API. */
 #include <string.h>
 
-#include "codegen/cpu/lower.h"
+#include "codegen/llvm/lower.h"
 
 static LLVMTypeRef scalar_type(const Lowering *l, DType dtype) {
     if (dtype == POINTER) return LLVMPointerTypeInContext(l->context, 0);
@@ -55,4 +55,19 @@ LLVMValueRef llvm_call(const Lowering *l, const char *name, LLVMTypeRef result,
     LLVMValueRef callee = LLVMGetNamedFunction(l->module, name);
     if (!callee) callee = LLVMAddFunction(l->module, name, type);
     return LLVMBuildCall2(l->b, type, callee, arguments, (unsigned)count, "");
+}
+
+static unsigned flag_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+void llvm_add_flag(LLVMValueRef function, const char *name) {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(context, flag_kind(name), 0));
+}
+
+void llvm_remove_flag(LLVMValueRef function, const char *name) {
+    LLVMRemoveEnumAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                   flag_kind(name));
 }

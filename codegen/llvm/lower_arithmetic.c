@@ -1,5 +1,5 @@
 /* The loop IR's arithmetic in LLVM IR. */
-#include "codegen/cpu/lower.h"
+#include "codegen/llvm/lower.h"
 
 /* Functions of floats, by an intrinsic or else lane by lane through libm. */
 static const struct {
@@ -31,7 +31,8 @@ static LLVMOpcode opcode_for(Scalar scalar, DType dtype) {
 
 static LLVMValueRef call_libm(const Lowering *l, const Inst *inst, const char *name,
                               LLVMValueRef *operands) {
-    name = arena_printf(l->arena, "%s%s", name, inst->dtype == F32 ? "f" : "");
+    name = arena_printf(l->arena, "%s%s%s", l->backend->math_prefix, name,
+                        inst->dtype == F32 ? "f" : "");
     LLVMTypeRef type = llvm_type(l, inst->dtype, 1);
     if (inst->lanes == 1) return llvm_call(l, name, type, operands, inst->operand_count);
     LLVMValueRef result = LLVMGetPoison(llvm_type(l, inst->dtype, inst->lanes));
@@ -91,6 +92,7 @@ static LLVMValueRef apply(const Lowering *l, const Inst *inst, LLVMValueRef *x) 
     if (inst->scalar == SCALAR_ABS && !real) return integer_abs(l, dtype, x[0]);
     if (intrinsic)
         return llvm_call_intrinsic(l, intrinsic, (LLVMTypeRef[]){LLVMTypeOf(x[0])}, 1, x, 1);
+    if (inst->scalar == SCALAR_REM && real && l->backend->is_gpu) libm = "fmod";
     if (libm) return call_libm(l, inst, libm, x);
     return LLVMBuildBinOp(l->b, opcode_for(inst->scalar, dtype), x[0], x[1], "");
 }

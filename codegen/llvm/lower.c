@@ -1,7 +1,5 @@
 /* The loop IR's functions and control flow in LLVM IR. */
-#include "codegen/cpu/lower.h"
-
-#include <string.h>
+#include "codegen/llvm/lower.h"
 
 static void lower_list(Lowering *l, InstList list);
 
@@ -15,9 +13,17 @@ static void continue_in(const Lowering *l, LLVMBasicBlockRef block) {
     LLVMPositionBuilderAtEnd(l->b, block);
 }
 
+static DType counter_dtype(const Lowering *l, const Inst *loop) {
+    bool wide = index_dtype(l, loop->dim) == I64 || index_dtype(l, loop->end) == I64 ||
+                (loop->operand_count && index_dtype(l, loop->operands[0]->dim) == I64);
+    return wide ? I64 : I32;
+}
+
 /* Tested at the bottom, which is the form that LLVM's loop passes and the hardware like. */
 static void lower_loop(Lowering *l, const Inst *loop) {
-    LLVMValueRef first = lower_dim(l, loop->dim), end = lower_dim(l, loop->end);
+    DType dtype = counter_dtype(l, loop);
+    LLVMValueRef first = lower_dim(l, loop->dim, dtype), end = lower_dim(l, loop->end, dtype);
+    LLVMValueRef step = loop->operand_count ? lower_dim(l, loop->operands[0]->dim, dtype) : NULL;
     LLVMBasicBlockRef before = LLVMGetInsertBlock(l->b), body = new_block(l, "loop"),
                       after = new_block(l, "done");
     if (dim_proves_lt(loop->dim, loop->end))
@@ -26,23 +32,35 @@ static void lower_loop(Lowering *l, const Inst *loop) {
         LLVMBuildCondBr(l->b, LLVMBuildICmp(l->b, LLVMIntSLT, first, end, ""), body, after);
 
     continue_in(l, body);
-    LLVMValueRef index = LLVMBuildPhi(l->b, llvm_type(l, I64, 1), "");
+    LLVMValueRef index = LLVMBuildPhi(l->b, llvm_type(l, dtype, 1), "");
     bind_symbol(l, loop->symbol, index);
     lower_list(l, loop->body);
-    LLVMValueRef next = LLVMBuildNSWAdd(l->b, index, llvm_int(l, I64, 1, 1), "");
+    /* A last long step may pass the largest signed number, but not the largest unsigned one. */
+    LLVMValueRef next = step ? LLVMBuildNUWAdd(l->b, index, step, "")
+                             : LLVMBuildNSWAdd(l->b, index, llvm_int(l, dtype, 1, 1), "");
     LLVMAddIncoming(index, (LLVMValueRef[]){first, next},
                     (LLVMBasicBlockRef[]){before, LLVMGetInsertBlock(l->b)}, 2);
-    LLVMBuildCondBr(l->b, LLVMBuildICmp(l->b, LLVMIntNE, next, end, ""), body, after);
+    LLVMBuildCondBr(l->b, LLVMBuildICmp(l->b, step ? LLVMIntULT : LLVMIntNE, next, end, ""), body,
+                    after);
+    continue_in(l, after);
+}
+
+LLVMBasicBlockRef llvm_begin_if(const Lowering *l, LLVMValueRef condition) {
+    LLVMBasicBlockRef body = new_block(l, "then"), after = new_block(l, "after");
+    LLVMBuildCondBr(l->b, condition, body, after);
+    continue_in(l, body);
+    return after;
+}
+
+void llvm_end_if(const Lowering *l, LLVMBasicBlockRef after) {
+    LLVMBuildBr(l->b, after);
     continue_in(l, after);
 }
 
 static void lower_when(Lowering *l, const Inst *when) {
-    LLVMBasicBlockRef body = new_block(l, "then"), after = new_block(l, "after");
-    LLVMBuildCondBr(l->b, llvm_operand(l, when, 0), body, after);
-    continue_in(l, body);
+    LLVMBasicBlockRef after = llvm_begin_if(l, llvm_operand(l, when, 0));
     lower_list(l, when->body);
-    LLVMBuildBr(l->b, after);
-    continue_in(l, after);
+    llvm_end_if(l, after);
 }
 
 static void lower_while(Lowering *l, const Inst *loop) {
@@ -84,7 +102,7 @@ static LLVMValueRef find_function(const Lowering *l, const char *name, const DTy
     return function;
 }
 
-static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
+LLVMValueRef lower_common(Lowering *l, const Inst *inst) {
     static const DType kernel_parameters[] = {POINTER, POINTER, POINTER, I64, I64};
     switch (inst->kind) {
     case INST_PARAMETER: return LLVMGetParam(l->function, (unsigned)inst->integer);
@@ -94,7 +112,7 @@ static LLVMValueRef lower_inst(Lowering *l, const Inst *inst) {
         return llvm_int(l, inst->dtype, 1, inst->integer);
     case INST_FUNCTION:
         return find_function(l, inst->name, kernel_parameters, COUNT_OF(kernel_parameters));
-    case INST_INDEX: return lower_dim(l, inst->dim);
+    case INST_INDEX: return lower_dim(l, inst->dim, I64);
     case INST_LET: bind_symbol(l, inst->symbol, llvm_operand(l, inst, 0)); return NULL;
     case INST_LANE: bind_symbol(l, inst->symbol, lane_numbers(l, inst->lanes)); return NULL;
     case INST_SCALAR:
@@ -116,33 +134,14 @@ static void lower_list(Lowering *l, InstList list) {
     int rebound = l->rebound.count;
     l->scope = NEW(l->arena, Scope);
     for (const Inst *inst = list.first; inst; inst = inst->next)
-        l->values[inst->id] = lower_inst(l, inst);
+        l->values[inst->id] = l->backend->lower_inst(l, inst);
     l->scope->ended = true;
     l->scope = outer;
     restore_symbols(l, rebound);
 }
 
-static void add_flag(const Lowering *l, const char *name) {
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAddAttributeAtIndex(l->function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(l->context, kind, 0));
-}
-
-static void add_attributes(const Lowering *l, const Target *target) {
-    add_flag(l, "nounwind");
-    if (l->source->runs_once) {
-        add_flag(l, "noinline");
-        add_flag(l, "optnone");
-        return;
-    }
-    const char *bits = arena_printf(l->arena, "%d", 8 * target->vector_bytes);
-    LLVMAddTargetDependentFunctionAttr(l->function, "target-cpu", target->isa);
-    LLVMAddTargetDependentFunctionAttr(l->function, "tune-cpu", target->cpu);
-    LLVMAddTargetDependentFunctionAttr(l->function, "prefer-vector-width", bits);
-    LLVMAddTargetDependentFunctionAttr(l->function, "min-legal-vector-width", bits);
-}
-
-void lower_to_llvm(LLVMModuleRef module, const LoopFunction *source, const Target *target) {
+void lower_to_llvm(LLVMModuleRef module, const LoopFunction *source, const Backend *backend,
+                   const Target *target) {
     Arena *arena = arena_create();
     LLVMContextRef context = LLVMGetModuleContext(module);
     Lowering l = {arena,
@@ -153,10 +152,13 @@ void lower_to_llvm(LLVMModuleRef module, const LoopFunction *source, const Targe
                   LLVMCreateBuilderInContext(context),
                   NEW_ARRAY(arena, LLVMValueRef, source->inst_count),
                   map_create(arena),
-                  map_create(arena)};
+                  map_create(arena),
+                  .backend = backend,
+                  target};
     l.function =
         find_function(&l, source->name, source->parameters.items, source->parameters.count);
-    add_attributes(&l, target);
+    llvm_add_flag(l.function, "nounwind");
+    backend->add_attributes(&l);
     LLVMPositionBuilderAtEnd(l.entry, new_block(&l, "entry"));
     LLVMBasicBlockRef start = new_block(&l, "start");
     LLVMPositionBuilderAtEnd(l.b, start);

@@ -1,7 +1,7 @@
 /* The loop IR's variables, loads and stores in LLVM IR. */
 #include <string.h>
 
-#include "codegen/cpu/lower.h"
+#include "codegen/llvm/lower.h"
 
 enum { PREFETCH_FOR_READING = 0, PREFETCH_INTO_L2 = 2, PREFETCH_DATA = 1 };
 
@@ -9,9 +9,12 @@ static LLVMTypeRef bytes_type(const Lowering *l, int64_t count) {
     return LLVMArrayType2(llvm_type(l, U8, 1), (uint64_t)count);
 }
 
-static LLVMValueRef lower_table(const Lowering *l, const Inst *inst) {
+/* It is named after its function, since the text of several modules may be joined. */
+LLVMValueRef lower_table(const Lowering *l, const Inst *inst, unsigned address_space) {
     LLVMTypeRef type = bytes_type(l, inst->integer);
-    LLVMValueRef table = LLVMAddGlobal(l->module, type, inst->data ? "table" : "zeros");
+    const char *name = arena_printf(l->arena, "%s_%s_%d", l->source->name,
+                                    inst->data ? "table" : "zeros", inst->id);
+    LLVMValueRef table = LLVMAddGlobalInAddressSpace(l->module, type, name, address_space);
     LLVMSetInitializer(table, inst->data ? LLVMConstStringInContext(l->context, inst->data,
                                                                     (unsigned)inst->integer, true)
                                          : LLVMConstNull(type));
@@ -29,6 +32,15 @@ static void mark_invariant(const Lowering *l, LLVMValueRef load) {
                     LLVMMetadataAsValue(l->context, LLVMMDNodeInContext2(l->context, NULL, 0)));
 }
 
+LLVMValueRef llvm_plain_access(const Lowering *l, const Inst *inst, LLVMTypeRef type,
+                               LLVMValueRef address, unsigned alignment, LLVMValueRef value) {
+    LLVMValueRef access =
+        value ? LLVMBuildStore(l->b, value, address) : LLVMBuildLoad2(l->b, type, address, "");
+    LLVMSetAlignment(access, alignment);
+    if (!value && inst->operands[0]->read_only) mark_invariant(l, access);
+    return access;
+}
+
 static LLVMValueRef lower_access(const Lowering *l, const Inst *inst, LLVMValueRef address) {
     bool stores = inst->kind == INST_STORE || inst->kind == INST_SCATTER;
     LLVMValueRef value = stores ? llvm_operand(l, inst, 1) : NULL;
@@ -39,12 +51,7 @@ static LLVMValueRef lower_access(const Lowering *l, const Inst *inst, LLVMValueR
     if (mask || llvm_lanes(address) > 1)
         return llvm_masked_access(l, type, address, alignment,
                                   mask ? mask : llvm_int(l, BOOL, inst->lanes, true), value);
-
-    LLVMValueRef access =
-        stores ? LLVMBuildStore(l->b, value, address) : LLVMBuildLoad2(l->b, type, address, "");
-    LLVMSetAlignment(access, alignment);
-    if (!stores && inst->operands[0]->read_only) mark_invariant(l, access);
-    return access;
+    return llvm_plain_access(l, inst, type, address, alignment, value);
 }
 
 static LLVMValueRef lower_prefetch(const Lowering *l, LLVMValueRef address) {
@@ -69,7 +76,7 @@ LLVMValueRef lower_memory(Lowering *l, const Inst *inst) {
     case INST_GET: return LLVMBuildLoad2(l->b, llvm_type(l, inst->dtype, inst->lanes), base, "");
     case INST_SET: return LLVMBuildStore(l->b, llvm_operand(l, inst, 1), base);
     case INST_LOCAL: return lower_local(l, inst);
-    case INST_TABLE: return lower_table(l, inst);
+    case INST_TABLE: return lower_table(l, inst, 0);
     default: break;
     }
     LLVMValueRef address = lower_address(l, base, inst->element, inst->dim);

@@ -1,7 +1,7 @@
 /* All that differs between the versions of LLVM that pgc builds with. */
 #include <llvm/Config/llvm-config.h>
 
-#include "codegen/cpu/lower.h"
+#include "codegen/llvm/lower.h"
 
 /* From 22 on, alignment is an attribute of the pointer and no longer an argument. Without one,
  * an access is taken to have the least alignment, which is as fast. */
@@ -20,4 +20,26 @@ LLVMValueRef llvm_masked_access(const Lowering *l, LLVMTypeRef type, LLVMValueRe
     if (!value) arguments[count++] = LLVMConstNull(type);
     return llvm_call_intrinsic(l, names[llvm_lanes(address) > 1][value != NULL],
                                (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
+}
+
+LLVMValueRef llvm_barrier(const Lowering *l) {
+    if (LLVM_VERSION_MAJOR < 21)
+        return llvm_call_intrinsic(l, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
+    LLVMValueRef number = llvm_int(l, I32, 1, 0);
+    return llvm_call_intrinsic(l, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, &number, 1);
+}
+
+void llvm_limit_threads(const Lowering *l, int threads) {
+    static const char key[] = "maxntidx";
+    if (LLVM_VERSION_MAJOR >= 21) {
+        LLVMAddTargetDependentFunctionAttr(l->function, "nvvm.maxntid",
+                                           arena_printf(l->arena, "%d", threads));
+        return;
+    }
+    LLVMMetadataRef fields[] = {LLVMValueAsMetadata(l->function),
+                                LLVMMDStringInContext2(l->context, key, sizeof key - 1),
+                                LLVMValueAsMetadata(llvm_int(l, I32, 1, threads))};
+    LLVMMetadataRef node = LLVMMDNodeInContext2(l->context, fields, COUNT_OF(fields));
+    LLVMAddNamedMetadataOperand(l->module, "nvvm.annotations",
+                                LLVMMetadataAsValue(l->context, node));
 }
