@@ -27,7 +27,7 @@ const Switch switches[] = {
     {"fuse_elewise_add_act_ops", " fuse_elewise_add_act "},
     {"enable_auto_fusion", " recompute_cheap ", true, "fusion_group.scope=all",
      "fusion_group.scope=source"},
-    {"fuse_all_optimizer_ops", " fuse_adam_op fuse_momentum_op fuse_sgd_op "},
+    {"fuse_all_optimizer_ops", " fuse_adam_op fuse_momentum_op fuse_sgd_op ", .on_for_gpus = true},
     {"cache_runtime_context", " runtime_context_cache ", true},
     {"enable_addto", " inplace_addto_op ", true},
     {"enable_inplace", " buffer_shared_inplace ", true},

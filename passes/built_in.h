@@ -23,6 +23,7 @@ typedef struct Switch {
     bool on_by_default;
     const char *when_on, *when_off; /* an option that it sets, as PASS.OPTION=VALUE */
     const char *refusal;            /* why it cannot be on */
+    bool on_for_gpus;               /* by default, since it saves launches */
 } Switch;
 
 /* Ends in a zeroed row. */

@@ -17,6 +17,9 @@ extern const char pipeline_for_codegen[];
  * of passes to leave out, or NULL. */
 Pipeline *pipeline_parse(Arena *arena, const Registry *registry, const char *text,
                          const char *disabled, Diag *diag);
+/* The same, where `default` is the target's own and not a CPU's. */
+Pipeline *pipeline_parse_for(const Target *target, Arena *arena, const Registry *registry,
+                             const char *text, const char *disabled, Diag *diag);
 
 /* Runs the passes, then verifies the program. `instruments` may be NULL. */
 MUST_USE bool pipeline_run(const Pipeline *pipeline, Program *program, const Target *target,

@@ -36,6 +36,7 @@ static Inst *read_failure_flag(const KernelBuilder *k) {
 }
 
 static Dim emit_stage(KernelBuilder *k) {
+    if (k->rows > 1 && kernel_transposition(k->fused).value) return emit_gpu_transpose(k);
     if (!k->anchor || op_is(k->anchor, "concat")) return emit_gpu_map(k);
     if (op_class(k->anchor) == CLASS_REDUCE) return emit_gpu_rows(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))

@@ -15,6 +15,7 @@ void begin_gpu_kernel(KernelBuilder *k, const Program *program, int buffer_count
 Dim emit_gpu_stage(KernelBuilder *k);
 
 Dim emit_gpu_map(KernelBuilder *k);
+Dim emit_gpu_transpose(KernelBuilder *k);
 Dim emit_gpu_rows(KernelBuilder *k);
 Dim emit_gpu_window(KernelBuilder *k);
 /* A thread for each element of the result, for any type. */

@@ -89,6 +89,22 @@ RowLayout row_layout(const Op *reduction) {
     return layout;
 }
 
+Transposition kernel_transposition(const Op *fused) {
+    Dims shape = value_shape(op_result(fused, 0));
+    if (kernel_anchor(fused) || shape.count < 2) return (Transposition){0};
+    FOR_EACH_OP (op, op_body(fused)) {
+        if (!op_is(op, "transpose") || !dims_equal(value_shape(op_result(op, 0)), shape)) continue;
+        Ints perm = op_ints(op, "perm");
+        int first = ints_find(perm, perm.count - 1), end = first + 1;
+        while (first > 0 && perm.at[first - 1] == perm.at[first] - 1) first--;
+        if (end < shape.count)
+            return (Transposition){op_result(op, 0), dims_slice(shape, 0, first),
+                                   dims_slice(shape, first, end),
+                                   dims_slice(shape, end, shape.count)};
+    }
+    return (Transposition){0};
+}
+
 bool value_is_stretched(const Value *operand, const Value *result) {
     if (value_rank(operand) != value_rank(result)) return true;
     for (int i = 0; i < value_rank(result); i++)

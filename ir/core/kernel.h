@@ -1,6 +1,7 @@
 /* Kernels: `fused` ops, and what their annotations mean.
  *
  *   tile = [rows, columns]   The register tile, in elements. Columns lie along the vectors.
+ *                            For a map on a GPU, rows say to turn a transposed value in tiles.
  *   block = tiles            For a contraction: how many tiles of rows make one task.
  *   depth = steps            For a matmul: a task copies this many steps of its panel to the stack
  *                            at a time, since the right operand is not stored in panels.
@@ -67,6 +68,15 @@ typedef struct RowLayout {
 } RowLayout;
 
 RowLayout row_layout(const Op *reduction);
+
+/* A value of a map's own shape that is transposed, so that it lies in memory along `rows`. The
+ * three lists are that shape's parts. */
+typedef struct Transposition {
+    const Value *value; /* NULL if there is none */
+    Dims outer, rows, columns;
+} Transposition;
+
+Transposition kernel_transposition(const Op *fused);
 
 /* A conv whose every channel has its own filter. It is computed as a window, not a contraction. */
 bool op_is_depthwise_conv(const Op *op);

@@ -4,6 +4,8 @@
  */
 #include "passes/fusion/merging.h"
 
+#include "passes/schedule/gpu.h"
+
 enum {
     FARTHEST = 16,      /* kernels apart; from further away, a merge would keep memory alive */
     LARGEST_BODY = 160, /* ops */
@@ -62,10 +64,12 @@ static bool reads_at_own_index(const Merging *m, const Op *first, const Op *seco
 }
 
 /* A map that joins a reduction is shared among threads only by rows. */
-static bool keeps_threads_busy(const Op *reduction, const Op *map) {
+static bool keeps_threads_busy(const Merging *m, const Op *reduction, const Op *map) {
     Dims rows = value_shape(op_result(kernel_anchor(reduction), 0));
     if (dims_are_alike(domain(map), rows) || dim_typical(dims_product(domain(map))) <= SMALL)
         return true;
+    const Target *target = pass_target(m->context);
+    if (target->gpu_arch) return !reduction_starves_gpu(target, kernel_anchor(reduction));
     bool across = !dim_is(rows.at[rows.count - 1], 1);
     return dim_typical(dims_product(rows)) >= (int64_t)ENOUGH_TASKS * (across ? TASK_COLUMNS : 1);
 }
@@ -88,7 +92,8 @@ static bool is_worthwhile(Merging *m, const Op *first, const Op *second) {
     if (kernel_anchor(first) && kernel_anchor(second) && !(reduces(first) && reduces(second)))
         return false;
     if (reduces(first) != reduces(second) &&
-        !(reduces(first) ? keeps_threads_busy(first, second) : keeps_threads_busy(second, first)))
+        !(reduces(first) ? keeps_threads_busy(m, first, second)
+                         : keeps_threads_busy(m, second, first)))
         return false;
     return reads_at_own_index(m, first, second);
 }

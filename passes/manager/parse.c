@@ -25,6 +25,7 @@ typedef struct Parser {
     const char *text, *at;
     Switches *switches; /* while the options of `default` or `build_strategy` are read */
     bool is_stage;      /* of the default pipeline, whose names mean the built-in passes */
+    bool for_gpu;
 } Parser;
 
 /* ---- Tokens ---- */
@@ -157,7 +158,7 @@ static bool add_default(Parser *p, bool is_baseline) {
     for (const Stage *stage = default_stages; stage->point; stage++)
         if (!parse_steps(own, stage->passes, 1) || !add_placed(p, PLACE_AT, stage->point))
             return false;
-    p->switches = switches_create(p->arena, is_baseline);
+    p->switches = switches_create(p->arena, is_baseline, p->for_gpu);
     for (const Switch *each = switches; each->name; each++)
         if (!follow_switch(*p, each, first)) return false;
     if (!parse_options(p, NULL, first)) return false;
@@ -202,8 +203,15 @@ static bool has_pass(const Pipeline *pipeline, const Pass *pass) {
 
 Pipeline *pipeline_parse(Arena *arena, const Registry *registry, const char *text,
                          const char *disabled, Diag *diag) {
+    return pipeline_parse_for(&(Target){0}, arena, registry, text, disabled, diag);
+}
+
+Pipeline *pipeline_parse_for(const Target *target, Arena *arena, const Registry *registry,
+                             const char *text, const char *disabled, Diag *diag) {
     Pipeline wanted = {0}, unwanted = {0};
-    if (!parse_steps((Parser){arena, registry, diag, &wanted}, text, 0)) return NULL;
+    if (!parse_steps((Parser){arena, registry, diag, &wanted, .for_gpu = target->gpu_arch != NULL},
+                     text, 0))
+        return NULL;
     if (disabled && !parse_steps((Parser){arena, registry, diag, &unwanted}, disabled, 0))
         return NULL;
     Pipeline *pipeline = NEW(arena, Pipeline);

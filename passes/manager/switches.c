@@ -10,11 +10,12 @@ struct Switches {
     VEC(bool) is_on; /* by row */
 };
 
-Switches *switches_create(Arena *arena, bool all_off) {
+Switches *switches_create(Arena *arena, bool all_off, bool for_gpu) {
     Switches *state = NEW(arena, Switches);
     state->arena = arena;
     for (const Switch *each = switches; each->name; each++)
-        VEC_PUSH(arena, &state->is_on, each->on_by_default && !all_off);
+        VEC_PUSH(arena, &state->is_on,
+                 (each->on_by_default || (for_gpu && each->on_for_gpus)) && !all_off);
     return state;
 }
 

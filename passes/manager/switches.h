@@ -10,7 +10,7 @@
 
 typedef struct Switches Switches;
 
-Switches *switches_create(Arena *arena, bool all_off);
+Switches *switches_create(Arena *arena, bool all_off, bool for_gpu);
 /* NULL on an error, which suggests the nearest name. */
 const Switch *find_switch(Arena *arena, const char *name, Diag *diag);
 MUST_USE bool turn_switch(Switches *state, const Switch *chosen, const char *value, Diag *diag);

@@ -91,8 +91,15 @@ static int64_t window_pixels(const Target *target, const Op *anchor, int64_t vec
     return pixels;
 }
 
+static bool is_worth_turning(Transposition turn) {
+    return turn.value && expected(dims_product(turn.rows)) >= WARP_SIZE / 2 &&
+           expected(dims_product(turn.columns)) >= WARP_SIZE / 2;
+}
+
 Schedule choose_gpu_schedule(const Target *target, const Op *kernel) {
     const Op *anchor = kernel_anchor(kernel);
+    if (is_worth_turning(kernel_transposition(kernel)))
+        return (Schedule){WARP_SIZE, WARP_SIZE, .threads = USUAL_THREADS};
     int64_t lanes = vector_lanes(kernel), pixels = 1;
     if (anchor && op_class(anchor) == CLASS_REDUCE) {
         RowLayout layout = row_layout(anchor);

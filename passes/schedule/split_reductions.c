@@ -2,7 +2,9 @@
  *
  * The first then has tasks for every thread, and each reads one short stretch of memory instead of
  * striding through all of it. The cut depends only on shapes, so the sums' order does too. */
-#include "passes/pass.h"
+#include <math.h>
+
+#include "passes/schedule/gpu.h"
 
 enum {
     LARGE = 1 << 16,    /* elements */
@@ -11,8 +13,45 @@ enum {
     ENOUGH_RESULTS = 16,
 };
 
-static int64_t typical_size(const Value *x, int64_t axis) {
-    return dim_typical(value_dim(x, (int)axis));
+static bool lies_along(const Op *op) {
+    const Value *result = op_result(op, 0);
+    return dim_is(value_dim(result, value_rank(result) - 1), 1);
+}
+
+static bool has_too_few_tasks(const Target *target, const Op *op) {
+    if (dim_typical(dims_product(value_shape(op_operand(op, 0)))) < LARGE) return false;
+    if (target->gpu_arch) return reduction_starves_gpu(target, op);
+    return !lies_along(op) || dim_typical(row_layout(op).rows) < ENOUGH_RESULTS;
+}
+
+static double identity(const Op *op) {
+    Scalar scalar = op_def(op)->scalar;
+    if (scalar == SCALAR_MIN || scalar == SCALAR_MAX)
+        return scalar == SCALAR_MIN ? INFINITY : -INFINITY;
+    return scalar == SCALAR_MUL;
+}
+
+/* A length from `least` on that divides `size`, or else one that leaves whole vectors. */
+static int64_t piece_length(Dim size, int64_t least) {
+    for (int64_t length = least; length < 4 * least; length++)
+        if (dim_is(dim_mod(size, dim_of(length)), 0)) return length;
+    return (least + GPU_VECTOR_BYTES - 1) / GPU_VECTOR_BYTES * GPU_VECTOR_BYTES;
+}
+
+/* Where whole axes give no cut, the outermost of `axes` is made two, and padded if need be. */
+static Value *split_within_axis(Builder *b, const Op *op, Ints axes, int64_t length) {
+    Value *x = op_operand(op, 0);
+    int axis = (int)axes.at[axes.count - 1];
+    Dims shape = value_shape(x), low = dims_repeat(shape.count, dim_of(0)), high = low;
+    Dim pieces = dim_ceil_div(shape.at[axis], dim_of(length));
+    high.at[axis] = dim_sub(dim_times(pieces, length), shape.at[axis]);
+    if (!dim_is(high.at[axis], 0))
+        x = ir_pad(b, x, ir_scalar(b, value_dtype(x), identity(op)), low, high);
+    Dims front = dims_join(dims_slice(shape, 0, axis), DIMS(pieces, dim_of(length)));
+    x = ir_reshape(b, x, dims_join(front, dims_slice(shape, axis + 1, shape.count)));
+    for (int i = 0; i < axes.count; i++) axes.at[i]++;
+    x = ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, axes), INTS(axis));
+    return ir_reshape(b, x, value_shape(op_result(op, 0)));
 }
 
 static Value *split(PassContext *context, Builder *b, Op *op) {
@@ -20,21 +59,30 @@ static Value *split(PassContext *context, Builder *b, Op *op) {
     Value *x = op_operand(op, 0), *result = op_result(op, 0);
     /* A 16-bit float is rounded only once. */
     if (value_dtype(x) == F16 || value_dtype(x) == BF16 || value_is_invariant(x) ||
-        dim_typical(dims_product(value_shape(x))) < LARGE)
+        !has_too_few_tasks(pass_target(context), op))
         return NULL;
-    bool along = dim_is(value_dim(result, value_rank(x) - 1), 1);
-    if (along && dim_typical(dims_product(value_shape(result))) >= ENOUGH_RESULTS) return NULL;
 
     Ints inner = {0}, outer = {0};
-    int64_t run = 1;
+    int64_t least = lies_along(op) ? LEAST_ALONG : LEAST_ACROSS, run = 1, before_last = 1;
     for (int axis = value_rank(x) - 1; axis >= 0; axis--) {
         if (dim_equal(value_dim(x, axis), value_dim(result, axis))) continue;
-        Ints *axes = run < (along ? LEAST_ALONG : LEAST_ACROSS) ? &inner : &outer;
+        Ints *axes = run < least ? &inner : &outer;
         axes->at[axes->count++] = axis;
-        if (axes == &inner) run *= typical_size(x, axis);
+        if (axes != &inner) continue;
+        before_last = run;
+        run *= dim_typical(value_dim(x, axis));
     }
-    if (!outer.count || !pass_may_rewrite(context, op, "split")) return NULL;
+    /* A CPU has few enough threads to do without. */
+    bool within = !outer.count && pass_target(context)->gpu_arch && run >= 4 * least &&
+                  value_rank(x) < MAX_RANK;
+    if ((!outer.count && !within) || !pass_may_rewrite(context, op, "split")) return NULL;
+    if (within) {
+        least = (int64_t)fmax((double)least, sqrt((double)run));
+        run = before_last * piece_length(value_dim(x, (int)inner.at[inner.count - 1]),
+                                         (least + before_last - 1) / before_last);
+    }
     pass_remark(context, op, "split: %lld elements at a time first", (long long)run);
+    if (within) return split_within_axis(b, op, inner, run / before_last);
     return ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, inner), outer);
 }
 

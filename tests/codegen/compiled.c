@@ -21,7 +21,8 @@ Cpus runnable_cpus(void) {
 
 static bool apply(Program *program, const char *passes, const Target *target, Diag *diag) {
     if (!passes) return true;
-    const Pipeline *pipeline = pipeline_parse(program_arena(program), NULL, passes, NULL, diag);
+    const Pipeline *pipeline =
+        pipeline_parse_for(target, program_arena(program), NULL, passes, NULL, diag);
     return pipeline && pipeline_run(pipeline, program, target, NULL, diag);
 }
 

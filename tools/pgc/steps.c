@@ -11,8 +11,8 @@
 
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
-    passes->chosen =
-        pipeline_parse(job->arena, job->registry, chosen, job->options.disabled, job->diag);
+    passes->chosen = pipeline_parse_for(&job->target, job->arena, job->registry, chosen,
+                                        job->options.disabled, job->diag);
     passes->required = pipeline_parse(job->arena, job->registry, required, NULL, job->diag);
     return check_usage(job, passes->chosen && passes->required);
 }
