@@ -1,5 +1,6 @@
 #include "tests/codegen/compiled.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,10 +9,12 @@
 #include "ir/support/folder.h"
 #include "passes/pipeline.h"
 
+const char *tested_gpu(void) { return getenv("TEST_GPU"); }
+
 Cpus runnable_cpus(void) {
     static const char *const levels[] = {"x86-64", "x86-64-v3", "x86-64-v4"};
     Cpus cpus = {0};
-    for (int i = 0; i < COUNT_OF(levels); i++) {
+    for (int i = 0; !tested_gpu() && i < COUNT_OF(levels); i++) {
         Target target;
         if (target_find(NULL, levels[i], &target, &(Diag){0}) && target_is_runnable(&target))
             cpus.at[cpus.count++] = levels[i];
@@ -50,6 +53,7 @@ const Compiled *compile_or_fail(Arena *arena, Program *program, Build build) {
     Compiled *compiled = NEW(arena, Compiled);
     pgc_error error;
     if (!target_find(NULL, build.cpu, &options.target, &diag) ||
+        (tested_gpu() && !target_add_gpu(&options.target, tested_gpu(), PRECISION_FP32, &diag)) ||
         !apply(program, build.passes, &options.target, &diag) ||
         !apply(program, pipeline_for_codegen, &options.target, &diag) ||
         !codegen_emit(program, &options, path, staging, &diag) || !staging_commit(staging, &diag) ||

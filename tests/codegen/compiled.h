@@ -12,7 +12,11 @@ typedef struct Build {
     bool external_weights;
 } Build;
 
-/* One processor of each vector width that this machine can run. */
+/* The architecture that the variable TEST_GPU names, or NULL. With one, everything is compiled for
+ * it, and runs through whichever libcuda.so.1 the loader finds. */
+const char *tested_gpu(void);
+
+/* One processor of each vector width that this machine can run; for a GPU, one host. */
 typedef struct Cpus {
     const char *at[3];
     int count;

@@ -125,6 +125,26 @@ static void reductions_in_several_runs(void **state) {
     compare(*state, "%x: f32[3,70001]", "%y = reduce_sum %x {axes = [1]}");
 }
 
+/* On a GPU: teams within a warp, of a warp and of a block, and reductions that are split. */
+static void rows_of_every_length(void **state) {
+    const char *centre = "%a = reduce_max %x {axes = [1]}\n%b = sub %x, %a\n"
+                         "%c = reduce_sum %b {axes = [1]}\n%y = add %b, %c";
+    static const char *const types[] = {"f32[37,12]",    "f32[9,768]",   "f64[3,5001]", "i8[5,n]",
+                                        "f32[3,300,20]", "i64[2,70,37]", "f16[2,40,m]"};
+    for (int i = 0; i < COUNT_OF(types); i++)
+        compare(*state, arena_printf(*state, "%%x: %s", types[i]), centre);
+    compare(*state, "%x: f32[2048,40]", "%y = reduce_sum %x {axes = [0]}");
+    compare(*state, "%x: i32[65537]", "%a = sub %x, 9\n%y = reduce_max %a {axes = [0]}");
+}
+
+static void large_transposes(void **state) {
+    compare(*state, "%x: f32[2,33,5,9], %z: f32[33]",
+            "%a = transpose %x {perm = [0, 2, 3, 1]}\n%y = add %a, %z");
+    compare(*state, "%x: bool[2,7,5,40]", "%y = transpose %x {perm = [0, 3, 1, 2]}");
+    compare(*state, "%x: bf16[35,35]", "%a = transpose %x {perm = [1, 0]}\n%y = sub %a, %x");
+    compare(*state, "%x: f64[1,n,m]", "%y = transpose %x {perm = [0, 2, 1]}");
+}
+
 /* Equal kernels are shared; these differ in nothing but a constant. */
 static void kernels_that_are_almost_equal(void **state) {
     compare(*state, "%x: f64[2]",
@@ -149,6 +169,8 @@ int main(void) {
         ARENA_TEST(the_highest_rank),
         ARENA_TEST(wide_windows),
         ARENA_TEST(reductions_in_several_runs),
+        ARENA_TEST(rows_of_every_length),
+        ARENA_TEST(large_transposes),
         ARENA_TEST(kernels_that_are_almost_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,3 +24,4 @@ endforeach
 filecheck_tests += files('network.pgir')
 test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeout: 120)
 filecheck_tests += files('control.pgir', 'failing_loop.pgir')
+filecheck_tests += files('ptx.pgir')

@@ -52,6 +52,10 @@ static void shuffle(Program *program, Random *r) {
             op_annotate(op, attr_int("depth", random_in(r, 1, 20)));
         op_annotate(op, attr_bool("by_line", one_in(r, 2)));
         op_annotate(op, attr_bool("prefetch", one_in(r, 2)));
+        if (!tested_gpu()) continue;
+        int doublings = random_in(r, 5, 8);
+        op_annotate(op, attr_int("threads", 1 << doublings));
+        op_annotate(op, attr_int("team", 1 << random_in(r, 0, doublings)));
     }
 }
 
