@@ -1,7 +1,7 @@
 #include "codegen/cuda/cuda.h"
 
 #include <llvm-c/Target.h>
-#include <llvm/Config/llvm-config.h>
+#include <llvm/Config/Targets.h>
 #include <string.h>
 
 #include "codegen/cuda/lower.h"

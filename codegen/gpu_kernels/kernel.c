@@ -1,5 +1,6 @@
 /* What all GPU kernels share. */
 #include "codegen/gpu_kernels/stages.h"
+#include "ir/core/dim_terms.h"
 
 /* For a kernel whose schedule was made for a CPU. */
 enum { USUAL_THREADS = 128 };
