@@ -88,10 +88,11 @@ static bool link_library(Link *link, Command command, Diag *diag) {
         text_printf(&script, " %s_%s;", link->options->name, link->exports.at[i].name);
     text_puts(&script, " local: *; };\n");
     /* A build id would hash all the weights. Symbols stay, for profilers; debug info goes. */
-    COMMAND_ADD(toolchain->arena, &command, "-shared", "-o", link->output, "-static-libgcc",
-                "-Wl,--build-id=none,--strip-debug,-z,defs,-z,noexecstack,--as-needed", "-Xlinker",
-                "--version-script", "-Xlinker", scratch_path(toolchain, "exports.map"), "-pthread",
-                "-ldl", "-lm");
+    COMMAND_ADD(
+        toolchain->arena, &command, "-shared", "-o", link->output, "-static-libgcc",
+        "-Wl,--build-id=none,--strip-debug,--gc-sections,-z,defs,-z,noexecstack,--as-needed",
+        "-Xlinker", "--version-script", "-Xlinker", scratch_path(toolchain, "exports.map"),
+        "-pthread", "-ldl", "-lm");
     return scratch_write(toolchain, "exports.map", script.data, script.length, diag) &&
            process_run(toolchain, command, "link the library", diag);
 }

@@ -70,6 +70,8 @@ bool runtime_object_start(Toolchain *toolchain, const Target *target, const char
                           RuntimeObject *object, Diag *diag) {
     *object = (RuntimeObject){scratch_path(toolchain, "runtime.o")};
     Command compile = compile_command(toolchain, "runtime.c", "runtime.o", optimisation);
+    /* So that a library keeps only the functions that its exports need. */
+    COMMAND_ADD(toolchain->arena, &compile, "-ffunction-sections");
     Text key = text_create(toolchain->arena);
     if (!unpack_source(toolchain, target->gpu_arch ? "cuda/" : "cpu/", &key, diag)) return false;
     if (cache) {
