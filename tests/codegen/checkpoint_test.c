@@ -68,7 +68,7 @@ static int set_up(void **state) {
     t.partial = arena_printf(t.arena, "%s.partial", t.path);
     t.first = session_open(t.arena, t.compiled);
     t.second = session_open(t.arena, t.compiled);
-    *(int64_t *)session_tensor(t.first, ODD_NAME).data = 42;
+    session_set_tensor(t.first, ODD_NAME, &(int64_t){42});
     return session_call(t.first, "step", "f32[3] [2, 2, 2]") || set_note(t.first, "row", "17") ||
            set_note(t.first, ODD_NAME, ODD_NAME) || set_note(t.second, "mine", "kept") ||
            save(t.first, t.path);
@@ -88,9 +88,9 @@ static void assert_file_is(const char *path, Bytes expected) {
 
 static void resumes_with_the_same_bits(void **state) {
     (void)state;
-    const void *place = session_tensor(t.second, "w").data;
+    const void *place = session_tensor_in_place(t.second, "w").data;
     assert_int_equal(load(t.second, t.path), PGC_OK);
-    assert_ptr_equal(session_tensor(t.second, "w").data, place);
+    assert_ptr_equal(session_tensor_in_place(t.second, "w").data, place);
     assert_state_is(t.second, "w", "f32[3] [2, 4, 6]");
     assert_state_is(t.second, ODD_NAME, "i64[] 42");
     assert_string_equal(note(t.second, "row"), "17");

@@ -106,7 +106,10 @@ Tensor *run_compiled(Arena *arena, const Compiled *compiled, const Tensor *input
     if (library->query(compiled->model, in, input_count, out, output_count,
                        &options.workspace_bytes, error))
         return NULL;
-    options.workspace = guarded(arena, options.workspace_bytes, in_front);
+    if (tested_gpu())
+        options.workspace_bytes = 0;
+    else
+        options.workspace = guarded(arena, options.workspace_bytes, in_front);
     Tensor *outputs = NEW_ARRAY(arena, Tensor, output_count);
     for (size_t i = 0; i < output_count; i++) outputs[i] = give_memory(arena, &out[i], in_front);
 

@@ -33,7 +33,7 @@ const Compiled *compile_or_fail(Arena *arena, Program *program, Build build);
 
 /* The outputs, or NULL if the inputs are refused. A page that may not be touched lies right in
  * front of every buffer with one thread, and right behind it with more. The outputs and the
- * workspace start out as NaNs. */
+ * workspace start out as NaNs. A GPU has a workspace of its own. */
 Tensor *run_compiled(Arena *arena, const Compiled *compiled, const Tensor *inputs, int threads,
                      pgc_error *error);
 Tensor *run_or_fail(Arena *arena, const Compiled *compiled, const Tensor *inputs);

@@ -57,7 +57,7 @@ static void follows_the_state(void **state) {
         if (w % 2) s->library->state_free(old);
         assert_int_equal(s->library->state_create(s->model, &s->state, NULL), PGC_OK);
         if (w % 2 == 0) s->library->state_free(old);
-        *(double *)session_tensor(s, "w").data = w;
+        session_set_tensor(s, "w", &(double){w});
         assert_int_equal(s->library->context_bind(s->context, s->state, NULL), PGC_OK);
         check_call(s, 4, w);
     }
