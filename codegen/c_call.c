@@ -17,6 +17,10 @@ static int end_of_tensors(const Op *op) {
     return WORDS(KernelCall) + tensors * WORDS(KernelTensor);
 }
 
+bool op_runs_as_c(const Op *op, const Target *target) {
+    return op_class(op) == CLASS_C_KERNEL && !(target->gpu_arch && op_is(op, "gather_grad"));
+}
+
 int launch_buffer_count(const Op *op) { return op_operand_count(op) + op_result_count(op); }
 
 const Value *launch_buffer(const Op *op, int index) {
@@ -24,13 +28,13 @@ const Value *launch_buffer(const Op *op, int index) {
     return index < operands ? op_operand(op, index) : op_result(op, index - operands);
 }
 
-int launch_words(const Op *op) {
-    if (op_class(op) != CLASS_C_KERNEL) return launch_buffer_count(op);
+int launch_words(const Op *op, const Target *target) {
+    if (!op_runs_as_c(op, target)) return launch_buffer_count(op);
     return end_of_tensors(op) + op_attr_count(op) * MAX_RANK;
 }
 
-int launch_buffer_word(const Op *op, int index) {
-    if (op_class(op) != CLASS_C_KERNEL) return index;
+int launch_buffer_word(const Op *op, const Target *target, int index) {
+    if (!op_runs_as_c(op, target)) return index;
     return WORDS(KernelCall) + index * WORDS(KernelTensor) + FIELD(KernelTensor, data);
 }
 

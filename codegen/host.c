@@ -78,7 +78,7 @@ static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
 Launch host_prepare_launch(const Host *h, const Op *op) {
     Launch launch = {.tasks = dim_of(1), op_flops(op), kernel_bytes(op)};
     Lowering *l = h->lowering;
-    if (op_class(op) == CLASS_C_KERNEL) {
+    if (op_runs_as_c(op, h->target)) {
         launch.check = c_kernel_check(l, h, op);
         launch.kernel = loop_function_address(h->f, c_kernel_name(l, op_def(op)));
         return launch;
@@ -94,7 +94,7 @@ static void emit_launch(Host *h, const Op *op) {
     for (int i = 0; i < op_result_count(op); i++)
         host_reserve(h, op_result(op, i), op_result(op, i));
     for (int i = 0; i < launch_buffer_count(op); i++)
-        loop_store_item(f, h->buffers, launch_buffer_word(op, i),
+        loop_store_item(f, h->buffers, launch_buffer_word(op, h->target, i),
                         host_buffer(h, launch_buffer(op, i)));
     Launch launch = host_prepare_launch(h, op);
     if (launch.check) emit_c_call(f, op, h->buffers);
@@ -102,7 +102,7 @@ static void emit_launch(Host *h, const Op *op) {
                           h->buffers};
     Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
-    bool is_on_gpu = h->lowering->target->gpu_arch && !launch.check;
+    bool is_on_gpu = h->target->gpu_arch && !launch.check;
     loop_call(f, is_on_gpu ? "pgc_launch_on_gpu" : "pgc_launch", arguments, COUNT_OF(arguments));
 }
 
@@ -118,6 +118,7 @@ const char *describe_launch(Arena *arena, const Op *op) {
 static Host begin_host(Lowering *l, const Function *function, const char *suffix) {
     const Program *program = function_program(function);
     Host h = {l,
+              l->target,
               l->manifest,
               builder_create(function_program(function), l->diag),
               {function, suffix},
@@ -133,7 +134,7 @@ static Host begin_host(Lowering *l, const Function *function, const char *suffix
     loop_bind_sizes(h.f, program, h.sizes);
     int most = 1;
     FOR_EACH_NESTED_OP (op, function)
-        if (launch_words(op) > most) most = launch_words(op);
+        if (launch_words(op, l->target) > most) most = launch_words(op, l->target);
     h.buffers = loop_local(h.f, most * (int64_t)sizeof(int64_t));
     h.places = loop_local(h.f, 0);
     VEC_PUSH(l->arena, l->functions, h.plan.function);

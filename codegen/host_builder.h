@@ -8,6 +8,7 @@
 
 typedef struct Host {
     struct Lowering *lowering;
+    const Target *target;
     Manifest *manifest;
     Builder *builder; /* only for asking type rules */
     HostCode code;

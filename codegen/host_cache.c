@@ -33,17 +33,17 @@ static void write_launch(CacheWriter *w, const Op *op) {
     put(w, FIELD(CachedLaunch, tasks), loop_index(f, launch.tasks));
     put(w, FIELD(CachedLaunch, flops), loop_index(f, launch.flops));
     put(w, FIELD(CachedLaunch, bytes), loop_index(f, launch.bytes));
-    put(w, FIELD(CachedLaunch, buffer_words), loop_int(f, I64, launch_words(op)));
+    put(w, FIELD(CachedLaunch, buffer_words), loop_int(f, I64, launch_words(op, w->h->target)));
     w->words += WORDS(CachedLaunch);
     if (launch.check) emit_c_call(f, op, loop_address(f, w->cache, I64, dim_of(w->words)));
     for (int i = 0; i < launch_buffer_count(op); i++) {
         BufferSource source = host_source(w->h, launch_buffer(op, i));
-        source.word = w->words + launch_buffer_word(op, i);
+        source.word = w->words + launch_buffer_word(op, w->h->target, i);
         bool is_callers = source.kind == FROM_INPUTS || source.kind == FROM_OUTPUTS;
         Sources *list = is_callers ? &w->callers : &w->own;
         VEC_PUSH(f->arena, list, source);
     }
-    w->words += launch_words(op);
+    w->words += launch_words(op, w->h->target);
 }
 
 static Inst *series_table(CacheWriter *w) {

@@ -19,6 +19,7 @@ void begin_gpu_kernel(KernelBuilder *k, const Program *program, int buffer_count
 }
 
 static bool has_check(const KernelBuilder *k) {
+    if (!op_is(k->fused, "fused")) return false;
     FOR_EACH_OP (op, op_body(k->fused))
         if (op_is(op, "check")) return true;
     return false;
@@ -37,6 +38,7 @@ static Inst *read_failure_flag(const KernelBuilder *k) {
 }
 
 static Dim emit_stage(KernelBuilder *k) {
+    if (op_is(k->fused, "gather_grad")) return emit_gpu_gather_grad(k);
     if (k->rows > 1 && kernel_transposition(k->fused).value) return emit_gpu_transpose(k);
     if (!k->anchor || op_is(k->anchor, "concat")) return emit_gpu_map(k);
     if (op_class(k->anchor) == CLASS_REDUCE) return emit_gpu_rows(k);

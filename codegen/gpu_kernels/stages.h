@@ -16,6 +16,7 @@ Dim emit_gpu_stage(KernelBuilder *k);
 
 Dim emit_gpu_map(KernelBuilder *k);
 Dim emit_gpu_transpose(KernelBuilder *k);
+Dim emit_gpu_gather_grad(KernelBuilder *k);
 Dim emit_gpu_rows(KernelBuilder *k);
 Dim emit_gpu_window(KernelBuilder *k);
 /* A thread for each element of the result, for any type. */

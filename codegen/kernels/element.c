@@ -65,7 +65,7 @@ static Inst *elementwise_element(KernelBuilder *k, const Op *op, Dims index) {
 }
 
 /* Clamped, because a name is taken to lie in its range even in lanes that are masked off. */
-static Dim name_index(LoopFunction *f, Inst *index, Dim size) {
+Dim name_index(LoopFunction *f, Inst *index, Dim size) {
     index = emit_combine(f, SCALAR_MIN, index, loop_index(f, dim_plus(size, -1)));
     return loop_name(f, emit_combine(f, SCALAR_MAX, index, loop_int(f, I64, 0)), size);
 }

@@ -81,6 +81,8 @@ bool next_span(KernelBuilder *k, SpanLoop *loop);
 Inst *kernel_element(KernelBuilder *k, const Value *value, Dims index);
 /* The same, but it reuses what was computed for the elements since `k->known` was emptied. */
 Inst *kernel_pull(KernelBuilder *k, const Value *value, Dims index);
+/* A symbol for the position in [0, size) that is nearest to `index`. */
+Dim name_index(LoopFunction *f, Inst *index, Dim size);
 void kernel_set_anchor(KernelBuilder *k, const Op *anchor, Inst *element);
 /* Pulls the results with these numbers, and only then stores them, so that one may overwrite an
  * operand. */

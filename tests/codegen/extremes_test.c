@@ -145,6 +145,12 @@ static void large_transposes(void **state) {
     compare(*state, "%x: f64[1,n,m]", "%y = transpose %x {perm = [0, 2, 1]}");
 }
 
+static void gradients_of_lookups(void **state) {
+    compare(*state, "%x: f32[5,9,8], %i: i64[5,9]",
+            "%j = mul %i, 13\n%y = gather_grad %x, %j {axis = 0, size = [45]}");
+    compare(*state, "%x: f64[2,n,3], %i: i64[n]", "%y = gather_grad %x, %i {axis = 1, size = [n]}");
+}
+
 /* Equal kernels are shared; these differ in nothing but a constant. */
 static void kernels_that_are_almost_equal(void **state) {
     compare(*state, "%x: f64[2]",
@@ -171,6 +177,7 @@ int main(void) {
         ARENA_TEST(reductions_in_several_runs),
         ARENA_TEST(rows_of_every_length),
         ARENA_TEST(large_transposes),
+        ARENA_TEST(gradients_of_lookups),
         ARENA_TEST(kernels_that_are_almost_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
