@@ -3,6 +3,7 @@
 #define PGC_IR_IR_H
 
 #include "ir/autodiff/grad.h"
+#include "ir/core/block_tile.h"
 #include "ir/core/builder.h"
 #include "ir/core/clone.h"
 #include "ir/core/coalesced.h"

@@ -10,8 +10,8 @@ const Stage default_stages[] = {
      "fuse_elewise_add_act, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
      "prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
-    {"drop_stop_gradient, layout, split_reductions, pack_weights, simplify, cse, dce, "
-     "hoist_invariants, evaluate_prepare, fusion_group",
+    {"drop_stop_gradient, layout, lower_precision, split_reductions, split_depth, "
+     "pack_weights, simplify, cse, dce, hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
     {"inplace_addto_op, recompute_cheap, schedule, buffer_shared_inplace, buffer_sharing, "
      "runtime_context_cache",
@@ -71,6 +71,8 @@ const char pipeline_for_codegen[] =
     X(drop_stop_gradient)       \
     X(split_reductions)         \
     X(layout)                   \
+    X(lower_precision)          \
+    X(split_depth)              \
     X(pack_weights)             \
     X(hoist_invariants)         \
     X(evaluate_prepare)         \

@@ -14,6 +14,7 @@ extern const Backend cuda_backend;
 LLVMValueRef llvm_pointer_in(const Lowering *l, LLVMValueRef pointer, AddressSpace space);
 /* A load, store, gather or scatter. */
 LLVMValueRef lower_gpu_access(Lowering *l, const Inst *inst);
+LLVMValueRef lower_matrix(const Lowering *l, const Inst *inst);
 
 /* Gives the module the functions of CUDA's math library that it calls, if there are any. */
 MUST_USE bool link_libdevice(Arena *arena, LLVMModuleRef module, Diag *diag);

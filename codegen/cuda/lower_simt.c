@@ -85,6 +85,13 @@ static LLVMValueRef lower_for_gpu(Lowering *l, const Inst *inst) {
     case INST_GATHER:
     case INST_STORE:
     case INST_SCATTER: return lower_gpu_access(l, inst);
+    case INST_COPY_ASYNC:
+    case INST_COMMIT_COPIES:
+    case INST_AWAIT_COPIES:
+    case INST_LOAD_MATRICES:
+    case INST_TO_TF32:
+    case INST_MMA_TF32:
+    case INST_MMA_BF16: return lower_matrix(l, inst);
     case INST_CALL: lower_failure(l, inst); return NULL;
     case INST_PREFETCH: return NULL;
     default: return lower_common(l, inst);

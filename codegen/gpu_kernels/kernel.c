@@ -44,7 +44,7 @@ static Dim emit_stage(KernelBuilder *k) {
     if (op_class(k->anchor) == CLASS_REDUCE) return emit_gpu_rows(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_gpu_window(k);
-    return emit_gpu_plain_contraction(k);
+    return kernel_is_tiled(k) ? emit_gpu_tiled_contraction(k) : emit_gpu_plain_contraction(k);
 }
 
 Dim emit_gpu_stage(KernelBuilder *k) {

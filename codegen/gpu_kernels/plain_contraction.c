@@ -22,7 +22,8 @@ static void add_run(const Element *e, Dims taps, Inst *inside, Dim first, Dim st
         WHEN (f, inside)
             loop_set(f, left, kernel_element(k, e->c.left, left_index(&e->c, e->position, depth)));
         Inst *right = kernel_element(k, e->c.right, right_index(&e->c, depth, e->column));
-        Inst *x = loop_get(f, left);
+        Inst *x = as_factor(&e->c, loop_get(f, left));
+        right = as_factor(&e->c, right);
         loop_set(f, sum, loop_fma(f, x, right, loop_get(f, sum)));
     }
     Inst *before = loop_get(f, e->total);

@@ -19,6 +19,9 @@ Dim emit_gpu_transpose(KernelBuilder *k);
 Dim emit_gpu_gather_grad(KernelBuilder *k);
 Dim emit_gpu_rows(KernelBuilder *k);
 Dim emit_gpu_window(KernelBuilder *k);
+/* For a matmul or conv with a block_tile that suits the target. */
+bool kernel_is_tiled(const KernelBuilder *k);
+Dim emit_gpu_tiled_contraction(KernelBuilder *k);
 /* A thread for each element of the result, for any type. */
 Dim emit_gpu_plain_contraction(KernelBuilder *k);
 

@@ -35,6 +35,8 @@ Dims row_position(const Contraction *c, Dim row);
 Dims left_index(const Contraction *c, Dims position, Dims depth);
 Dims right_index(const Contraction *c, Dims depth, Dim column);
 Dims result_index(const Contraction *c, Dims position, Dim column);
+/* An element of either operand, as it is to be multiplied. */
+Inst *as_factor(const Contraction *c, Inst *element);
 /* False where a conv's tap falls in the padding. */
 Inst *left_is_inside(const Contraction *c, Dims position, Dims taps);
 

@@ -71,6 +71,11 @@ Dims result_index(const Contraction *c, Dims position, Dim column) {
     return dims_join(position, DIMS(column));
 }
 
+Inst *as_factor(const Contraction *c, Inst *element) {
+    bool rounds = contraction_precision(c->k->anchor) == PRECISION_TF32;
+    return rounds ? round_to_tf32(c->k->f, element) : element;
+}
+
 Inst *left_is_inside(const Contraction *c, Dims position, Dims taps) {
     LoopFunction *f = c->k->f;
     Inst *inside = loop_int(f, BOOL, true);

@@ -78,10 +78,11 @@ static void emit_step(const Tile *t, Dims depth) {
         right[j] = t->c->panel
                        ? panel_vector(t->c, depth.at[0], j)
                        : kernel_element(k, t->c->right, right_index(t->c, depth, k->span.index));
+        right[j] = as_factor(t->c, right[j]);
     }
     if (op_bool(k->fused, "prefetch")) prefetch_next_panel(t, depth);
     for (int i = 0; i < t->row_count; i++) {
-        Inst *left = left_element(t, &t->rows[i], depth);
+        Inst *left = as_factor(t->c, left_element(t, &t->rows[i], depth));
         for (int j = 0; j < t->span_count; j++) {
             Inst *total = t->totals[i * t->span_count + j];
             loop_set(k->f, total, loop_fma(k->f, left, right[j], loop_get(k->f, total)));

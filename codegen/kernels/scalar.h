@@ -11,6 +11,7 @@ Inst *from_memory(LoopFunction *f, Inst *bits, DType dtype);
 Inst *to_memory(LoopFunction *f, Inst *x, DType dtype);
 /* x, which is in `dtype`'s registers, as a value that `dtype` can hold. */
 Inst *round_to(LoopFunction *f, Inst *x, DType dtype);
+Inst *round_to_tf32(LoopFunction *f, Inst *x);
 
 /* Any function but `check`, on operands in registers. `dtype` is the result's. */
 Inst *emit_scalar(LoopFunction *f, Scalar scalar, Inst *const *operands, DType dtype);

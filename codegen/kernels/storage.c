@@ -68,3 +68,10 @@ Inst *to_memory(LoopFunction *f, Inst *x, DType dtype) {
 Inst *round_to(LoopFunction *f, Inst *x, DType dtype) {
     return register_dtype(dtype) == dtype ? x : from_memory(f, to_memory(f, x, dtype), dtype);
 }
+
+Inst *round_to_tf32(LoopFunction *f, Inst *x) {
+    Inst *raised = loop_with(f, SCALAR_ADD, loop_bitcast(f, x, I32), 1 << (TF32_DROPPED_BITS - 1));
+    Inst *rounded =
+        loop_bitcast(f, loop_with(f, SCALAR_AND, raised, -(1 << TF32_DROPPED_BITS)), F32);
+    return loop_select(f, loop_binary(f, SCALAR_NE, x, x), x, rounded);
+}

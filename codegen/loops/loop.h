@@ -43,11 +43,18 @@ typedef enum InstKind {
     INST_BLOCK_COUNT,
     INST_SHARED, /* the block's memory, from byte `integer` on */
     INST_BARRIER,
-    INST_SHUFFLE, /* the operand, in the thread whose number differs in the bits of `integer` */
-    INST_CALL,    /* of `name`, which returns nothing */
-    INST_LOOP,    /* `body`, for `symbol` from `dim` up to `end`, in steps of the operand or 1 */
-    INST_WHEN,    /* `body`, if the operand is true */
-    INST_WHILE,   /* `body`, for as long as the variable that is the operand is true */
+    INST_SHUFFLE,    /* the operand, in the thread whose number differs in the bits of `integer` */
+    INST_COPY_ASYNC, /* and so are these seven; see codegen/loops/matrix.h */
+    INST_COMMIT_COPIES,
+    INST_AWAIT_COPIES,
+    INST_LOAD_MATRICES,
+    INST_TO_TF32,
+    INST_MMA_TF32,
+    INST_MMA_BF16,
+    INST_CALL,  /* of `name`, which returns nothing */
+    INST_LOOP,  /* `body`, for `symbol` from `dim` up to `end`, in steps of the operand or 1 */
+    INST_WHEN,  /* `body`, if the operand is true */
+    INST_WHILE, /* `body`, for as long as the variable that is the operand is true */
 } InstKind;
 
 typedef struct Inst Inst;

@@ -1,1 +1,1 @@
-codegen_sources += files('control.c', 'memory.c', 'print.c', 'simt.c', 'values.c')
+codegen_sources += files('control.c', 'matrix.c', 'memory.c', 'print.c', 'simt.c', 'values.c')

@@ -1,5 +1,7 @@
 #include "ir/core/kernel.h"
 
+#include <string.h>
+
 #include "ir/core/in_place.h"
 #include "ir/support/map.h"
 
@@ -165,6 +167,12 @@ static Product2D matmul_sizes(const Op *op) {
 
 Product2D contraction_sizes(const Op *op) {
     return op_is(op, "conv") ? conv_sizes(op) : matmul_sizes(op);
+}
+
+Precision contraction_precision(const Op *op) {
+    for (Precision precision = PRECISION_TF32; precision <= PRECISION_BF16; precision++)
+        if (!strcmp(op_string(op, "precision"), precision_name(precision))) return precision;
+    return PRECISION_FP32;
 }
 
 int total_bytes(const Op *contraction) {

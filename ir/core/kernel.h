@@ -10,6 +10,8 @@
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
  *   threads = count          For a GPU: how many threads make a block.
  *   team = threads           For a reduction on a GPU: how many of them share a row.
+ *   block_tile, warp_tile,   For a contraction on a GPU; see ir/core/block_tile.h.
+ *   stages
  *   tied = [operands...]     What each result overwrites; see ir/core/in_place.h.
  *   holds = [bytes...]       For a concat: the operands that lie in its result already; see
  *                            ir/core/coalesced.h.
@@ -20,6 +22,7 @@
 #define PGC_IR_CORE_KERNEL_H
 
 #include "ir/core/opdef.h"
+#include "ir/core/target.h"
 
 enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
 
@@ -91,6 +94,8 @@ typedef struct Product2D {
 } Product2D;
 
 Product2D contraction_sizes(const Op *op);
+/* Its attribute `precision`: PRECISION_FP32 if it has none. */
+Precision contraction_precision(const Op *op);
 /* The most that one of its running totals takes. */
 int total_bytes(const Op *contraction);
 /* The stack that a matmul with `depth` may use for its panel, and for its block's totals. */

@@ -7,6 +7,7 @@
  *   - results of one shape, the anchor's; with reductions, also of their operands' shape, and
  *     of those that such reshapes give;
  *   - annotations within what a back end can build. */
+#include "ir/core/block_tile.h"
 #include "ir/core/in_place.h"
 #include "ir/core/target.h"
 #include "ir/support/map.h"
@@ -179,5 +180,6 @@ void check_kernel(Builder *b, const Op *fused) {
     check_threads(b, fused);
     if (op_find_attr(fused, "tied")) check_ties(b, fused);
     check_holds(b, fused);
+    check_block_tile(b, fused);
     arena_destroy(scratch);
 }

@@ -1,6 +1,7 @@
 ir_sources += files('target.c', 'target_gpu.c') + runtime_cpu_source
 ir_sources += files(
   'attr.c',
+  'block_tile.c',
   'builder.c',
   'clone.c',
   'coalesced_params.c',

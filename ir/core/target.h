@@ -7,6 +7,8 @@
 /* What the f32 operands of a GPU's contractions are rounded to. Their sums are always f32. */
 typedef enum Precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16 } Precision;
 
+enum { TF32_DROPPED_BITS = 13 }; /* of the fraction of an f32 */
+
 enum { WARP_SIZE = 32, MOST_BLOCK_THREADS = 1024, GPU_VECTOR_BYTES = 16 };
 
 typedef struct Target {
@@ -25,6 +27,7 @@ typedef struct Target {
     int gpu_version;          /* 80 for sm_80 */
     int gpu_multiprocessors;  /* on the card that schedules are tuned for */
     int64_t gpu_shared_bytes; /* the most that one block may have */
+    int64_t gpu_pooled_bytes; /* the shared memory of all the blocks on a multiprocessor */
 } Target;
 
 /* A NULL triple is this machine's. A NULL cpu is "native" for this machine's triple, and the

@@ -1,7 +1,9 @@
 /* Reductions, windows and contractions. Each gathers its totals in a tensor of Numbers, which is
  * rounded into the result at the end. */
 #include <math.h>
+#include <string.h>
 
+#include "ir/core/kernel.h"
 #include "ir/interpreter/evaluate.h"
 
 /* ---- Totals ---- */
@@ -57,11 +59,24 @@ static Layout layout_in_order(Ints shape, Ints order) {
     return layout;
 }
 
-/* A copy of `x` as Numbers, which lie as `layout` says. */
+static double round_to_tf32(double x) {
+    float single = (float)x;
+    uint32_t bits;
+    memcpy(&bits, &single, sizeof bits);
+    bits = (bits + (1U << (TF32_DROPPED_BITS - 1))) >> TF32_DROPPED_BITS << TF32_DROPPED_BITS;
+    memcpy(&single, &bits, sizeof bits);
+    return isnan(x) ? x : single;
+}
+
+/* A copy of a contraction's operand as Numbers, which lie as `layout` says. */
 static bool widen(const Evaluation *e, const Tensor *x, Layout layout, Tensor *wide) {
     *wide = (Tensor){number_dtype(x->dtype), x->shape, NULL};
     if (!evaluation_allocate(e, e->scratch, wide)) return false;
     copy_elements(wide, x, nest_over(x->shape, LAYOUTS(layout, layout_dense(x->shape))));
+    if (contraction_precision(e->op) != PRECISION_TF32) return true;
+    Number *numbers = wide->data;
+    for (int64_t i = 0, count = tensor_count(wide); i < count; i++)
+        numbers[i].real = round_to_tf32(numbers[i].real);
     return true;
 }
 

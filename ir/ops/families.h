@@ -34,6 +34,9 @@ bool expect_window_steps(Builder *b, const Op *op, const Window *w, int count);
 Dim count_windows(Builder *b, const Window *w, int axis, Dim size);
 /* The second operand and the groups of a conv, transposed or not. */
 bool expect_filter(Builder *b, const Op *op);
+/* The `precision` of a matmul or conv, and the type of its result, which follows from it. */
+bool expect_precision(Builder *b, const Op *op);
+DType contraction_dtype(const Op *op);
 
 /* The one size that `x` and `y` must both be, on `axis`; a fixed one if either is. */
 Dim unify_sizes(Builder *b, Dim x, Dim y, int axis);

@@ -108,7 +108,8 @@ static inline int window_channel_axis(const Window *window) {
  * takes no part. In attributes, an empty list means ones, or zeros for padding. */
 Value *ir_window(Builder *b, const char *name, Value *x, Window window);
 
-/* ---- Contractions ---- */
+/* ---- Contractions. With {precision = "tf32"} the operands are f32, and are rounded to 10 bits of
+ * fraction, halves away from zero. With "bf16" they are bf16. Either way the result is f32. ---- */
 
 /* [batch..., m, k] by [batch..., k, n]; the batch axes broadcast. */
 Value *ir_matmul(Builder *b, Value *x, Value *y);

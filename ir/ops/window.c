@@ -98,7 +98,8 @@ static void infer_window(Builder *b, const Op *op, Type *results) {
 static void infer_conv(Builder *b, const Op *op, Type *results) {
     if (!expect_filter(b, op)) return;
     infer_window(b, op, results);
-    if (!results[0].shape.count) return;
+    if (!results[0].shape.count || !expect_precision(b, op)) return;
+    results[0].dtype = contraction_dtype(op);
     const Value *x = op_operand(op, 0), *filter = op_operand(op, 1);
     int channels = op_bool(op, "channels_last") ? value_rank(x) - 1 : 1;
     ir_require(b, value_dim(x, channels), RELATION_EQUAL,
@@ -108,7 +109,10 @@ static void infer_conv(Builder *b, const Op *op, Type *results) {
 }
 
 static const AttrDef pooling_attrs[] = {{"size", ATTR_INTS}, SLIDING_ATTRS, {0}};
-static const AttrDef conv_attrs[] = {SLIDING_ATTRS, {"groups", ATTR_INT, ATTR_DEFAULTED, 1}, {0}};
+static const AttrDef conv_attrs[] = {SLIDING_ATTRS,
+                                     {"groups", ATTR_INT, ATTR_DEFAULTED, 1},
+                                     {"precision", ATTR_STRING, ATTR_DEFAULTED},
+                                     {0}};
 
 const OpDef window_ops[] = {
     {"window_sum", "the sum of each window", CLASS_WINDOW, SCALAR_ADD, 1, .attrs = pooling_attrs,

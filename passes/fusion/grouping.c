@@ -32,6 +32,7 @@ typedef struct Offer {
 
 typedef struct Grouping {
     Scope scope;
+    bool on_gpu;
     /* By op id. */
     Offer *accepted;
     bool *inlined, *has_anchor, *in_epilogue;
@@ -53,6 +54,7 @@ static const Op *under_views(const Value *value) {
 static Room room_in_contraction(const Grouping *g, const Op *op, int index) {
     const Op *source = under_views(op_operand(op, index));
     if (index == 1 && op_is(source, "unpack")) return ROOM_VIEWS;
+    if (g->on_gpu && op_is(op, "matmul")) return ROOM_PADS;
     /* A matmul copies its right operand, once for each block of rows. */
     if (index == 1) return op_is(op, "matmul") ? ROOM_PADS : ROOM_RESHAPES;
     if (op_is(op, "conv") && (op_has_padding(op) || op_is_depthwise_conv(op))) return ROOM_RESHAPES;
@@ -102,6 +104,8 @@ static Offer offer_at(const Grouping *g, const Use *use) {
     if (++offer.depth >= DEEPEST_KERNEL) room = ROOM_NONE;
     offer.takes_chain &= room >= ROOM_PADS || (room != ROOM_NONE && use_index(use) == 0 &&
                                                op_is_depthwise_conv(use_op(use)));
+    /* A GPU copies a tile without touching it, unless it has to compute it. */
+    offer.takes_chain &= !g->on_gpu || !op_takes_block_tile(use_op(use));
     offer.room = least(offer.room, room);
     offer.apart = least(offer.apart, room);
     return offer;
@@ -265,6 +269,7 @@ const bool *choose_inlined_ops(PassContext *context, const Function *function, S
     Arena *arena = pass_scratch(context);
     int count = program_op_limit(function_program(function));
     Grouping g = {scope,
+                  pass_target(context)->gpu_arch != NULL,
                   NEW_ARRAY(arena, Offer, count),
                   NEW_ARRAY(arena, bool, count),
                   NEW_ARRAY(arena, bool, count),

@@ -1,1 +1,11 @@
-passes_sources += files('gpu.c', 'pack_weights.c', 'runtime_context_cache.c', 'schedule.c', 'split_reductions.c', 'tiles.c')
+passes_sources += files(
+  'block_tiles.c',
+  'gpu.c',
+  'lower_precision.c',
+  'pack_weights.c',
+  'runtime_context_cache.c',
+  'schedule.c',
+  'split_depth.c',
+  'split_reductions.c',
+  'tiles.c',
+)

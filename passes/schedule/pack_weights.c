@@ -3,6 +3,7 @@
  * The weight w becomes unpack(pack(w)). Packing is ordinary invariant ops, which later move to
  * `prepare`; unpacking is a view, which fuses into the kernel and leaves contiguous loads.
  * A filter that changes is packed by a kernel in each run; a matmul then packs as it goes. */
+#include "passes/schedule/block_tiles.h"
 #include "passes/schedule/tiles.h"
 
 /* [batch, columns, rest...] as a view of [panels, batch, rest..., width]. */
@@ -54,7 +55,9 @@ static Value *pack(PassContext *context, Builder *b, Op *op) {
         return NULL;
     }
     if (value_is_invariant(op_result(op, 0))) return NULL;
-    int64_t width = choose_schedule(pass_target(context), op, value_dtype(weights)).columns;
+    const Target *target = pass_target(context);
+    int64_t width = target->gpu_arch ? gpu_panel_width(op)
+                                     : choose_schedule(target, op, value_dtype(weights)).columns;
     pass_remark(context, op, "weights packed in panels of %lld columns", (long long)width);
     weights = op_is(op, "conv") ? pack_filter(b, op, width) : pack_matrix(b, weights, width);
     return ir_result(b, ir_clone(b, op, VALUES(op_operand(op, 0), weights), NO_ATTRS), 0);

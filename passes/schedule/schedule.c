@@ -1,4 +1,5 @@
 /* Annotates each kernel with how its loops are to be tiled for the target. */
+#include "passes/schedule/block_tiles.h"
 #include "passes/schedule/gpu.h"
 
 static void schedule_kernel(const Target *target, Op *kernel) {
@@ -14,6 +15,8 @@ static void schedule_kernel(const Target *target, Op *kernel) {
     if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));
     if (schedule.threads) op_annotate(kernel, attr_int("threads", schedule.threads));
     if (schedule.team) op_annotate(kernel, attr_int("team", schedule.team));
+    BlockTile tile = target->gpu_arch ? choose_block_tile(target, anchor) : (BlockTile){0};
+    if (tile.rows) kernel_set_block_tile(kernel, tile);
 }
 
 /* A schedule that is already there stays, so that one can be tried by editing the IR. */

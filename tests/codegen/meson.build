@@ -21,7 +21,7 @@ foreach name : ['checkpoint', 'fused_updates', 'in_place', 'launch_cache', 'stat
   test(name, program, suite: 'codegen', timeout: 120)
 endforeach
 
-filecheck_tests += files('network.pgir')
+filecheck_tests += files('network.pgir', 'tensor_cores.pgir')
 test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeout: 120)
 filecheck_tests += files('control.pgir', 'failing_loop.pgir')
 filecheck_tests += files('ptx.pgir')

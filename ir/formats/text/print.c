@@ -75,6 +75,7 @@ static bool is_default(const AttrDef *def, const Attr *attr) {
         Attr fallback = attr_float(attr->name, def->fallback);
         return attr_equal(attr, &fallback);
     }
+    case ATTR_STRING: return !*attr->string;
     case ATTR_INTS: return attr->ints.count == 0;
     case ATTR_DIMS: return attr->dims.count == 0;
     default: return false;
