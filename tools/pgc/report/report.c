@@ -42,6 +42,10 @@ static void print_summary(Text *out, const Program *program, const Target *targe
     print_fact(
         out, "Target",
         arena_printf(arena, "%s, %s, tuned for %s", target->triple, target->isa, target->cpu));
+    if (target->gpu_arch)
+        print_fact(
+            out, "GPU",
+            arena_printf(arena, "%s, %s", target->gpu_arch, precision_name(target->precision)));
     Text sizes = text_create(arena);
     for (int i = 0; i < program_size_count(program); i++) {
         Dim size = program_size_at(program, i);
