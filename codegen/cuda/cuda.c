@@ -1,7 +1,5 @@
 #include "codegen/cuda/cuda.h"
 
-#include <llvm-c/Target.h>
-#include <llvm/Config/Targets.h>
 #include <string.h>
 
 #include "codegen/cuda/lower.h"
@@ -15,17 +13,6 @@ static const char passes[] =
     "nvvm-reflect,always-inline,globaldce,"
     "function(sroa,scalarizer,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(licm),early-cse<memssa>,adce)";
-
-#if LLVM_HAS_NVPTX_TARGET
-static void initialise_llvm(void) {
-    LLVMInitializeNVPTXTargetInfo();
-    LLVMInitializeNVPTXTarget();
-    LLVMInitializeNVPTXTargetMC();
-    LLVMInitializeNVPTXAsmPrinter();
-}
-#else
-static void initialise_llvm(void) {} /* opening a unit then reports that there is no such target */
-#endif
 
 /* NULL on an error. */
 static const char *ptx_version(const LoopFunctions *kernels, Diag *diag) {
@@ -62,7 +49,7 @@ static Bytes join_modules(Arena *arena, const Bytes *modules, int count) {
 bool compile_for_cuda(Arena *arena, const LoopFunctions *kernels, const Target *target, Emit emit,
                       Bytes *text, Diag *diag) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, initialise_llvm);
+    pthread_once(&once, llvm_initialise_nvptx);
     Machine machine = {"nvptx64-nvidia-cuda", target->gpu_arch, ptx_version(kernels, diag), passes};
     if (!machine.features) return false;
     Units units;

@@ -1,5 +1,9 @@
 /* All that differs between the versions of LLVM that pgc builds with. */
+#include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
+#if __has_include(<llvm/Config/Targets.h>)
+#include <llvm/Config/Targets.h>
+#endif
 
 #include "codegen/llvm/lower.h"
 
@@ -20,6 +24,15 @@ LLVMValueRef llvm_masked_access(const Lowering *l, LLVMTypeRef type, LLVMValueRe
     if (!value) arguments[count++] = LLVMConstNull(type);
     return llvm_call_intrinsic(l, names[llvm_lanes(address) > 1][value != NULL],
                                (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
+}
+
+void llvm_initialise_nvptx(void) {
+#if LLVM_HAS_NVPTX_TARGET
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+#endif
 }
 
 LLVMValueRef llvm_barrier(const Lowering *l) {

@@ -86,6 +86,8 @@ LLVMValueRef lower_table(const Lowering *l, const Inst *inst, unsigned address_s
 
 /* ---- What depends on LLVM's version ---- */
 
+/* If LLVM was built without it, opening a unit reports that. */
+void llvm_initialise_nvptx(void);
 LLVMValueRef llvm_barrier(const Lowering *l);
 /* Tells the GPU's assembler the size of a block, from which follows how many registers it has. */
 void llvm_limit_threads(const Lowering *l, int threads);
