@@ -10,7 +10,7 @@ enum { USUAL_PARAMETERS = 512, MOST_PARAMETERS = 4095 };
 
 /* A GPU's registers are scalars, so only loads and stores stay vectors. */
 static const char passes[] =
-    "nvvm-reflect,always-inline,globaldce,"
+    "always-inline,globaldce,"
     "function(sroa,scalarizer,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(licm),early-cse<memssa>,adce)";
 
