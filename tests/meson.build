@@ -4,6 +4,7 @@ python = find_program('python.sh')
 # Files whose `// RUN:` lines are the test; filecheck/run.sh describes them.
 filecheck_tests = []
 
+subdir('cuda')
 subdir('runtime')
 subdir('ir')
 subdir('passes')
