@@ -31,59 +31,66 @@ static double identity(const Op *op) {
     return scalar == SCALAR_MUL;
 }
 
-/* A length from `least` on that divides `size`, or else one that leaves whole vectors. */
-static int64_t piece_length(Dim size, int64_t least) {
+/* The reduced axes, innermost first. */
+typedef struct Cut {
+    Ints inner, outer;
+    int64_t least, run; /* elements for each partial result: wanted, and in the inner axes */
+} Cut;
+
+static Cut cut_between_axes(const Op *op) {
+    const Value *x = op_operand(op, 0), *result = op_result(op, 0);
+    Cut cut = {.least = lies_along(op) ? LEAST_ALONG : LEAST_ACROSS, .run = 1};
+    for (int axis = value_rank(x) - 1; axis >= 0; axis--) {
+        if (dim_equal(value_dim(x, axis), value_dim(result, axis))) continue;
+        Ints *axes = cut.run < cut.least ? &cut.inner : &cut.outer;
+        axes->at[axes->count++] = axis;
+        if (axes == &cut.inner) cut.run *= dim_typical(value_dim(x, axis));
+    }
+    return cut;
+}
+
+/* How much of the last inner axis, of that size, to take at a time: a divisor if one is near. */
+static int64_t piece_length(Cut cut, Dim size) {
+    double wanted = fmax((double)cut.least, sqrt((double)cut.run));
+    int64_t least = (int64_t)ceil(wanted * (double)dim_typical(size) / (double)cut.run);
     for (int64_t length = least; length < 4 * least; length++)
         if (dim_is(dim_mod(size, dim_of(length)), 0)) return length;
     return (least + GPU_VECTOR_BYTES - 1) / GPU_VECTOR_BYTES * GPU_VECTOR_BYTES;
 }
 
-/* Where whole axes give no cut, the outermost of `axes` is made two, and padded if need be. */
-static Value *split_within_axis(Builder *b, const Op *op, Ints axes, int64_t length) {
+/* Where whole axes give no cut, the outermost is made two, and padded if need be. */
+static Value *split_within_axis(PassContext *context, Builder *b, const Op *op, Cut cut) {
     Value *x = op_operand(op, 0);
-    int axis = (int)axes.at[axes.count - 1];
+    int axis = (int)cut.inner.at[cut.inner.count - 1];
     Dims shape = value_shape(x), low = dims_repeat(shape.count, dim_of(0)), high = low;
+    int64_t length = piece_length(cut, shape.at[axis]);
+    pass_remark(context, op, "split: axis %d in pieces of %lld", axis, (long long)length);
     Dim pieces = dim_ceil_div(shape.at[axis], dim_of(length));
     high.at[axis] = dim_sub(dim_times(pieces, length), shape.at[axis]);
     if (!dim_is(high.at[axis], 0))
         x = ir_pad(b, x, ir_scalar(b, value_dtype(x), identity(op)), low, high);
     Dims front = dims_join(dims_slice(shape, 0, axis), DIMS(pieces, dim_of(length)));
     x = ir_reshape(b, x, dims_join(front, dims_slice(shape, axis + 1, shape.count)));
-    for (int i = 0; i < axes.count; i++) axes.at[i]++;
-    x = ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, axes), INTS(axis));
+    for (int i = 0; i < cut.inner.count; i++) cut.inner.at[i]++;
+    x = ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, cut.inner), INTS(axis));
     return ir_reshape(b, x, value_shape(op_result(op, 0)));
 }
 
 static Value *split(PassContext *context, Builder *b, Op *op) {
     if (op_class(op) != CLASS_REDUCE) return NULL;
-    Value *x = op_operand(op, 0), *result = op_result(op, 0);
+    Value *x = op_operand(op, 0);
     /* A 16-bit float is rounded only once. */
     if (value_dtype(x) == F16 || value_dtype(x) == BF16 || value_is_invariant(x) ||
         !has_too_few_tasks(pass_target(context), op))
         return NULL;
-
-    Ints inner = {0}, outer = {0};
-    int64_t least = lies_along(op) ? LEAST_ALONG : LEAST_ACROSS, run = 1, before_last = 1;
-    for (int axis = value_rank(x) - 1; axis >= 0; axis--) {
-        if (dim_equal(value_dim(x, axis), value_dim(result, axis))) continue;
-        Ints *axes = run < least ? &inner : &outer;
-        axes->at[axes->count++] = axis;
-        if (axes != &inner) continue;
-        before_last = run;
-        run *= dim_typical(value_dim(x, axis));
-    }
+    Cut cut = cut_between_axes(op);
     /* A CPU has few enough threads to do without. */
-    bool within = !outer.count && pass_target(context)->gpu_arch && run >= 4 * least &&
-                  value_rank(x) < MAX_RANK;
-    if ((!outer.count && !within) || !pass_may_rewrite(context, op, "split")) return NULL;
-    if (within) {
-        least = (int64_t)fmax((double)least, sqrt((double)run));
-        run = before_last * piece_length(value_dim(x, (int)inner.at[inner.count - 1]),
-                                         (least + before_last - 1) / before_last);
-    }
-    pass_remark(context, op, "split: %lld elements at a time first", (long long)run);
-    if (within) return split_within_axis(b, op, inner, run / before_last);
-    return ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, inner), outer);
+    bool may_cut_axis =
+        pass_target(context)->gpu_arch && cut.run >= 4 * cut.least && value_rank(x) < MAX_RANK;
+    if ((!cut.outer.count && !may_cut_axis) || !pass_may_rewrite(context, op, "split")) return NULL;
+    if (!cut.outer.count) return split_within_axis(context, b, op, cut);
+    pass_remark(context, op, "split: %lld elements at a time first", (long long)cut.run);
+    return ir_reduce(b, op_name(op), ir_reduce(b, op_name(op), x, cut.inner), cut.outer);
 }
 
 static void split_reductions(PassContext *context, Function *function) {
