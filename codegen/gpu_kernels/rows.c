@@ -69,21 +69,22 @@ static bool spans_warps(const Team *t) { return t->size > 1 && t->size * t->spac
 static Inst *combine_warps(const Team *t, int reduction, Inst *total) {
     LoopFunction *f = t->round.k->f;
     int together = WARP_SIZE / teams_in_warp(t), totals = t->size / together;
-    Access slot = {t->exchange, memory_dtype(total->dtype), .lanes = total->lanes};
+    Access slot = {t->exchange, total->dtype, .lanes = total->lanes};
     Dim first = dim_times(t->number, slot.lanes);
     int64_t stride = (int64_t)t->count * slot.lanes;
     slot.offset = dim_add(first, dim_times(dim_div(t->member, dim_of(together)), stride));
     WHEN (f, loop_less(f, dim_mod(t->member, dim_of(together)), dim_of(1)))
-        loop_store(f, slot, loop_cast(f, total, slot.element));
+        loop_store(f, slot, total);
     loop_barrier(f);
-    Inst *all = NULL;
-    for (int i = 0; i < totals; i++) {
-        slot.offset = dim_plus(first, i * stride);
-        Inst *part = loop_cast(f, loop_load(f, slot), total->dtype);
-        all = all ? round_combine(&t->round, reduction, all, part) : part;
+    slot.offset = first;
+    Inst *all = loop_variable(f, loop_load(f, slot), slot.lanes);
+    LOOP_RANGE (f, other, dim_of(1), dim_of(totals), dim_of(totals)) {
+        slot.offset = dim_add(first, dim_times(other, stride));
+        Inst *part = loop_load(f, slot);
+        loop_set(f, all, round_combine(&t->round, reduction, loop_get(f, all), part));
     }
     loop_barrier(f);
-    return all;
+    return loop_get(f, all);
 }
 
 static Inst *combine_members(const Team *t, int reduction, Inst *total) {
