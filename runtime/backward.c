@@ -98,7 +98,7 @@ pgc_status pgc_saved_create(const pgc_model *model, pgc_saved **saved, pgc_error
 void pgc_saved_free(pgc_saved *saved) {
     if (!saved) return;
     for (size_t i = 0; saved->regions && i <= saved->forward->info.output_count; i++)
-        pgc_device_release(saved->model->device, &saved->regions[i]);
+        pgc_device_release(saved->model->device, &saved->regions[i], PGC_OK, NULL);
     pgc_region_release(&saved->shown);
     free(saved->regions);
     free(saved->sources);

@@ -61,6 +61,7 @@ pgc_status pgc_state_load(pgc_state *state, const char *path, pgc_error *error) 
     if (status == PGC_OK) status = pgc_state_allocate(state->model, &spare, error);
     if (status == PGC_OK) status = read_checkpoint(&file, spare);
     if (status == PGC_OK) status = adopt_checkpoint(state, spare, &file);
+    if (spare) status = pgc_device_release(state->model->device, &spare->memory, status, error);
     pgc_state_free(spare);
     pgc_file_close(&file);
     return status;

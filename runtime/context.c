@@ -104,12 +104,12 @@ pgc_status pgc_context_create(const pgc_model *model, const pgc_context_options 
 void pgc_context_free(pgc_context *context) {
     if (!context) return;
     pgc_state_free(context->own_state);
-    pgc_launcher_release(&context->launcher);
+    pgc_launcher_release(&context->launcher, PGC_OK, NULL);
     for (size_t i = 0; context->plans && i < context->model->description->entry_count; i++)
         pgc_plan_release(&context->plans[i]);
     free(context->plans);
-    pgc_device_release(context->model->device, &context->own_workspace);
-    pgc_device_release(context->model->device, &context->lent);
+    pgc_device_release(context->model->device, &context->own_workspace, PGC_OK, NULL);
+    pgc_device_release(context->model->device, &context->lent, PGC_OK, NULL);
     pgc_region_release(&context->shown);
     free(context);
 }

@@ -18,7 +18,9 @@ void pgc_device_close(Device *device);
  * finished when it returns. */
 pgc_status pgc_device_reserve(const Device *device, Region *region, size_t size,
                               const char *purpose, pgc_error *error);
-void pgc_device_release(const Device *device, Region *region);
+/* For cleaning up after work that came to `status`. Returns that, unless only this fails. */
+pgc_status pgc_device_release(const Device *device, Region *region, pgc_status status,
+                              pgc_error *error);
 
 /* Either side may be the host's memory, and they may be the same. */
 pgc_status pgc_device_copy(const Device *device, void *to, const void *from, size_t bytes,

@@ -46,13 +46,20 @@ pgc_status pgc_launcher_init(Launcher *launcher, const pgc_model *model,
     return pgc_queue_create(launcher, options, error);
 }
 
-void pgc_launcher_release(Launcher *launcher) {
+void pgc_release_memory(Launcher *launcher, Region *region) {
+    pgc_succeeds(launcher,
+                 pgc_device_release(launcher->device, region, PGC_OK, pgc_first_error(launcher)));
+}
+
+pgc_status pgc_launcher_release(Launcher *launcher, pgc_status status, pgc_error *error) {
     pgc_queue_free(launcher);
     free(launcher->profile);
     free(launcher->stores);
     for (size_t i = 0; launcher->regions && i < launcher->description->region_count; i++)
-        pgc_device_release(launcher->device, &launcher->regions[i]);
+        pgc_release_memory(launcher, &launcher->regions[i]);
     free(launcher->regions);
+    if (status != PGC_OK || launcher->status == PGC_OK) return status;
+    return FAIL(error, launcher->status, "%s", launcher->error.message);
 }
 
 /* ---- Calls ---- */
@@ -117,10 +124,9 @@ pgc_status pgc_call_once(const pgc_model *model, const GeneratedFunction *functi
         pgc_launcher_run(&launcher, function->host, &arguments);
         status = pgc_launcher_finish(&launcher, error);
     }
-    pgc_launcher_release(&launcher);
-    pgc_device_release(model->device, &workspace);
     free(plan);
-    return status;
+    status = pgc_launcher_release(&launcher, status, error);
+    return pgc_device_release(model->device, &workspace, status, error);
 }
 
 /* ---- Failures ---- */
@@ -179,7 +185,7 @@ void pgc_append(void *context, int64_t region, int64_t kept, const void *from, i
         pgc_reserve(launcher, region, kept + bytes, places);
         if (memory->data && old.data) pgc_copy(launcher, memory->data, old.data, kept);
         pgc_queue_submit(launcher);
-        pgc_device_release(launcher->device, &old);
+        pgc_release_memory(launcher, &old);
     }
     if (memory->data) pgc_copy(launcher, memory->data + kept, from, bytes);
 }

@@ -56,7 +56,10 @@ static inline pgc_error *pgc_first_error(Launcher *launcher) {
 /* `launcher` starts zeroed, and must be released even if this fails. */
 pgc_status pgc_launcher_init(Launcher *launcher, const pgc_model *model,
                              const pgc_context_options *options, pgc_error *error);
-void pgc_launcher_release(Launcher *launcher);
+/* `status` is as for pgc_device_release. */
+pgc_status pgc_launcher_release(Launcher *launcher, pgc_status status, pgc_error *error);
+/* Releases memory of the device, and fails the launcher if it cannot. */
+void pgc_release_memory(Launcher *launcher, Region *region);
 
 /* A call has these three parts. The last makes its stores, unless it has failed. */
 void pgc_launcher_begin(Launcher *launcher);

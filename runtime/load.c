@@ -120,7 +120,7 @@ pgc_status pgc_load(const Description *description, const pgc_load_options *opti
 
     Region raw_weights = {0};
     pgc_status status = load_params(made, &raw_weights, &chosen, error);
-    pgc_device_release(made->device, &raw_weights);
+    status = pgc_device_release(made->device, &raw_weights, status, error);
     if (status == PGC_OK)
         *model = made;
     else
@@ -130,7 +130,7 @@ pgc_status pgc_load(const Description *description, const pgc_load_options *opti
 
 void pgc_free(pgc_model *model) {
     if (!model) return;
-    pgc_device_release(model->device, &model->weights);
+    pgc_device_release(model->device, &model->weights, PGC_OK, NULL);
     pgc_device_close(model->device);
     free(model);
 }

@@ -59,7 +59,7 @@ pgc_status pgc_state_create(const pgc_model *model, pgc_state **state, pgc_error
 
 void pgc_state_free(pgc_state *state) {
     if (!state) return;
-    pgc_device_release(state->model->device, &state->memory);
+    pgc_device_release(state->model->device, &state->memory, PGC_OK, NULL);
     pgc_notes_free(state->notes);
     free(state);
 }

@@ -10,6 +10,7 @@ subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('passes/autodiff') # these compile what they make
+subdir('cuda/runtime')
 subdir('tools')
 subdir('plugins')
 subdir('docs')
@@ -33,7 +34,7 @@ foreach file : filecheck_tests
       file,
     ],
     env: {'MESON': find_program('meson').full_path(), 'BUILD_ROOT': meson.project_build_root()},
-    depends: libpgc,
+    depends: [libpgc, stand_in_library],
     suite: 'filecheck',
     timeout: 120,
   )

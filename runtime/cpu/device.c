@@ -17,9 +17,11 @@ pgc_status pgc_device_reserve(const Device *device, Region *region, size_t size,
     return pgc_region_reserve(region, size, purpose, error);
 }
 
-void pgc_device_release(const Device *device, Region *region) {
-    (void)device;
+pgc_status pgc_device_release(const Device *device, Region *region, pgc_status status,
+                              pgc_error *error) {
+    (void)device, (void)error;
     pgc_region_release(region);
+    return status;
 }
 
 pgc_status pgc_device_copy(const Device *device, void *to, const void *from, size_t bytes,

@@ -24,6 +24,8 @@ struct Device {
 pgc_status pgc_device_enter(const Device *device, pgc_error *error);
 pgc_status pgc_device_leave(const Device *device, pgc_status status, pgc_error *error);
 
+pgc_status pgc_wait_for_stream(const Driver *driver, DriverStream stream, pgc_error *error);
+
 /* Whether `data` is this device's memory. */
 pgc_status pgc_device_holds(const Device *device, const void *data, bool *holds, pgc_error *error);
 

@@ -19,19 +19,35 @@ static pgc_status wait_for_device(const Driver *driver, pgc_error *error) {
     return pgc_driver_status(driver, "cuCtxSynchronize", driver->cuCtxSynchronize(), error);
 }
 
-/* The memory is freed even if the work that used it has failed. */
-static pgc_status free_memory(const Driver *driver, Region *region, pgc_error *error) {
-    if (!region->data) return PGC_OK;
-    pgc_status waited = wait_for_device(driver, error);
-    pgc_status freed =
-        DRIVER_CALL(driver, waited == PGC_OK ? error : NULL, cuMemFree, pgc_address(region->data));
-    *region = (Region){0};
-    return waited == PGC_OK ? freed : waited;
+/* Even if the stream cannot be waited for, no copy may outlive the host's memory that it uses. */
+pgc_status pgc_wait_for_stream(const Driver *driver, DriverStream stream, pgc_error *error) {
+    pgc_status status = DRIVER_CALL(driver, error, cuStreamSynchronize, stream);
+    if (status != PGC_OK) wait_for_device(driver, NULL);
+    return status;
 }
 
-static pgc_status replace_memory(const Driver *driver, Region *region, size_t size,
-                                 const char *purpose, pgc_error *error) {
-    TRY(free_memory(driver, region, error));
+/* The memory is freed even if the work that used it has failed. */
+static pgc_status free_memory(const Device *device, const void *data, pgc_error *error) {
+    TRY(pgc_device_enter(device, error));
+    const Driver *driver = &device->driver;
+    pgc_status waited = wait_for_device(driver, error);
+    pgc_status freed =
+        DRIVER_CALL(driver, waited == PGC_OK ? error : NULL, cuMemFree, pgc_address(data));
+    return pgc_device_leave(device, waited == PGC_OK ? freed : waited, error);
+}
+
+pgc_status pgc_device_release(const Device *device, Region *region, pgc_status status,
+                              pgc_error *error) {
+    pgc_status freed =
+        region->data ? free_memory(device, region->data, status == PGC_OK ? error : NULL) : PGC_OK;
+    *region = (Region){0};
+    if (status != PGC_OK) return status;
+    if (freed != PGC_OK) pgc_error_add(error, "; cannot free memory");
+    return freed;
+}
+
+static pgc_status allocate_memory(const Driver *driver, Region *region, size_t size,
+                                  const char *purpose, pgc_error *error) {
     size_t rounded = pgc_align(size ? size : 1, CACHE_LINE);
     DriverAddress address = 0;
     pgc_status status = DRIVER_CALL(driver, error, cuMemAlloc, &address, rounded);
@@ -46,15 +62,10 @@ static pgc_status replace_memory(const Driver *driver, Region *region, size_t si
 pgc_status pgc_device_reserve(const Device *device, Region *region, size_t size,
                               const char *purpose, pgc_error *error) {
     if (region->data && size <= region->size) return PGC_OK;
+    TRY(pgc_device_release(device, region, PGC_OK, error));
     TRY(pgc_device_enter(device, error));
-    return pgc_device_leave(device, replace_memory(&device->driver, region, size, purpose, error),
+    return pgc_device_leave(device, allocate_memory(&device->driver, region, size, purpose, error),
                             error);
-}
-
-void pgc_device_release(const Device *device, Region *region) {
-    if (region->data && pgc_device_enter(device, NULL) == PGC_OK)
-        pgc_device_leave(device, free_memory(&device->driver, region, NULL), NULL);
-    *region = (Region){0};
 }
 
 /* Without a source, it writes zeros. */
@@ -63,7 +74,7 @@ static pgc_status write_memory(const Driver *driver, DriverAddress to, DriverAdd
     TRY(wait_for_device(driver, error));
     TRY(from ? DRIVER_CALL(driver, error, cuMemcpyAsync, to, from, bytes, NULL)
              : DRIVER_CALL(driver, error, cuMemsetD8Async, to, 0, bytes, NULL));
-    return DRIVER_CALL(driver, error, cuStreamSynchronize, NULL);
+    return pgc_wait_for_stream(driver, NULL, error);
 }
 
 pgc_status pgc_device_copy(const Device *device, void *to, const void *from, size_t bytes,

@@ -44,8 +44,8 @@ pgc_status pgc_queue_create(Launcher *launcher, const pgc_context_options *optio
 void pgc_queue_free(Launcher *launcher) {
     Queue *queue = launcher->queue;
     if (!queue) return;
-    pgc_device_release(launcher->device, &queue->failure);
-    pgc_device_release(launcher->device, &queue->staged);
+    pgc_release_memory(launcher, &queue->failure);
+    pgc_release_memory(launcher, &queue->staged);
     pgc_forget_stretches(launcher);
     pgc_region_release(&queue->c_call);
     free(queue->commands.data);
@@ -66,12 +66,13 @@ void pgc_stream_copy(Launcher *launcher, void *to, const void *from, size_t byte
 void pgc_stream_wait(Launcher *launcher) {
     Queue *queue = launcher->queue;
     bool has_checks = launcher->description->checks[0] != NULL;
-    if (has_checks)
-        pgc_stream_copy(launcher, &queue->found, queue->failure.data, sizeof queue->found);
-    QUEUE_CALL(launcher, cuStreamSynchronize, queue->options.stream);
-    if (launcher->status != PGC_OK || !queue->found.failed) return;
+    FailureRecord record = {0};
+    if (has_checks) pgc_stream_copy(launcher, &record, queue->failure.data, sizeof record);
+    pgc_succeeds(launcher, pgc_wait_for_stream(&launcher->device->driver, queue->options.stream,
+                                               pgc_first_error(launcher)));
+    if (launcher->status != PGC_OK || !record.failed) return;
     atomic_store(&launcher->failed, false);
-    pgc_check_failed(launcher, queue->found.check, queue->found.found);
+    pgc_check_failed(launcher, record.check, record.found);
 }
 
 const void *pgc_queue_read(Launcher *launcher, const void *scalar, size_t bytes) {
@@ -85,13 +86,20 @@ const void *pgc_queue_read(Launcher *launcher, const void *scalar, size_t bytes)
 
 /* ---- Calls ---- */
 
+bool pgc_stream_enter(Launcher *launcher) {
+    return pgc_succeeds(launcher, pgc_device_enter(launcher->device, pgc_first_error(launcher)));
+}
+
+void pgc_stream_leave(Launcher *launcher) {
+    pgc_succeeds(launcher, pgc_device_leave(launcher->device, PGC_OK, pgc_first_error(launcher)));
+}
+
 /* The record is cleared only once a failure has been reported, so one in an asynchronous call
  * stops the calls after it too. */
 void pgc_queue_begin(Launcher *launcher) {
     Queue *queue = launcher->queue;
     queue->must_wait = !queue->options.asynchronous;
-    queue->has_entered =
-        pgc_succeeds(launcher, pgc_device_enter(launcher->device, pgc_first_error(launcher)));
+    queue->has_entered = pgc_stream_enter(launcher);
     if (queue->has_entered && !queue->is_clear)
         queue->is_clear = QUEUE_CALL(launcher, cuMemsetD8Async, pgc_address(queue->failure.data), 0,
                                      sizeof(FailureRecord), queue->options.stream);
@@ -106,7 +114,7 @@ void pgc_queue_end(Launcher *launcher) {
         pgc_stream_copy(launcher, copies[i].to, copies[i].from, copies[i].bytes);
     queue->deliveries.size = 0;
     if (queue->must_wait || pgc_has_failed(launcher)) pgc_stream_wait(launcher);
-    pgc_succeeds(launcher, pgc_device_leave(launcher->device, PGC_OK, pgc_first_error(launcher)));
+    pgc_stream_leave(launcher);
     if (pgc_has_failed(launcher)) queue->is_clear = false;
 }
 

@@ -46,11 +46,9 @@ struct Queue {
     List deliveries; /* of Copy */
     Region staged;   /* on the device: the caller's tensors that kernels cannot use in place */
     Region c_call;   /* on the host: a C kernel's tensors */
-    /* Where copies to the host land. One that outlives a failed wait can do no harm here. */
-    FailureRecord found;
-    int64_t scalar;
-    List pointers; /* to the parameters of one command */
-    List events;   /* of DriverEvent, for the profile */
+    int64_t scalar;  /* the last that was read */
+    List pointers;   /* to the parameters of one command */
+    List events;     /* of DriverEvent, for the profile */
     Stretch stretches[MOST_GRAPHS];
     int64_t uses;
 };
@@ -62,6 +60,10 @@ struct Queue {
 
 /* The new end of the list; NULL if the launcher fails for want of memory. */
 void *pgc_list_add(Launcher *launcher, List *list, size_t bytes);
+
+/* As pgc_device_enter and pgc_device_leave. */
+bool pgc_stream_enter(Launcher *launcher);
+void pgc_stream_leave(Launcher *launcher);
 
 /* A copy by the driver, after what has been submitted. */
 void pgc_stream_copy(Launcher *launcher, void *to, const void *from, size_t bytes);

@@ -163,10 +163,10 @@ void pgc_queue_submit(Launcher *launcher) {
 
 void pgc_forget_stretches(Launcher *launcher) {
     Queue *queue = launcher->queue;
-    bool has_entered = pgc_device_enter(launcher->device, NULL) == PGC_OK;
+    bool has_entered = pgc_stream_enter(launcher);
     for (size_t i = 0; i < MOST_GRAPHS; i++) forget(launcher, &queue->stretches[i]);
     for (size_t i = 0; i < queue->events.size / sizeof(DriverEvent); i++)
         QUEUE_CALL(launcher, cuEventDestroy, ((DriverEvent *)queue->events.data)[i]);
     free(queue->events.data);
-    if (has_entered) pgc_device_leave(launcher->device, PGC_OK, NULL);
+    if (has_entered) pgc_stream_leave(launcher);
 }
