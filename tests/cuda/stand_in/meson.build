@@ -25,9 +25,11 @@ stand_in_sources = files(
   'ptx/decode.c',
   'ptx/decode_arithmetic.c',
   'ptx/decode_collectives.c',
+  'ptx/decode_conversions.c',
   'ptx/decode_memory.c',
   'ptx/module.c',
   'ptx/operands.c',
+  'ptx/operations.c',
   'ptx/symbols.c',
   'ptx/tokens.c',
 )

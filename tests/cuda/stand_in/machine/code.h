@@ -27,6 +27,7 @@ typedef enum Special {
     SPECIAL_NCTAID = 9,
     SPECIAL_LANEID = 12,
     SPECIAL_WARPID,
+    SPECIAL_CARRY, /* which has no name */
     SPECIAL_COUNT,
 } Special;
 

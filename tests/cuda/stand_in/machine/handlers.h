@@ -19,6 +19,10 @@ extern const Operation integer_operations[], bit_operations[], float_operations[
 Handler run_rounded;
 Handler run_trap;
 
+/* result, a, b */
+typedef enum CarryMode { CARRY_IN = 1, CARRY_OUT = 2, SUBTRACT = 4 } CarryMode;
+Handler run_with_carry;
+
 /* result, source */
 typedef enum ConvertMode {
     TO_INTEGRAL = 1,

@@ -66,3 +66,15 @@ static s64 clamp_s32(s64 a) { return a < INT32_MIN ? INT32_MIN : a > INT32_MAX ?
 OPERATIONS(DEFINE_HANDLER)
 
 const Operation integer_operations[] = {OPERATIONS(TABLE_ROW){0}};
+
+void run_with_carry(Warp *warp, const Instruction *in, Mask mask) {
+    u32 *carries = ROW(u32, SPECIAL_CARRY * ROW_BYTES);
+    FOR_EACH_LANE (lane, mask) {
+        u128 a = read_lane(warp, in->at[1], in->is_wide, lane);
+        u128 b = read_lane(warp, in->at[2], in->is_wide, lane);
+        if (in->mode & CARRY_IN) b += carries[lane] & 1;
+        u128 result = in->mode & SUBTRACT ? a - b : a + b;
+        write_lane(warp, in->at[0], in->is_wide, lane, (u64)result);
+        if (in->mode & CARRY_OUT) carries[lane] = result >> (in->is_wide ? 64 : 32) & 1;
+    }
+}

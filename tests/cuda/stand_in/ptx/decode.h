@@ -30,11 +30,30 @@ Operand *operands(Reader *reader, int count);
 /* The elements of a vector of this length. A scalar counts as a vector of one. */
 const Operand *elements(Reader *reader, const Operand *operand, int count);
 
-/* ---- decode_arithmetic.c ---- */
+/* ---- operations.c: the machine's tables ---- */
 
 void list_operations(Reader *reader);
+const Operation *find_operation(Reader *reader, const char *name);
+int operand_count(const Operation *operation);
+int operand_bytes(const Operation *operation, int index);
+
+/* Takes all the words that are left, and joins them. */
+const char *take_name(Reader *reader);
+
+/* The operands of the statement, which must be as many as the operation has. */
+Operand *operands_for(Reader *reader, const char *name);
+
 Instruction *emit_operation(Reader *reader, const char *name, const Operand *operands);
-Decoder decode_arithmetic, decode_move, decode_comparison, decode_conversion;
+
+/* Returns the temporary that holds the result. */
+Operand emit_unary(Reader *reader, const char *name, Operand source);
+
+/* ---- decode_arithmetic.c and decode_conversions.c ---- */
+
+Decoder decode_arithmetic, decode_comparison, decode_conversion, decode_move;
+
+/* `how` has the types, the rounding and the mode. */
+void emit_conversion(Reader *reader, Instruction how, Operand result, Operand source);
 
 /* ---- decode_memory.c ---- */
 

@@ -50,10 +50,10 @@ static bool find_numbered_register(Reader *reader, Token name, Operand *found) {
 }
 
 static Operand special_register(Reader *reader, Token name) {
-    static const char *const names[SPECIAL_COUNT] = {
+    static const char *const names[SPECIAL_CARRY] = {
         "%tid.x",   "%tid.y",   "%tid.z",    "%ntid.x",   "%ntid.y",   "%ntid.z", "%ctaid.x",
         "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y", "%nctaid.z", "%laneid", "%warpid"};
-    for (Slot i = 0; i < SPECIAL_COUNT; i++)
+    for (Slot i = 0; i < SPECIAL_CARRY; i++)
         if (token_is(name, names[i])) return (Operand){REGISTER, {UNSIGNED, 4}, i * ROW_BYTES};
     if (token_is(name, "WARP_SZ")) return integer(LANES);
     refuse(reader, "unknown name '%.*s'", name.length, name.text);
