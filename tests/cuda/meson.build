@@ -1,1 +1,2 @@
 subdir('stand_in')
+subdir('stand_in_tests')
