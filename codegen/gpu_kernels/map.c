@@ -11,8 +11,13 @@ typedef struct Part {
 } Part;
 
 static Part describe_part(const KernelBuilder *k, const Value *value, Dims corner, Dim first_task) {
-    Dim elements = dims_product(value_shape(value));
+    Dims shape = value_shape(value);
+    Dim elements = dims_product(shape);
     int lanes = lanes_for(elements, k->columns);
+    /* A vector must stay within what lies together in a concat's result. */
+    if (k->anchor)
+        lanes = whole_lanes(
+            k, dims_product(dims_slice(shape, (int)op_int(k->anchor, "axis"), shape.count)));
     return (Part){value,     corner, lanes, elements, dim_ceil_div(elements, dim_of(lanes)),
                   first_task};
 }
