@@ -48,6 +48,7 @@ static Dim emit_stage(KernelBuilder *k) {
 }
 
 Dim emit_gpu_stage(KernelBuilder *k) {
+    k->f->must_not_spill = k->anchor && op_class(k->anchor) == CLASS_CONTRACTION;
     Dim tasks = dim_of(0);
     WHEN (k->f, loop_with(k->f, SCALAR_EQ, read_failure_flag(k), 0)) tasks = emit_stage(k);
     return tasks;

@@ -1,6 +1,7 @@
 /* All that differs between the versions of LLVM that pgc builds with. */
 #include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
+#include <string.h>
 #if __has_include(<llvm/Config/Targets.h>)
 #include <llvm/Config/Targets.h>
 #endif
@@ -42,17 +43,25 @@ LLVMValueRef llvm_barrier(const Lowering *l) {
     return llvm_call_intrinsic(l, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, &number, 1);
 }
 
-void llvm_limit_threads(const Lowering *l, int threads) {
-    static const char key[] = "maxntidx";
+/* What is now an attribute of the function used to be an annotation of the module. */
+static void annotate_kernel(const Lowering *l, const char *attribute, const char *key, int number) {
     if (LLVM_VERSION_MAJOR >= 21) {
-        LLVMAddTargetDependentFunctionAttr(l->function, "nvvm.maxntid",
-                                           arena_printf(l->arena, "%d", threads));
+        LLVMAddTargetDependentFunctionAttr(l->function, attribute,
+                                           arena_printf(l->arena, "%d", number));
         return;
     }
     LLVMMetadataRef fields[] = {LLVMValueAsMetadata(l->function),
-                                LLVMMDStringInContext2(l->context, key, sizeof key - 1),
-                                LLVMValueAsMetadata(llvm_int(l, I32, 1, threads))};
+                                LLVMMDStringInContext2(l->context, key, strlen(key)),
+                                LLVMValueAsMetadata(llvm_int(l, I32, 1, number))};
     LLVMMetadataRef node = LLVMMDNodeInContext2(l->context, fields, COUNT_OF(fields));
     LLVMAddNamedMetadataOperand(l->module, "nvvm.annotations",
                                 LLVMMetadataAsValue(l->context, node));
+}
+
+void llvm_limit_threads(const Lowering *l, int threads) {
+    annotate_kernel(l, "nvvm.maxntid", "maxntidx", threads);
+}
+
+void llvm_allow_all_registers(const Lowering *l) {
+    annotate_kernel(l, "nvvm.minctasm", "minctasm", 1);
 }

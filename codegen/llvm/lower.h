@@ -91,6 +91,8 @@ void llvm_initialise_nvptx(void);
 LLVMValueRef llvm_barrier(const Lowering *l);
 /* Tells the GPU's assembler the size of a block, from which follows how many registers it has. */
 void llvm_limit_threads(const Lowering *l, int threads);
+/* Or else the assembler spills a few, if another block then fits on a multiprocessor. */
+void llvm_allow_all_registers(const Lowering *l);
 /* The masked intrinsics. `value` is NULL for a load. */
 LLVMValueRef llvm_masked_access(const Lowering *l, LLVMTypeRef type, LLVMValueRef address,
                                 unsigned alignment, LLVMValueRef mask, LLVMValueRef value);

@@ -96,6 +96,7 @@ typedef struct LoopFunction {
     VEC(int) symbol_lanes;
     int threads;          /* in a block of a GPU kernel; 0 for a function that a CPU runs */
     int64_t shared_bytes; /* of such a block */
+    bool must_not_spill;  /* even if fewer of its blocks can then run at once */
 } LoopFunction;
 
 LoopFunction *loop_function_create(Arena *arena, DimPool *dims, const char *name);
