@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 import tempfile
+import time
 import unittest
 from contextlib import closing
 from pathlib import Path
@@ -103,6 +104,11 @@ class Benchmark(unittest.TestCase):
         with closing(worker.Worker(Path(sys.executable), worker.choose_cpus(1), {})) as process:
             setup = Setup(Path("/absent/model.so"), {}, 1)
             self.assertRaisesRegex(Failure, "absent/model.so", process.start, Library, setup)
+
+    def test_an_engine_that_hangs_is_ended(self):
+        cpus = worker.choose_cpus(1)
+        with closing(worker.Worker(Path(sys.executable), cpus, {}, patience=0.1)) as process:
+            self.assertRaisesRegex(Failure, "no answer in 0.1 s", process.start, time.sleep, 600)
 
 
 if __name__ == "__main__":

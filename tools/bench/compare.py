@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from bench import worker
 from bench.engine import Engine, Setup
@@ -29,6 +30,7 @@ SEED = 1
 FIRST_WARM_UP_SECONDS, WARM_UP_SECONDS = 0.5, 0.1
 AVX2_VARIABLES = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
+Item = TypeVar("Item")
 Runner = tuple[worker.Worker, Timing]
 
 
@@ -54,7 +56,7 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def turns(field: list[Runner], rounds: int) -> Iterator[Runner]:
+def turns(field: list[Item], rounds: int) -> Iterator[Item]:
     """Each runner once a round, in an order that rotates."""
     for index in range(rounds):
         first = index % len(field)

@@ -2,6 +2,7 @@
 
 import ctypes
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
 
 import numpy as np
 
@@ -41,7 +42,14 @@ class ContextOptions(ctypes.Structure):
         ("pool", c_void_p),
         ("workspace", c_void_p),
         ("workspace_bytes", c_size_t),
+        ("stream", c_void_p),
+        ("device_outputs", c_int64),
+        ("asynchronous", c_int64),
     )
+
+
+class LoadOptions(ctypes.Structure):
+    _fields_ = (("struct_size", c_size_t), ("weights_path", c_char_p))
 
 
 def as_tensor(array: Array) -> Tensor:
@@ -49,36 +57,43 @@ def as_tensor(array: Array) -> Tensor:
     return Tensor(dtype, array.ndim, array.shape, array.ctypes.data)
 
 
+def empty_like(tensor: Tensor) -> Array:
+    return np.empty(tensor.shape[: tensor.rank], DTYPES[tensor.dtype])
+
+
 def as_array(tensor: Tensor) -> Array:
-    array = np.empty(tensor.shape[: tensor.rank], DTYPES[tensor.dtype])
+    array = empty_like(tensor)
     ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
     return array
 
 
 class Library(Engine):
-    def __init__(self, setup: Setup) -> None:
-        library = ctypes.CDLL(str(setup.file))
+    def __init__(self, setup: Setup, weights: Path | None = None, **context_options: int) -> None:
+        self.library = library = ctypes.CDLL(str(setup.file))
         self.error = ctypes.create_string_buffer(2048)
-        model, context = c_void_p(), c_void_p()
-        options = ContextOptions(ctypes.sizeof(ContextOptions), setup.threads)
-        self.check(library[f"{PREFIX}_load"](None, byref(model), self.error))
-        create_context = library[f"{PREFIX}_context_create"]
-        self.check(create_context(model, byref(options), byref(context), self.error))
+        self.model, self.context, self.state = c_void_p(), c_void_p(), c_void_p()
+        loading = LoadOptions(ctypes.sizeof(LoadOptions), bytes(weights) if weights else None)
+        self.call("load", byref(loading), byref(self.model))
+        options = ContextOptions(ctypes.sizeof(ContextOptions), setup.threads, **context_options)
+        self.call("context_create", self.model, byref(options), byref(self.context))
         if hasattr(library, f"{PREFIX}_state_create"):
-            state = c_void_p()
-            self.check(library[f"{PREFIX}_state_create"](model, byref(state), self.error))
-            self.check(library[f"{PREFIX}_context_bind"](context, state, self.error))
+            self.call("state_create", self.model, byref(self.state))
+            self.call("context_bind", self.context, self.state)
 
         get_info = library[f"{PREFIX}_info"]
         get_info.restype = POINTER(Info)
         info = get_info().contents
         self.version = f"for {info.isa.decode()}"
         self.feeds = [setup.feeds[item.name.decode()] for item in info.inputs[: info.input_count]]
-        inputs = (Tensor * info.input_count)(*map(as_tensor, self.feeds))
+        self.inputs = (Tensor * info.input_count)(*map(as_tensor, self.feeds))
         self.results = (Tensor * info.output_count)()
         self.function = library[f"{PREFIX}_run"]
         counts = c_size_t(info.input_count), c_size_t(info.output_count)
-        self.arguments = (context, inputs, counts[0], self.results, counts[1], self.error)
+        self.arguments = (self.context, self.inputs, counts[0], self.results, counts[1], self.error)
+
+    def call(self, name: str, *arguments: object) -> None:
+        """Any function of the model that can fail."""
+        self.check(self.library[f"{PREFIX}_{name}"](*arguments, self.error))
 
     def check(self, status: int) -> None:
         if status:

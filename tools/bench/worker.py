@@ -7,11 +7,13 @@ import contextlib
 import ctypes
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -56,12 +58,19 @@ def choose_cpus(count: int) -> list[int]:
 
 
 class Worker:
-    def __init__(self, python: Path, cpus: list[int], variables: dict[str, str]) -> None:
+    def __init__(
+        self,
+        python: Path,
+        cpus: list[int],
+        variables: dict[str, str],
+        patience: float | None = None,  # the seconds that an answer may take
+    ) -> None:
         def confine() -> None:
             os.sched_setaffinity(0, cpus)
             # A stopped process would not notice that its parent had gone.
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
+        self.patience = patience
         self.cleanup = contextlib.ExitStack()
         self.log = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory())) / "log"
         with self.log.open("wb") as log:
@@ -85,6 +94,9 @@ class Worker:
         try:
             pickle.dump(message, self.process.stdin)
             self.process.stdin.flush()
+            if not select.select([self.process.stdout], [], [], self.patience)[0]:
+                self.process.kill()
+                raise Failure(f"gave no answer in {self.patience:g} s")
             answer = pickle.load(self.process.stdout)
         except (EOFError, BrokenPipeError) as error:
             status = self.process.wait()
@@ -117,4 +129,11 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    try:
+        serve()
+    except Failure as failure:
+        sys.exit(str(failure))
+    except Exception as error:  # on one line, since only the last few are shown
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        text = " ".join(str(error).split())
+        sys.exit(f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {text}")

@@ -14,8 +14,16 @@ filecheck_tests += files(
 )
 
 test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
-foreach name : ['formulas', 'session']
+foreach name : ['formulas', 'gpu', 'session']
   script = files('train' / name + '_test.py')
-  test('train_' + name, python, args: [script, pgc], suite: 'tools', timeout: 240)
+  test(
+    'train_' + name,
+    python,
+    args: [script, pgc],
+    env: stand_in_env,
+    depends: stand_in_library,
+    suite: 'tools',
+    timeout: 240,
+  )
 endforeach
 subdir('watch')
