@@ -1,5 +1,5 @@
-/* The part of NVIDIA's driver API that the runtime calls. It is declared here so that no CUDA header
- * is needed; a test compares it with cuda.h. */
+/* The part of NVIDIA's driver API that the runtime calls. It is declared here so that no CUDA
+ * header is needed; a test compares it with cuda.h. */
 #ifndef PGC_RUNTIME_CUDA_DRIVER_H
 #define PGC_RUNTIME_CUDA_DRIVER_H
 
@@ -39,41 +39,41 @@ enum {
 };
 
 /* Each is a name, what follows it in the symbol of libcuda.so.1, and the parameters. */
-#define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuDriverGetVersion, , int *)                                                                 \
-    X(cuGetErrorName, , DriverResult, const char **)                                               \
-    X(cuGetErrorString, , DriverResult, const char **)                                             \
-    X(cuInit, , unsigned)                                                                          \
-    X(cuDeviceGetCount, , int *)                                                                   \
-    X(cuDeviceGet, , int *, int)                                                                   \
-    X(cuDeviceGetAttribute, , int *, unsigned, int)                                                \
-    X(cuDevicePrimaryCtxRetain, , DriverContext *, int)                                            \
-    X(cuDevicePrimaryCtxRelease, _v2, int)                                                         \
-    X(cuCtxPushCurrent, _v2, DriverContext)                                                        \
-    X(cuCtxPopCurrent, _v2, DriverContext *)                                                       \
-    X(cuCtxSynchronize, , void)                                                                    \
-    X(cuModuleLoadDataEx, , DriverModule *, const void *, unsigned, unsigned *, void **)           \
-    X(cuModuleUnload, , DriverModule)                                                              \
-    X(cuModuleGetFunction, , DriverFunction *, DriverModule, const char *)                         \
-    X(cuFuncSetAttribute, , DriverFunction, unsigned, int)                                         \
-    X(cuMemAlloc, _v2, DriverAddress *, size_t)                                                    \
-    X(cuMemFree, _v2, DriverAddress)                                                               \
-    X(cuMemcpyAsync, , DriverAddress, DriverAddress, size_t, DriverStream)                         \
-    X(cuMemsetD8Async, , DriverAddress, unsigned char, size_t, DriverStream)                       \
-    X(cuPointerGetAttributes, , unsigned, unsigned *, void **, DriverAddress)                      \
-    X(cuStreamSynchronize, , DriverStream)                                                         \
-    X(cuLaunchKernel, , DriverFunction, unsigned, unsigned, unsigned, unsigned, unsigned,          \
-      unsigned, unsigned, DriverStream, void **, void **)                                          \
-    X(cuEventCreate, , DriverEvent *, unsigned)                                                    \
-    X(cuEventDestroy, _v2, DriverEvent)                                                            \
-    X(cuEventRecord, , DriverEvent, DriverStream)                                                  \
-    X(cuEventElapsedTime, , float *, DriverEvent, DriverEvent)                                     \
-    X(cuGraphCreate, , DriverGraph *, unsigned)                                                    \
-    X(cuGraphDestroy, , DriverGraph)                                                               \
-    X(cuGraphAddKernelNode, _v2, DriverNode *, DriverGraph, const DriverNode *, size_t,            \
-      const DriverLaunch *)                                                                        \
-    X(cuGraphInstantiateWithFlags, , DriverExecutable *, DriverGraph, unsigned long long)          \
-    X(cuGraphExecDestroy, , DriverExecutable)                                                      \
+#define DRIVER_FUNCTIONS(X)                                                               \
+    X(cuDriverGetVersion, , int *)                                                        \
+    X(cuGetErrorName, , DriverResult, const char **)                                      \
+    X(cuGetErrorString, , DriverResult, const char **)                                    \
+    X(cuInit, , unsigned)                                                                 \
+    X(cuDeviceGetCount, , int *)                                                          \
+    X(cuDeviceGet, , int *, int)                                                          \
+    X(cuDeviceGetAttribute, , int *, unsigned, int)                                       \
+    X(cuDevicePrimaryCtxRetain, , DriverContext *, int)                                   \
+    X(cuDevicePrimaryCtxRelease, _v2, int)                                                \
+    X(cuCtxPushCurrent, _v2, DriverContext)                                               \
+    X(cuCtxPopCurrent, _v2, DriverContext *)                                              \
+    X(cuCtxSynchronize, , void)                                                           \
+    X(cuModuleLoadDataEx, , DriverModule *, const void *, unsigned, unsigned *, void **)  \
+    X(cuModuleUnload, , DriverModule)                                                     \
+    X(cuModuleGetFunction, , DriverFunction *, DriverModule, const char *)                \
+    X(cuFuncSetAttribute, , DriverFunction, unsigned, int)                                \
+    X(cuMemAlloc, _v2, DriverAddress *, size_t)                                           \
+    X(cuMemFree, _v2, DriverAddress)                                                      \
+    X(cuMemcpyAsync, , DriverAddress, DriverAddress, size_t, DriverStream)                \
+    X(cuMemsetD8Async, , DriverAddress, unsigned char, size_t, DriverStream)              \
+    X(cuPointerGetAttributes, , unsigned, unsigned *, void **, DriverAddress)             \
+    X(cuStreamSynchronize, , DriverStream)                                                \
+    X(cuLaunchKernel, , DriverFunction, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, unsigned, DriverStream, void **, void **)                                 \
+    X(cuEventCreate, , DriverEvent *, unsigned)                                           \
+    X(cuEventDestroy, _v2, DriverEvent)                                                   \
+    X(cuEventRecord, , DriverEvent, DriverStream)                                         \
+    X(cuEventElapsedTime, , float *, DriverEvent, DriverEvent)                            \
+    X(cuGraphCreate, , DriverGraph *, unsigned)                                           \
+    X(cuGraphDestroy, , DriverGraph)                                                      \
+    X(cuGraphAddKernelNode, _v2, DriverNode *, DriverGraph, const DriverNode *, size_t,   \
+      const DriverLaunch *)                                                               \
+    X(cuGraphInstantiateWithFlags, , DriverExecutable *, DriverGraph, unsigned long long) \
+    X(cuGraphExecDestroy, , DriverExecutable)                                             \
     X(cuGraphLaunch, , DriverExecutable, DriverStream)
 
 #define DRIVER_FIELD(name, version, ...) DriverResult (*name)(__VA_ARGS__);
