@@ -5,6 +5,7 @@ compiled = declare_dependency(
     'compiled',
     'compiled.c',
     'random_program.c',
+    'session.c',
     c_args: '-DRUNTIME_CACHE="@0@"'.format(meson.current_build_dir()),
     dependencies: [harness, codegen],
   ),
@@ -17,8 +18,18 @@ foreach name : ['extremes', 'random', 'random_gradients', 'random_passes', 'scal
 endforeach
 
 foreach name : ['checkpoint', 'fused_updates', 'in_place', 'launch_cache', 'state']
-  program = executable(name + '_test', name + '_test.c', 'session.c', dependencies: compiled)
+  program = executable(name + '_test', name + '_test.c', dependencies: compiled)
   test(name, program, suite: 'codegen', timeout: 120)
+  if name in ['checkpoint', 'launch_cache', 'state']
+    test(
+      'cuda_' + name,
+      program,
+      env: {'TEST_GPU': 'sm_80', 'LD_LIBRARY_PATH': stand_in_folder},
+      depends: stand_in_library,
+      suite: 'cuda',
+      timeout: 120,
+    )
+  endif
 endforeach
 
 filecheck_tests += files('network.pgir', 'tensor_cores.pgir')

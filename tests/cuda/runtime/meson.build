@@ -3,7 +3,6 @@ foreach name : ['calls', 'failures', 'graphs']
     name + '_test',
     name + '_test.c',
     'example.c',
-    '../../codegen/session.c',
     dependencies: compiled,
     link_with: stand_in_library,
   )
