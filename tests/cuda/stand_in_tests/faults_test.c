@@ -52,6 +52,10 @@ static const struct {
     {WRITE_OWN BARRIER READ_OTHER(1) WARP_BARRIER WRITE_OWN},
     {WRITE_OWN BARRIER READ_OTHER(32) BARRIER WRITE_OWN},
     {WRITE_OWN BARRIER "ld.shared.u32 %r0, [%s+252];" WARP_BARRIER WRITE_OWN, "races with read"},
+    {WRITE_OWN BARRIER READ_OTHER(
+         1) "mov.u32 %r2, 0; again: ld.shared.u32 %r0, [%own];"
+            "add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, 10000; @%p0 bra again;" WRITE_OWN,
+     "races with a read by thread 1"},
     {"st.shared.u32 [%s], %t;", "thread 1: a write of shared memory at offset 0 races"},
     {"mad.lo.u32 %r1, %t, 2, %s; st.shared.u16 [%r1], 1;"},
     {"cvta.shared.u64 %d0, tile; st.u32 [%d0], %t;", "races with a write"},
@@ -103,6 +107,13 @@ TEST(a_block_does_not_inherit_shared_memory) {
     assert_says(cuCtxSynchronize(), "block 1, thread 0: a read of shared memory at offset 0 finds");
 }
 
+TEST(a_block_may_leave_a_copy_pending) {
+    CUdeviceptr data = 0;
+    OK(cuMemAlloc_v2(&data, 4));
+    OK(cuLaunchKernel(load_kernel(COPY_OWN), 2, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&data}, NULL));
+    OK(cuCtxSynchronize());
+}
+
 TEST(bad_text_is_refused) {
     static const struct {
         int target;
@@ -134,6 +145,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_fault_as_expected),
         ON_DEVICE(a_block_does_not_inherit_shared_memory),
+        ON_DEVICE(a_block_may_leave_a_copy_pending),
         ON_DEVICE(bad_text_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

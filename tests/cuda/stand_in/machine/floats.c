@@ -51,7 +51,19 @@
     TEST(X, number, T, a == a)                                                            \
     TEST(X, notanumber, T, a != a)
 
+static f32 flush(f32 a) {
+    u32 bits = bits_of_float(a);
+    return float_of_bits(bits & 0x7f800000 ? bits : bits & 0x80000000);
+}
+
+/* The usual operations flush as they go; the others get further instructions for it. */
+#define FLUSHING(X, op, C, value) X(op##_ftz, #op ".f32 ftz", 0, f32, f32, f32, C, flush(value))
+
 #define OPERATIONS(X)                                                             \
+    FLUSHING(X, add, none, flush(a) + flush(b))                                   \
+    FLUSHING(X, sub, none, flush(a) - flush(b))                                   \
+    FLUSHING(X, mul, none, flush(a) * flush(b))                                   \
+    FLUSHING(X, fma, f32, fma(flush(a), flush(b), flush(c)))                      \
     ARITHMETIC(X, f32, FLT_MIN)                                                   \
     ARITHMETIC(X, f64, DBL_MIN)                                                   \
     UNARY(X, ex2, f32, exp2(a))                                                   \

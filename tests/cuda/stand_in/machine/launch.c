@@ -6,13 +6,17 @@ static void fill_row(Warp *warp, Slot slot, bool is_wide, uint64_t value) {
     for (uint32_t lane = 0; lane < LANES; lane++) write_lane(warp, slot, is_wide, lane, value);
 }
 
-static char *make_garbage(Block *block, size_t bytes) {
+void *allocate(Block *block, size_t bytes) {
     char *data = arena_try_alloc(block->arena, bytes + 1);
     if (!data) {
         *block->fault = (Fault){FAULT_OTHER, "the stand-in is out of memory"};
         longjmp(block->on_fault, 1);
     }
-    return memset(data, GARBAGE, bytes);
+    return data;
+}
+
+static char *make_garbage(Block *block, size_t bytes) {
+    return memset(allocate(block, bytes), GARBAGE, bytes);
 }
 
 static void number_threads(Warp *warp) {
@@ -63,7 +67,6 @@ static void start_warp(Warp *warp) {
     warp->live = warp->threads;
     warp->paths[0] = (Path){0, warp->threads};
     warp->path_count = 1;
-    warp->copies.count = 0;
     run_warp(warp, true);
 }
 
@@ -90,9 +93,16 @@ static bool pass_barrier(Block *block) {
     return true;
 }
 
+/* The last block may have exited without waiting for them. */
+static void drop_copies(Warp *warp) {
+    for (int i = 0; i < warp->copies.count; i++)
+        note_arrival(warp, warp->copies.items[i].to, warp->copies.items[i].bytes);
+    warp->copies.count = 0;
+}
+
 static void run_block(Block *block) {
-    order_block(block);
-    block->started = block->now;
+    for (uint32_t i = 0; i < block->warp_count; i++) drop_copies(&block->warps[i]);
+    forget_shared(block);
     /* All warps reach their first branch before any goes on, as if they had started together. */
     for (uint32_t i = 0; i < block->warp_count; i++) start_warp(&block->warps[i]);
     do {

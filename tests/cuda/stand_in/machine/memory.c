@@ -21,12 +21,26 @@ ALWAYS_INLINE void load_elements(Warp *warp, const Instruction *in, Mask mask, c
     }
 }
 
+/* Whole vectors are fetched first, and then dealt out to the registers. */
+ALWAYS_INLINE void load_words(Warp *warp, const Instruction *in, char **places, size_t count) {
+    uint32_t words[LANES * 4];
+    for (size_t lane = 0; lane < LANES; lane++)
+        memcpy(&words[lane * count], places[lane], 4 * count);
+    uint32_t rows[4][LANES];
+    for (size_t lane = 0; lane < LANES; lane++)
+        for (size_t k = 0; k < count; k++) rows[k][lane] = words[lane * count + k];
+    for (size_t k = 0; k < count; k++) write_32(warp, in->at[k], rows[k], ALL_LANES);
+}
+
 void run_load(Warp *warp, const Instruction *in, Mask mask) {
     char *places[LANES];
     locate(warp, in, &in->address, mask, (uint32_t)in->type.bytes * in->count, READ, places);
-    if (in->type.bytes == 8)
+    bool has_words = in->type.bytes == 4 && !in->is_wide;
+    if (has_words && mask == ALL_LANES && in->count == 4)
+        load_words(warp, in, places, 4);
+    else if (in->type.bytes == 8)
         load_elements(warp, in, mask, places, (Type){BITS, 8}, true);
-    else if (in->type.bytes == 4 && !in->is_wide)
+    else if (has_words)
         load_elements(warp, in, mask, places, (Type){BITS, 4}, false);
     else
         load_elements(warp, in, mask, places, in->type, in->is_wide);

@@ -7,7 +7,10 @@
 
 typedef enum Use { READ, READ_BY_WARP, WRITE, WRITE_LATER, UPDATE } Use;
 
-Shadow *make_shadow(const Block *block);
+Shadow *make_shadow(Block *block);
+
+/* A new block starts. */
+void forget_shared(Block *block);
 
 /* Checks and records that each lane of `mask` uses `bytes` at its offset in shared memory. */
 void note_shared(Warp *warp, const Instruction *in, Mask mask, const uint32_t *offsets,

@@ -50,10 +50,13 @@ struct Block {
     char *shared;
     uint32_t shared_bytes;
     Shadow *shadow;
-    Time now, started, last_barrier;
+    Time now, last_barrier;
     Fault *fault;
     jmp_buf on_fault;
 };
+
+/* Uninitialised memory that lasts as long as the launch. */
+void *allocate(Block *block, size_t bytes);
 
 /* Ends the launch. */
 _Noreturn void fault(const Warp *warp, const Instruction *in, uint32_t lane, FaultKind kind,

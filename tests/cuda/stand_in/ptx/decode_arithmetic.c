@@ -48,6 +48,8 @@ static void decode_float(Reader *reader, bool is_double) {
     bool flushes = take(reader, "ftz"), saturates = !is_double && take(reader, "sat");
     const char *name = take_name(reader), *flush = is_double ? "flush f64" : "flush f32";
     Operand *given = operands_for(reader, name);
+    const char *flushing = flushes ? arena_printf(reader->scratch, "%s ftz", name) : NULL;
+    if (flushing && map_get(reader->operations, flushing)) name = flushing, flushes = false;
     if (flushes)
         for (int i = 1; i < reader->statement.count; i++)
             given[i] = emit_unary(reader, flush, given[i]);
