@@ -51,6 +51,13 @@ static double expected(Dim size) {
 
 static bool fills_vectors(Dim size) { return dim_is(dim_mod(size, dim_of(NARROWEST_PANEL)), 0); }
 
+static bool is_made_of_windows(const Value *x) {
+    const Op *op = value_op(x);
+    while (op && (op_class(op) == CLASS_VIEW || op_is(op, "pad")) && !op_is(op, "unfold"))
+        op = value_op(op_operand(op, 0));
+    return op_is(op, "unfold");
+}
+
 static Problem problem_of(const Target *target, const Op *op) {
     Product2D sizes = contraction_sizes(op);
     return (Problem){target,
@@ -60,7 +67,7 @@ static Problem problem_of(const Target *target, const Op *op) {
                      expected(sizes.columns),
                      expected(sizes.depth),
                      op_is(op, "matmul") && fills_vectors(sizes.columns) &&
-                         fills_vectors(sizes.depth)};
+                         fills_vectors(sizes.depth) && !is_made_of_windows(op_operand(op, 1))};
 }
 
 /* A step takes 64 bytes of each line. Tensor cores are through with that so soon that the copies
