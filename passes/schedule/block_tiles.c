@@ -37,7 +37,7 @@ typedef struct Problem {
     const Target *target;
     Precision multiplier;
     double batch, rows, columns, depth;
-    bool is_regular; /* its addresses are likely to take few registers */
+    int most_warp_totals;
 } Problem;
 
 typedef struct Choice {
@@ -58,16 +58,23 @@ static bool is_made_of_windows(const Value *x) {
     return op_is(op, "unfold");
 }
 
+/* Narrow copies and windows take registers for their addresses. The largest warp tile takes half of
+ * them all, which pays only for bf16. */
+static int most_warp_totals(const Op *op, Precision multiplier) {
+    Product2D sizes = contraction_sizes(op);
+    const Value *right = op_operand(op, 1);
+    if (op_is(op, "conv")) return fills_vectors(value_dim(right, 1)) ? 64 * 32 : 32 * 32;
+    if (!fills_vectors(sizes.depth)) return fills_vectors(sizes.rows) ? 64 * 32 : 32 * 32;
+    bool is_plain = fills_vectors(sizes.columns) && !is_made_of_windows(right);
+    return is_plain && multiplier == PRECISION_BF16 ? 64 * 64 : 64 * 32;
+}
+
 static Problem problem_of(const Target *target, const Op *op) {
     Product2D sizes = contraction_sizes(op);
-    return (Problem){target,
-                     multiplier_for(op, target),
-                     expected(sizes.batch),
-                     expected(sizes.rows),
-                     expected(sizes.columns),
-                     expected(sizes.depth),
-                     op_is(op, "matmul") && fills_vectors(sizes.columns) &&
-                         fills_vectors(sizes.depth) && !is_made_of_windows(op_operand(op, 1))};
+    Precision multiplier = multiplier_for(op, target);
+    return (Problem){target, multiplier, expected(sizes.batch), expected(sizes.rows),
+                     expected(sizes.columns), expected(sizes.depth),
+                     most_warp_totals(op, multiplier)};
 }
 
 /* A step takes 64 bytes of each line. Tensor cores are through with that so soon that the copies
@@ -112,9 +119,7 @@ static Choice best_tile(const Problem *p) {
     Choice best = {.cycles = INFINITY};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         BlockTile tile = with_stages(p, shapes[i]);
-        /* Its totals take half of a thread's registers, which pays only for bf16. */
-        bool is_huge = tile.warp_columns == 64;
-        if (is_huge && (p->multiplier != PRECISION_BF16 || !p->is_regular)) continue;
+        if (tile.warp_rows * tile.warp_columns > p->most_warp_totals) continue;
         if (block_tile_shared_bytes(tile, p->multiplier) > p->target->gpu_shared_bytes) continue;
         double cycles = tiling_cycles(p, tile);
         if (cycles < best.cycles) best = (Choice){tile, cycles};
