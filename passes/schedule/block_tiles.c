@@ -13,6 +13,7 @@ enum {
     REGISTERS = 1 << 16,
     OTHER_REGISTERS = 64, /* of a thread, besides its totals */
     OPEN_GROWTH = 8,      /* a batch that is left open is not always 1 */
+    LEAST_OPEN = 32,
     LEAST_DEPTH = 8,
     LEAST_PRODUCTS = 512,
     LEAST_PART = 64,
@@ -46,7 +47,8 @@ typedef struct Choice {
 } Choice;
 
 static double expected(Dim size) {
-    return fmax(1, (double)dim_typical(size)) * (dim_is_constant(size) ? 1 : OPEN_GROWTH);
+    double typical = fmax(1, (double)dim_typical(size));
+    return dim_is_constant(size) ? typical : fmax(typical * OPEN_GROWTH, LEAST_OPEN);
 }
 
 static bool fills_vectors(Dim size) { return dim_is(dim_mod(size, dim_of(NARROWEST_PANEL)), 0); }

@@ -31,6 +31,16 @@ static Build build_for(unsigned seed) {
                    mode == EXTERNAL_WEIGHTS};
 }
 
+static BlockTile random_block_tile(Random *r) {
+    BlockTile tile = {.depth = 16 << random_in(r, 0, 1)};
+    tile.warp_rows = 16 << random_in(r, 0, 1);
+    tile.warp_columns = 16 << random_in(r, 0, 1);
+    tile.rows = tile.warp_rows << random_in(r, 0, 1);
+    tile.columns = tile.warp_columns << random_in(r, 0, 1);
+    tile.stages = random_in(r, 2, 4);
+    return tile;
+}
+
 /* Neither the choice of passes nor a schedule may change a result. This also reaches the schedules
  * that only large programs would get. */
 static void shuffle(Program *program, Random *r) {
@@ -56,6 +66,8 @@ static void shuffle(Program *program, Random *r) {
         int doublings = random_in(r, 5, 8);
         op_annotate(op, attr_int("threads", 1 << doublings));
         op_annotate(op, attr_int("team", 1 << random_in(r, 0, doublings)));
+        if (op_takes_block_tile(kernel_anchor(op)) && !one_in(r, 4))
+            kernel_set_block_tile(op, random_block_tile(r));
     }
 }
 

@@ -1,6 +1,6 @@
 """A GPU's matmuls and convs, run by the stand-in, agree with the interpreter at each precision.
 
-usage: contractions_test.py PGC
+usage: [PTXAS=PATH] contractions_test.py PGC
 """
 
 import os
@@ -103,10 +103,21 @@ def convs():
 def deep():
     p = Program()
     p.keep("add", p.op("matmul", p.input(2, 3, 4099), p.weights(4099, 5)), p.weights(5))
-    p.keep("matmul", p.turned(6, "k"), p.input("k", 8))
+    p.keep("matmul", p.input(6, "k"), p.turned("k", 8))
     p.keep("matmul", p.input(2, 4, 4096), p.input(4096, 4))
     p.keep("conv", p.input(1, 3, 3, 512), p.weights(6, 512, 3, 3), pad_low=[1, 1], channels_last=True)
     p.keep("conv_filter_grad", p.input(3, 2, 41, 41), p.input(3, 4, 40, 40), size=[2, 2])
+    return p
+
+
+def large():
+    p = transposes(4096, 1024, 4096)
+    same = {"pad_low": [1, 1], "pad_high": [1, 1], "channels_last": True}
+    x = p.input("n", "h", "w", 256)
+    p.keep("add", p.op("tanh", p.op("conv", x, p.weights(256, 256, 3, 3), **same)), x)
+    p.keep("conv", p.input("n", "h", "w", 131), p.weights(256, 131, 3, 3), **same)
+    p.keep("conv_filter_grad", x, p.input("n", "h", "w", 256), size=[3, 3], **same)
+    p.keep("matmul", p.input(2, 12, "s", "s"), p.input(2, 12, "s", 64))
     return p
 
 
@@ -139,8 +150,11 @@ class Contractions(unittest.TestCase):
         rounding = f"--passes=prim_decompose,lower_precision{{to={precision}}}"
         expected = self.results(program, *source, "--interpret", rounding)
 
-        target = ("--target=cuda", f"--gpu-arch={arch}", f"--precision={precision}")
-        self.pgc("opt", *source, *target, "--passes=default", "-o", "scheduled.pgir")
+        target, passes = [], f"default{{lower_precision.to={precision}}}"
+        if arch:
+            target, passes = ["--target=cuda", f"--gpu-arch={arch}"], "default"
+            target.append(f"--precision={precision}")
+        self.pgc("opt", *source, *target, f"--passes={passes}", "-o", "scheduled.pgir")
         scheduled = self.folder / "scheduled.pgir"
         if edit:
             scheduled.write_text(edit(scheduled.read_text()))
@@ -160,6 +174,10 @@ class Contractions(unittest.TestCase):
     def test_convs_and_their_gradients(self):
         for precision, arch in (*((p, "sm_90") for p in PRECISIONS), ("bf16", "sm_75")):
             self.assertGreaterEqual(self.check(convs(), precision, arch).count("block_tile"), 9)
+
+    def test_the_cpu_rounds_alike(self):
+        for program, precision in ((matmuls(), "tf32"), (convs(), "bf16")):
+            self.assertIn(f'precision = "{precision}"', self.check(program, precision, None))
 
     def test_split_depths(self):
         for precision in ("fp32", "bf16"):
@@ -187,6 +205,18 @@ class Contractions(unittest.TestCase):
 
             text = self.check(transposes(136, depth, 72), precision, "sm_90", edit)
             self.assertEqual(text.count(f"block_tile = {block}"), 4)
+
+    @unittest.skipUnless(os.environ.get("PTXAS"), "needs ptxas")
+    def test_no_register_is_spilled(self):
+        (self.folder / "large.pgir").write_text(large().text())
+        for precision, arch in (("fp32", "sm_80"), ("tf32", "sm_90"), ("bf16", "sm_90")):
+            target = ("--target=cuda", f"--gpu-arch={arch}", f"--precision={precision}")
+            self.pgc("compile", "large.pgir", "--random-params=1", *target, "--emit=ptx", "-o", "p")
+            command = [os.environ["PTXAS"], "-v", "-arch", arch, "p"]
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            spills = re.findall(r"(\d+) bytes (?:stack frame|spill)", done.stderr)
+            self.assertEqual(set(spills), {"0"}, done.stderr)
 
 
 if __name__ == "__main__":
