@@ -1,5 +1,6 @@
 cmocka = dependency('cmocka')
 python = find_program('python.sh')
+ptxas = find_program('ptxas', dirs: '/usr/local/cuda/bin', required: false)
 
 # Files whose `// RUN:` lines are the test; filecheck/run.sh describes them.
 filecheck_tests = []

@@ -1,7 +1,7 @@
 /* The loops of a tiled contraction, and its epilogue. */
 #include "codegen/gpu_kernels/tiled.h"
 
-enum { QUAD = 4, TOTAL_LANES = GPU_VECTOR_BYTES / sizeof(float) };
+enum { QUAD = 4 };
 
 static const Multiplier *multiplier_of(const Tiling *t) {
     return t->multiplier == PRECISION_FP32 ? &fma_multiplier : &mma_multiplier;
@@ -51,12 +51,19 @@ Access tile_access(const Tiling *t, Dim row, Dim column, int lanes) {
     return (Access){t->shared, F32, offset, lanes};
 }
 
+static int vector_lanes(const Op *fused) {
+    int widest = 2;
+    for (int i = 0; i < op_result_count(fused); i++)
+        if (dtype_size(value_dtype(op_result(fused, i))) > widest) widest = sizeof(float);
+    return GPU_VECTOR_BYTES / widest;
+}
+
 /* Going through shared memory gives neighbouring threads neighbouring columns, whatever their
  * registers held, and lets the epilogue be built once. No vector straddles the last column. */
 static void emit_epilogue(const Tiling *t) {
     KernelBuilder *k = t->k;
     LoopFunction *f = k->f;
-    int lanes = loop_dim_divisor(t->c.columns, TOTAL_LANES);
+    int lanes = loop_dim_divisor(t->c.columns, vector_lanes(k->fused));
     Dims vectors = DIMS(dim_of(t->tile.rows), dim_of(t->tile.columns / lanes));
     LOOP (f, round, dim_div(dims_product(vectors), dim_of(f->threads))) {
         Dims at = dims_unflatten(dim_add(dim_times(round, f->threads), k->thread), vectors);

@@ -37,7 +37,6 @@ test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeo
 filecheck_tests += files('control.pgir', 'failing_loop.pgir')
 filecheck_tests += files('ptx.pgir')
 
-ptxas = find_program('ptxas', dirs: '/usr/local/cuda/bin', required: false)
 if ptxas.found()
   program = executable('ptxas_test', 'ptxas_test.c', dependencies: compiled)
   test('ptxas', program, args: ptxas.full_path(), suite: 'codegen', timeout: 120)
