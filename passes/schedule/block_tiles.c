@@ -74,8 +74,12 @@ static int most_warp_totals(const Op *op, Precision multiplier) {
 static Problem problem_of(const Target *target, const Op *op) {
     Product2D sizes = contraction_sizes(op);
     Precision multiplier = multiplier_for(op, target);
-    return (Problem){target, multiplier, expected(sizes.batch), expected(sizes.rows),
-                     expected(sizes.columns), expected(sizes.depth),
+    return (Problem){target,
+                     multiplier,
+                     expected(sizes.batch),
+                     expected(sizes.rows),
+                     expected(sizes.columns),
+                     expected(sizes.depth),
                      most_warp_totals(op, multiplier)};
 }
 

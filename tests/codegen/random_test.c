@@ -41,6 +41,16 @@ static BlockTile random_block_tile(Random *r) {
     return tile;
 }
 
+static void shuffle_threads(Op *kernel, Random *r) {
+    if (op_takes_block_tile(kernel_anchor(kernel)) && !one_in(r, 4)) {
+        kernel_set_block_tile(kernel, random_block_tile(r));
+        return;
+    }
+    int doublings = random_in(r, 5, 8);
+    op_annotate(kernel, attr_int("threads", 1 << doublings));
+    op_annotate(kernel, attr_int("team", 1 << random_in(r, 0, doublings)));
+}
+
 /* Neither the choice of passes nor a schedule may change a result. This also reaches the schedules
  * that only large programs would get. */
 static void shuffle(Program *program, Random *r) {
@@ -62,12 +72,7 @@ static void shuffle(Program *program, Random *r) {
             op_annotate(op, attr_int("depth", random_in(r, 1, 20)));
         op_annotate(op, attr_bool("by_line", one_in(r, 2)));
         op_annotate(op, attr_bool("prefetch", one_in(r, 2)));
-        if (!tested_gpu()) continue;
-        int doublings = random_in(r, 5, 8);
-        op_annotate(op, attr_int("threads", 1 << doublings));
-        op_annotate(op, attr_int("team", 1 << random_in(r, 0, doublings)));
-        if (op_takes_block_tile(kernel_anchor(op)) && !one_in(r, 4))
-            kernel_set_block_tile(op, random_block_tile(r));
+        if (tested_gpu()) shuffle_threads(op, r);
     }
 }
 

@@ -51,7 +51,9 @@ class Program:
     def text(self):
         inputs = (f"%{x}: f32[{','.join(map(str, shape))}]" for x, shape in self.inputs.items())
         head = f"func @run({', '.join(inputs)}) {{"
-        return "\n".join([*self.params, head, *self.lines, f"return {', '.join(self.outputs)}", "}"])
+        return "\n".join(
+            [*self.params, head, *self.lines, f"return {', '.join(self.outputs)}", "}"]
+        )
 
 
 def transposes(rows, depth, columns):
@@ -75,7 +77,9 @@ def matmuls():
     backward = p.op("slice", p.input(20, 40), starts=[1, 39], steps=[1, -2], shape=[17, 16])
     shifted = p.op("slice", p.input(16, 40), starts=[0, 6], shape=[16, 24])
     p.keep("matmul", backward, shifted)
-    ones = p.op("pad", p.input(15, 20), p.op("constant", value="f32[] 1.1"), low=[1, 2], high=[0, 2])
+    ones = p.op(
+        "pad", p.input(15, 20), p.op("constant", value="f32[] 1.1"), low=[1, 2], high=[0, 2]
+    )
     p.keep("matmul", p.input(12, 16), ones)
     biased = p.keep("add", p.op("matmul", p.input(20, 16), p.weights(16, 24)), p.weights(24))
     p.keep("mul", biased, p.input(20, 1))
@@ -105,7 +109,9 @@ def deep():
     p.keep("add", p.op("matmul", p.input(2, 3, 4099), p.weights(4099, 5)), p.weights(5))
     p.keep("matmul", p.input(6, "k"), p.turned("k", 8))
     p.keep("matmul", p.input(2, 4, 4096), p.input(4096, 4))
-    p.keep("conv", p.input(1, 3, 3, 512), p.weights(6, 512, 3, 3), pad_low=[1, 1], channels_last=True)
+    p.keep(
+        "conv", p.input(1, 3, 3, 512), p.weights(6, 512, 3, 3), pad_low=[1, 1], channels_last=True
+    )
     p.keep("conv_filter_grad", p.input(3, 2, 41, 41), p.input(3, 4, 40, 40), size=[2, 2])
     return p
 
