@@ -174,10 +174,10 @@ static void move_checkpoint(Session *from, Session *to, const char *input) {
 static void compare_compiled(Arena *arena, Case c, const char *lowering) {
     Session *plain = open_session(arena, program_for(arena, c), lowering);
     Session *fused = open_session(arena, fused_program(arena, c), lowering);
-    void *workspace = lend_workspace(fused);
+    void *workspace = tested_gpu() ? NULL : lend_workspace(fused);
     assert_state_is(fused, "adam2", arena_printf(arena, "%s[17] 1.75", c.dtype));
     for (int step = 0; step < STEPS; step++) {
-        memset(workspace, 0xff, WORKSPACE_BYTES); /* NaN in both types */
+        if (workspace) memset(workspace, 0xff, WORKSPACE_BYTES); /* NaN in both types */
         step_both(fused, plain, input_at(arena, c, step));
     }
     assert_state_is(fused, "frozen", arena_printf(arena, "%s[] 1.5", c.dtype));

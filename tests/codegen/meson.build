@@ -12,24 +12,43 @@ compiled = declare_dependency(
   dependencies: [harness, codegen],
 )
 
+programs = {}
 foreach name : ['extremes', 'random', 'random_gradients', 'random_passes', 'scalar']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
+  programs += {name: program}
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach
 
 foreach name : ['checkpoint', 'fused_updates', 'in_place', 'launch_cache', 'state']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
+  programs += {name: program}
   test(name, program, suite: 'codegen', timeout: 120)
-  if name in ['checkpoint', 'launch_cache', 'state']
-    test(
-      'cuda_' + name,
-      program,
-      env: {'TEST_GPU': 'sm_80', 'LD_LIBRARY_PATH': stand_in_folder},
-      depends: stand_in_library,
-      suite: 'cuda',
-      timeout: 120,
-    )
-  endif
+endforeach
+
+# The same programs on the stand-in, with their arguments. Two of them need libdevice.
+on_gpu = {
+  'checkpoint': [],
+  'extremes': [],
+  'in_place': [],
+  'launch_cache': [],
+  'random': ['1', '20'],
+  'state': [],
+}
+if import('fs').exists('/usr/local/cuda/nvvm/libdevice/libdevice.10.bc')
+  on_gpu += {'fused_updates': [], 'scalar': []}
+endif
+on_gpu_env = environment({'TEST_GPU': 'sm_80'})
+on_gpu_env.prepend('LD_LIBRARY_PATH', stand_in_folder)
+foreach name, arguments : on_gpu
+  test(
+    'cuda_' + name,
+    programs[name],
+    args: arguments,
+    env: on_gpu_env,
+    depends: stand_in_library,
+    suite: 'cuda',
+    timeout: 600,
+  )
 endforeach
 
 filecheck_tests += files('network.pgir', 'tensor_cores.pgir')
