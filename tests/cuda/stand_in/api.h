@@ -70,6 +70,7 @@ typedef struct CUDA_KERNEL_NODE_PARAMS {
 
 #endif
 
+/* NOLINTBEGIN(readability-*-declaration*): that test includes cuda.h first */
 #pragma GCC visibility push(default)
 
 CUresult cuGetErrorName(CUresult result, const char **name);
@@ -129,5 +130,6 @@ CUresult cuGraphExecDestroy(CUgraphExec executable);
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream);
 
 #pragma GCC visibility pop
+/* NOLINTEND(readability-*-declaration*) */
 
 #endif

@@ -37,13 +37,13 @@ const char *module_text(int target, const char *definitions) {
 
 static void ask_ptxas(const char *text, bool is_legal) {
     if (!getenv("PTXAS")) return;
-    /* NOLINTNEXTLINE(cert-env33-c): the command is fixed */
+    /* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the command is fixed */
     FILE *ptxas = popen(is_legal ? "\"$PTXAS\" -O0 -arch=sm_90 -o /dev/null - >&2"
                                  : "\"$PTXAS\" -O0 -arch=sm_90 -o /dev/null - >/dev/null 2>&1",
                         "w");
-    assert_non_null(ptxas);
-    assert_true(fputs(text, ptxas) >= 0);
-    if ((pclose(ptxas) == 0) != is_legal) fail_msg("ptxas disagrees about\n%.2000s", text);
+    bool is_asked = ptxas && fputs(text, ptxas) >= 0, accepts = ptxas && pclose(ptxas) == 0;
+    assert_true(is_asked);
+    if (accepts != is_legal) fail_msg("ptxas disagrees about\n%.2000s", text);
 }
 
 CUmodule load_module(const char *text) {

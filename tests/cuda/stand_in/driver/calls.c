@@ -34,7 +34,7 @@ void end_call(const CUresult *result) {
     pthread_mutex_unlock(&lock);
 }
 
-CUresult mistake(CUresult result, const char *format, ...) {
+void note_mistake(CUresult result, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(last.message, sizeof last.message, format, arguments);
@@ -42,7 +42,7 @@ CUresult mistake(CUresult result, const char *format, ...) {
     counters.mistakes++;
     /* The caller may be cleaning up, and ignore the result. */
     (void)fprintf(stderr, "stand-in: %s: %s\n", current_call, last.message);
-    return last.result = result;
+    last.result = result;
 }
 
 static const char *name_of(CUresult result) {

@@ -33,7 +33,7 @@ CUresult check_needs(Needs needs) {
     REQUIRE(needs < CONTEXT || (context && context->references), INVALID_CONTEXT,
             "this thread has no current context");
     if (needs == WORKING_CONTEXT && context->fault)
-        return mistake(context->fault, "earlier, %s", context->fault_message);
+        return MISTAKE(context->fault, "earlier, %s", context->fault_message);
     return CUDA_SUCCESS;
 }
 
@@ -90,7 +90,7 @@ CUresult cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         *value = (int)max_shared_bytes();
         break;
-    default: return mistake(CUDA_ERROR_NOT_SUPPORTED, "unknown attribute %u", attribute);
+    default: return MISTAKE(CUDA_ERROR_NOT_SUPPORTED, "unknown attribute %u", attribute);
     }
     return CUDA_SUCCESS;
 }

@@ -21,7 +21,8 @@ CUresult begin_call(const char *name, Needs needs);
 void end_call(const CUresult *result);
 
 /* Notes and prints why a call fails. cuGetErrorString repeats it. */
-CUresult mistake(CUresult result, const char *format, ...) PRINTF_LIKE(2, 3);
+void note_mistake(CUresult result, const char *format, ...) PRINTF_LIKE(2, 3);
+#define MISTAKE(result, ...) (note_mistake(result, __VA_ARGS__), (CUresult)(result))
 
 #define TRY(call)                \
     do {                         \
@@ -31,7 +32,7 @@ CUresult mistake(CUresult result, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #define REQUIRE(condition, error, ...)                                     \
     do {                                                                   \
-        if (!(condition)) return mistake(CUDA_ERROR_##error, __VA_ARGS__); \
+        if (!(condition)) return MISTAKE(CUDA_ERROR_##error, __VA_ARGS__); \
     } while (0)
 
 /* Starts every function of the API, and holds the lock until it returns. */

@@ -147,7 +147,7 @@ CUresult check_captures(Hazard hazard) {
             is_forbidden = stream->is_capture_broken = true;
     }
     if (!is_forbidden) return CUDA_SUCCESS;
-    return mistake(hazard == USES_DEFAULT_STREAM ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+    return MISTAKE(hazard == USES_DEFAULT_STREAM ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
                                                  : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                    "this is not allowed while a stream is capturing");
 }

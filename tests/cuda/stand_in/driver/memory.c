@@ -42,7 +42,7 @@ CUresult cuPointerGetAttributes(unsigned count, unsigned *attributes, void **val
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             *(int *)values[i] = allocation ? allocation->device : NO_DEVICE;
         else
-            return mistake(CUDA_ERROR_NOT_SUPPORTED, "unknown attribute %u", attributes[i]);
+            return MISTAKE(CUDA_ERROR_NOT_SUPPORTED, "unknown attribute %u", attributes[i]);
     return CUDA_SUCCESS;
 }
 

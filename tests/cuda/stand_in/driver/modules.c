@@ -32,7 +32,7 @@ static CUresult load(CUmodule *loaded, const char *text, char *log, size_t log_b
         error = arena_printf(arena, "sm_%d cannot run code for sm_%d", capability(), code->target);
     if (error) {
         if (log) (void)snprintf(log, log_bytes, "%s", error);
-        CUresult result = mistake(CUDA_ERROR_INVALID_PTX, "%s", error);
+        CUresult result = MISTAKE(CUDA_ERROR_INVALID_PTX, "%s", error);
         destroy_object(&module->object);
         return result;
     }
@@ -64,7 +64,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, 
         else if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
             log_bytes = (uintptr_t)values[i];
         else
-            return mistake(CUDA_ERROR_NOT_SUPPORTED, "unknown option %u", options[i]);
+            return MISTAKE(CUDA_ERROR_NOT_SUPPORTED, "unknown option %u", options[i]);
     return load(module, text, log, log_bytes);
 }
 
@@ -83,7 +83,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         *function = module->functions[i];
         return CUDA_SUCCESS;
     }
-    return mistake(CUDA_ERROR_NOT_FOUND, "the module has no kernel '%s'", name);
+    return MISTAKE(CUDA_ERROR_NOT_FOUND, "the module has no kernel '%s'", name);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, unsigned attribute, int value) {

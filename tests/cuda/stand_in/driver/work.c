@@ -82,7 +82,7 @@ static CUresult record_fault(CUcontext context, const Fault *fault) {
                                        [FAULT_OTHER] = CUDA_ERROR_LAUNCH_FAILED};
     drop_work(context);
     (void)snprintf(context->fault_message, sizeof context->fault_message, "%s", fault->message);
-    return context->fault = mistake(results[fault->kind], "%s", fault->message);
+    return context->fault = MISTAKE(results[fault->kind], "%s", fault->message);
 }
 
 /* Marks the work of a stream up to `last`, and what that waits for: the default stream and the

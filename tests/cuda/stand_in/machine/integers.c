@@ -68,7 +68,7 @@ OPERATIONS(DEFINE_HANDLER)
 const Operation integer_operations[] = {OPERATIONS(TABLE_ROW){0}};
 
 void run_with_carry(Warp *warp, const Instruction *in, Mask mask) {
-    u32 *carries = ROW(u32, SPECIAL_CARRY * ROW_BYTES);
+    u32 *carries = ROW(u32, (size_t)SPECIAL_CARRY * ROW_BYTES);
     FOR_EACH_LANE (lane, mask) {
         u128 a = read_lane(warp, in->at[1], in->is_wide, lane);
         u128 b = read_lane(warp, in->at[2], in->is_wide, lane);

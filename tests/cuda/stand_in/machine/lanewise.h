@@ -45,15 +45,15 @@ typedef bool pred;
 #define READ_AS(T, name, k, digit, Held, how) READ_##how(T, Held, name, k)
 #define OPERAND(T, name, k) APPLY(READ_AS, T, name, k, FACTS_##T)
 
-#define COMPUTE_ELEMENT(T, Held, reads, value)                             \
-    Held result[LANES];                                                    \
-    for (int i = 0; i < LANES; i++) {                                      \
-        reads result[i] = (T)(value);                                      \
-    }                                                                      \
-    if (sizeof(Held) == 8)                                                 \
-        write_64(warp, in->at[0], (const uint64_t *)(void *)result, mask); \
-    else                                                                   \
-        write_32(warp, in->at[0], (const uint32_t *)(void *)result, mask);
+#define COMPUTE_ELEMENT(T, Held, reads, value)                     \
+    Held result[LANES];                                            \
+    for (int i = 0; i < LANES; i++) {                              \
+        reads result[i] = (T)(value);                              \
+    }                                                              \
+    if (sizeof(Held) == 8)                                         \
+        write_64(warp, in->at[0], (const uint64_t *)result, mask); \
+    else                                                           \
+        write_32(warp, in->at[0], (const uint32_t *)result, mask);
 #define COMPUTE_BIT(T, Held, reads, value)            \
     Mask result = 0;                                  \
     for (int i = 0; i < LANES; i++) {                 \

@@ -64,7 +64,7 @@ ALWAYS_INLINE void multiply(Warp *warp, const Instruction *in, Kind kind, int de
      */
     float d[4][LANES];
     for (int i = 0; i < 4; i++) {
-        const float *half = (const float *)&products[GROUPS * (i / 2)];
+        const float *half = (const float *)&products[i < 2 ? 0 : GROUPS];
         for (int lane = 0; lane < LANES; lane++)
             d[i][lane] = half[2 * lane + i % 2] + ROW(float, in->at[MMA_C + i])[lane];
     }
