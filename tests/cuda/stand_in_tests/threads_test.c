@@ -34,6 +34,13 @@ TEST(lanes_wait_for_a_branch_that_lies_further_on) {
            t % 2 ? 99 + t : 7);
 }
 
+TEST(lanes_branch_by_an_index) {
+    EXPECT("rem.u32 %r1, %t, 4; setp.eq.u32 %p0, %r1, 3; cases: .branchtargets one, end, two;"
+           "@!%p0 brx.idx %r1, cases; mov.u32 %r0, 3; bra end;"
+           "one: mov.u32 %r0, 0; bra end; two: mov.u32 %r0, 2; end:",
+           t % 4 == 1 ? 100 + t : t % 4);
+}
+
 TEST(shuffles_stay_in_their_segments) {
     EXPECT("shfl.sync.down.b32 %r0, %r0, 3, 0x181f, -1;", 100 + t + (t % 8 < 5 ? 3 : 0));
     EXPECT("shfl.sync.up.b32 %r0|%p0, %r0, 3, 0x1000, -1; @!%p0 mov.u32 %r0, 0;",
@@ -80,6 +87,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DEVICE(lanes_leave_a_loop_one_by_one_and_meet_again),
         ON_DEVICE(lanes_wait_for_a_branch_that_lies_further_on),
+        ON_DEVICE(lanes_branch_by_an_index),
         ON_DEVICE(shuffles_stay_in_their_segments),
         ON_DEVICE(threads_vote),
         ON_DEVICE(a_copy_fills_the_rest_with_zeros),

@@ -32,7 +32,7 @@ static CUresult load(CUmodule *loaded, const char *text, char *log, size_t log_b
         error = arena_printf(arena, "sm_%d cannot run code for sm_%d", capability(), code->target);
     if (error) {
         if (log) (void)snprintf(log, log_bytes, "%s", error);
-        CUresult result = MISTAKE(CUDA_ERROR_INVALID_PTX, "%s", error);
+        CUresult result = MISTAKE(CUDA_ERROR_INVALID_PTX, "%s", log ? "the PTX is refused" : error);
         destroy_object(&module->object);
         return result;
     }

@@ -9,11 +9,12 @@ typedef struct Branch {
 } Branch;
 
 typedef struct Body {
-    Map *labels;
+    Map *labels, *target_lists;
     VEC(Branch) branches;
 } Body;
 
 typedef VEC(Symbol *) Arguments;
+typedef VEC(Token) Targets;
 
 void start_statement(Reader *reader) {
     reader->temporary_count = 0;
@@ -31,6 +32,54 @@ Instruction *emit(Reader *reader, Handler *run) {
 static int emit_branch(Reader *reader) {
     emit(reader, NULL)->flow = FLOW_BRANCH;
     return reader->kernel->code.count - 1;
+}
+
+/* Takes the lanes that the guard excludes past what is emitted until end_guard. */
+static int begin_guard(Reader *reader) {
+    reader->blank.guard_flip ^= ALL_LANES;
+    int skip = emit_branch(reader);
+    reader->blank.guard_flip ^= ALL_LANES;
+    return skip;
+}
+
+static void end_guard(Reader *reader, int skip) {
+    reader->kernel->code.items[skip].target = reader->kernel->code.count;
+}
+
+/* ---- Labels ---- */
+
+static void read_label(Reader *reader, Body *body, Token name) {
+    bool is_list = accept(reader, ".branchtargets");
+    void **label =
+        map_slot(is_list ? body->target_lists : body->labels, name.text, (size_t)name.length);
+    if (*label) refuse(reader, "the label '%.*s' is defined twice", name.length, name.text);
+    if (!is_list) {
+        *label = arena_copy(reader->scratch, &reader->kernel->code.count, sizeof(int));
+        return;
+    }
+    Targets *targets = *label = NEW(reader->scratch, Targets);
+    do VEC_PUSH(reader->scratch, targets, expect_name(reader));
+    while (accept(reader, ","));
+    expect(reader, ";");
+}
+
+/* `brx.idx` becomes a comparison and a branch for each target, and a trap for any other index. */
+static void read_indexed_branch(Reader *reader, Body *body) {
+    Operand index = read_operand(reader), is_chosen = temporary(reader, 0);
+    expect(reader, ",");
+    Token name = expect_name(reader);
+    const Targets *targets = map_find(body->target_lists, name.text, (size_t)name.length);
+    if (!targets) refuse(reader, "unknown list of targets '%.*s'", name.length, name.text);
+    int skip = begin_guard(reader);
+    for (int i = 0; i < targets->count; i++) {
+        emit_operation(reader, "setp.eq.u32", (Operand[]){is_chosen, index, integer((uint64_t)i)});
+        int at = emit_branch(reader);
+        reader->kernel->code.items[at].guard = is_chosen.slot;
+        reader->kernel->code.items[at].guard_flip = 0;
+        VEC_PUSH(reader->scratch, &body->branches, (Branch){at, targets->items[i]});
+    }
+    emit(reader, run_trap);
+    end_guard(reader, skip);
 }
 
 /* ---- Calls ---- */
@@ -92,10 +141,9 @@ static void read_call(Reader *reader) {
         expect(reader, "(");
         read_arguments(reader, &arguments);
     }
-    reader->blank.guard_flip ^= ALL_LANES;
-    int skip = emit_branch(reader);
+    int skip = begin_guard(reader);
     read_callee(reader, function, &arguments);
-    reader->kernel->code.items[skip].target = reader->kernel->code.count;
+    end_guard(reader, skip);
 }
 
 /* ---- Statements ---- */
@@ -111,14 +159,15 @@ static void read_statement(Reader *reader, Body *body) {
     read_guard(reader);
     Token word = expect_name(reader);
     if (accept(reader, ":")) {
-        void **label = map_slot(body->labels, word.text, (size_t)word.length);
-        if (*label) refuse(reader, "the label '%.*s' is defined twice", word.length, word.text);
-        *label = arena_copy(reader->scratch, &reader->kernel->code.count, sizeof(int));
+        read_label(reader, body, word);
         return;
     }
     if (token_is(word, "bra") || token_is(word, "bra.uni")) {
         Token label = expect_name(reader);
         VEC_PUSH(reader->scratch, &body->branches, (Branch){emit_branch(reader), label});
+    } else if (token_is(word, "brx.idx") || token_is(word, "brx.idx.uni")) {
+        reader->statement.opcode = word;
+        read_indexed_branch(reader, body);
     } else if (token_is(word, "exit") || (token_is(word, "ret") && !reader->call_depth)) {
         emit(reader, NULL)->flow = FLOW_EXIT;
     } else if (token_is(word, "ret")) {
@@ -147,7 +196,7 @@ static void read_scope(Reader *reader, Body *body) {
 }
 
 void read_body(Reader *reader) {
-    Body body = {map_create(reader->scratch)};
+    Body body = {map_create(reader->scratch), map_create(reader->scratch)};
     read_scope(reader, &body);
     for (int i = 0; i < body.branches.count; i++) {
         Token label = body.branches.items[i].label;
