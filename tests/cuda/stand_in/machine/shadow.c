@@ -95,7 +95,7 @@ static Mask lanes_of(Use use, uint32_t lane) {
     return use == READ_BY_WARP ? ALL_LANES : lane_bit[lane];
 }
 
-static __attribute__((noinline)) void check_recent_write(Access access, const Cell *cell) {
+static void check_recent_write(Access access, const Cell *cell) {
     const Warp *warp = access.warp;
     if (cell->written == IN_FLIGHT) report(access, "comes before the wait for a cp.async to it");
     if (cell->is_atomic && access.use == UPDATE) return;
@@ -105,7 +105,7 @@ static __attribute__((noinline)) void check_recent_write(Access access, const Ce
             report_race(access, "write", cell->writer);
 }
 
-static __attribute__((noinline)) void check_recent_reads(Access access, const Cell *cell) {
+static void check_recent_reads(Access access, const Cell *cell) {
     if (cell->reader_warp == SEVERAL_WARPS) report(access, "races with reads by several warps");
     FOR_EACH_LANE (other, cell->reader_lanes)
         if (cell->reader_warp != access.warp->index ||
@@ -122,7 +122,7 @@ static void record_read(const Block *block, Cell *cell, uint8_t warp, Mask lanes
     if (time > cell->read) cell->read = time;
 }
 
-static __attribute__((noinline)) void record_log(const Block *block) {
+static void record_log(const Block *block) {
     Shadow *shadow = block->shadow;
     for (const LoggedRead *read = shadow->log; read < shadow->log + shadow->logged; read++)
         FOR_EACH_LANE (lane, read->mask) {
@@ -155,32 +155,57 @@ ALWAYS_INLINE bool log_read(const Warp *warp, Mask mask, const uint32_t *offsets
     return all == expected;
 }
 
-ALWAYS_INLINE void note_lane(const Block *block, Access access, uint32_t count) {
-    const Shadow shadow = *block->shadow;
-    uint32_t first = access.offset >> shadow.grain_bits;
+static __attribute__((noinline)) void check_lanes(Access access, Mask mask, const uint32_t *offsets,
+                                                  uint32_t count) {
+    const Block *block = access.warp->block;
+    const Shadow *shadow = block->shadow;
     bool needs_data = access.use != WRITE && access.use != WRITE_LATER;
-    Cell written = {.written = access.use == WRITE_LATER ? IN_FLIGHT : block->now,
-                    .writer = (uint16_t)(access.warp->index * LANES + access.lane),
-                    .is_atomic = access.use == UPDATE};
-    for (uint32_t i = first; i < first + count; i++) {
-        Cell *cell = &shadow.cells[i];
-        if (cell->written >= block->last_barrier) check_recent_write(access, cell);
-        if (needs_data && !shadow.is_written[i]) report(access, "finds it unwritten");
-        if (access.use < WRITE) continue;
-        if (shadow.is_logged[i]) record_log(block);
-        if (cell->read >= block->last_barrier) check_recent_reads(access, cell);
-        *cell = written;
+    FOR_EACH_LANE (lane, mask) {
+        access.lane = lane, access.offset = offsets[lane];
+        for (uint32_t first = access.offset >> shadow->grain_bits, i = first; i < first + count;
+             i++) {
+            const Cell *cell = &shadow->cells[i];
+            if (cell->written >= block->last_barrier) check_recent_write(access, cell);
+            if (needs_data && !shadow->is_written[i]) report(access, "finds it unwritten");
+            if (access.use < WRITE) continue;
+            if (shadow->is_logged[i]) record_log(block);
+            if (cell->read >= block->last_barrier) check_recent_reads(access, cell);
+        }
     }
-    if (access.use < WRITE) return;
-    memset(&shadow.is_written[first], access.use != WRITE_LATER, count);
-    memset(&shadow.is_old[first], false, count);
+}
+
+/* Only cells that were used since the last barrier need checks. */
+ALWAYS_INLINE void note_writes(Warp *warp, const Instruction *in, Mask mask,
+                               const uint32_t *offsets, uint32_t count, Use use) {
+    const Shadow shadow = *warp->block->shadow;
+    Time barrier = warp->block->last_barrier,
+         time = use == WRITE_LATER ? IN_FLIGHT : warp->block->now;
+    uint32_t first_thread = warp->index * LANES;
+    FOR_EACH_LANE (lane, mask) {
+        uint32_t first = offsets[lane] >> shadow.grain_bits;
+        Cell *cells = &shadow.cells[first];
+        bool was_used = use == UPDATE;
+        for (uint32_t i = 0; i < count; i++)
+            was_used |= (cells[i].written >= barrier) | (cells[i].read >= barrier) |
+                        shadow.is_logged[first + i];
+        if (was_used) check_lanes((Access){warp, in, .use = use}, lane_bit[lane], offsets, count);
+        for (uint32_t i = 0; i < count; i++) {
+            cells[i].written = time;
+            cells[i].read = 0;
+            cells[i].writer = (uint16_t)(first_thread + lane);
+            cells[i].is_atomic = use == UPDATE;
+        }
+        memset(&shadow.is_written[first], use != WRITE_LATER, count);
+        memset(&shadow.is_old[first], false, count);
+    }
 }
 
 ALWAYS_INLINE void note_lanes(Warp *warp, const Instruction *in, Mask mask, const uint32_t *offsets,
                               uint32_t count, Use use) {
-    if (use < WRITE && log_read(warp, mask, offsets, count, use)) return;
-    FOR_EACH_LANE (lane, mask)
-        note_lane(warp->block, (Access){warp, in, lane, offsets[lane], use}, count);
+    if (use >= WRITE)
+        note_writes(warp, in, mask, offsets, count, use);
+    else if (!log_read(warp, mask, offsets, count, use))
+        check_lanes((Access){warp, in, .use = use}, mask, offsets, count);
 }
 
 void note_shared(Warp *warp, const Instruction *in, Mask mask, const uint32_t *offsets,
