@@ -20,8 +20,7 @@ typedef struct Target {
     int pointer_registers; /* how many addresses an inner loop can keep in registers */
     bool has_fma;
     int64_t l1_bytes, l2_bytes;
-    /* The GPU that runs the kernels, as in "sm_80", or NULL. The fields above are then its host's.
-     */
+    /* The GPU that runs the kernels, as in "sm_80", or NULL. The fields above are its host's. */
     const char *gpu_arch;
     Precision precision;
     int gpu_version;          /* 80 for sm_80 */
