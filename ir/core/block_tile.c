@@ -6,7 +6,6 @@
 enum { LEAST_EXTENT = 16, WIDEST_WARP = 64, WIDEST_BLOCK = 256, MOST_WARPS = 8, MOST_STAGES = 4 };
 
 BlockTile kernel_block_tile(const Op *fused) {
-    if (!op_find_attr(fused, "block_tile")) return (BlockTile){0};
     Ints block = op_ints(fused, "block_tile"), warp = op_ints(fused, "warp_tile");
     return (BlockTile){(int)block.at[0], (int)block.at[1], (int)block.at[2],
                        (int)warp.at[0],  (int)warp.at[1],  (int)op_int(fused, "stages")};

@@ -9,14 +9,14 @@ static const double products_per_cycle[] = {
 static const double shared_bytes_per_cycle = 128, l2_bytes_per_cycle = 32;
 static const double step_delay = 150, task_delay = 1500, launch_delay = 5000;
 
+/* A size that is left open is not always the typical one: a batch is not always 1. */
+static const double open_growth = 8, least_open = 32;
+/* Less is not worth a tile, or a part of its own. */
+static const double least_depth = 8, least_products = 512, least_part = 64;
+
 enum {
     REGISTERS = 1 << 16,
     OTHER_REGISTERS = 64, /* of a thread, besides its totals */
-    OPEN_GROWTH = 8,      /* a batch that is left open is not always 1 */
-    LEAST_OPEN = 32,
-    LEAST_DEPTH = 8,
-    LEAST_PRODUCTS = 512,
-    LEAST_PART = 64,
     NARROWEST_PANEL = 8,
     WIDEST_PANEL = 64,
 };
@@ -48,7 +48,7 @@ typedef struct Choice {
 
 static double expected(Dim size) {
     double typical = fmax(1, (double)dim_typical(size));
-    return dim_is_constant(size) ? typical : fmax(typical * OPEN_GROWTH, LEAST_OPEN);
+    return dim_is_constant(size) ? typical : fmax(typical * open_growth, least_open);
 }
 
 static bool fills_vectors(Dim size) { return dim_is(dim_mod(size, dim_of(NARROWEST_PANEL)), 0); }
@@ -95,7 +95,7 @@ static BlockTile with_stages(const Problem *p, BlockTile tile) {
 
 static double step_cycles(const Problem *p, BlockTile tile) {
     double line = tile.depth * staged_bytes(p->multiplier);
-    double warps = (double)block_tile_threads(tile) / WARP_SIZE;
+    double warps = block_tile_threads(tile) / (double)WARP_SIZE;
     double rate = products_per_cycle[p->multiplier] * (p->target->gpu_version >= 90 ? 2 : 1);
     double multiply = tile.rows * tile.columns * tile.depth / rate;
     double read = warps * (tile.warp_rows + tile.warp_columns) * line / shared_bytes_per_cycle;
@@ -136,7 +136,7 @@ static Choice best_tile(const Problem *p) {
 BlockTile choose_block_tile(const Target *target, const Op *op) {
     if (!op_takes_block_tile(op)) return (BlockTile){0};
     Problem p = problem_of(target, op);
-    if (p.depth < LEAST_DEPTH || p.rows * p.columns * p.depth < LEAST_PRODUCTS)
+    if (p.depth < least_depth || p.rows * p.columns * p.depth < least_products)
         return (BlockTile){0};
     return best_tile(&p).tile;
 }
@@ -146,7 +146,7 @@ int64_t choose_depth_parts(const Target *target, const Op *op, int64_t most) {
     Problem p = problem_of(target, op);
     double least = best_tile(&p).cycles;
     int64_t best = 1;
-    for (int64_t parts = 2; parts <= most && p.depth >= 2 * LEAST_PART; parts *= 2) {
+    for (int64_t parts = 2; parts <= most && p.depth >= 2 * least_part; parts *= 2) {
         p.batch *= 2;
         p.depth /= 2;
         double bytes = p.batch * p.rows * p.columns * sizeof(float);
