@@ -7,8 +7,6 @@ static void begin_kernel(const Lowering *l) {
     llvm_add_flag(l->function, "convergent");
     LLVMAddTargetDependentFunctionAttr(l->function, "denormal-fp-math-f32",
                                        "preserve-sign,preserve-sign");
-    /* Only direct branches, so that the emulator can follow every kernel. */
-    LLVMAddTargetDependentFunctionAttr(l->function, "no-jump-tables", "true");
     llvm_limit_threads(l, l->source->threads);
     if (l->source->must_not_spill) llvm_allow_all_registers(l);
 }

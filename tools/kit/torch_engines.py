@@ -57,6 +57,7 @@ class Eager(TorchEntrant):
         stored = read_tensors(setup.data / WEIGHTS)
         self.weights = {name: self.placed(array) for name, array in stored.items()}
         self.layers = TorchLayers(self.weights, workload.is_step)
+        self.network: Any = workload.network
         self.function: Any = self.loss if workload.is_step else self.forward
         self.result: Any = None
         if workload.optimizer:
@@ -83,8 +84,7 @@ class Eager(TorchEntrant):
         return optim.Adam(*settings, fused=True)
 
     def forward(self, *inputs: Any) -> Any:
-        assert self.entry.workload.network
-        return self.entry.workload.network(self.layers, *inputs)
+        return self.network(self.layers, *inputs)
 
     def loss(self, x: Any, label: Any) -> Any:
         torch = self.torch
