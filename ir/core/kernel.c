@@ -91,6 +91,15 @@ RowLayout row_layout(const Op *reduction) {
     return layout;
 }
 
+bool reduction_starves_gpu(const Target *target, const Op *reduction) {
+    enum { LAUNCH_ELEMENTS = 1 << 15 }; /* what a block goes through in about a launch's time */
+    RowLayout layout = row_layout(reduction);
+    int64_t rows = dim_typical(layout.rows), together = layout.along ? 1 : ROWS_SIDE_BY_SIDE;
+    if (together > rows) together = rows > 0 ? rows : 1;
+    return rows / together < target->gpu_multiprocessors / 2 &&
+           dim_typical(layout.length) > LAUNCH_ELEMENTS / together;
+}
+
 Transposition kernel_transposition(const Op *fused) {
     Dims shape = value_shape(op_result(fused, 0));
     if (kernel_anchor(fused) || shape.count < 2) return (Transposition){0};

@@ -71,6 +71,11 @@ typedef struct RowLayout {
 } RowLayout;
 
 RowLayout row_layout(const Op *reduction);
+/* The rows that a GPU's block reads together, to fill cache lines. */
+enum { ROWS_SIDE_BY_SIDE = 32 };
+/* Whether one kernel for the reduction would leave most of the GPU idle for longer than it takes
+ * to launch another. */
+bool reduction_starves_gpu(const Target *target, const Op *reduction);
 
 /* A value of a map's own shape that is transposed, so that it lies in memory along `rows`. The
  * three lists are that shape's parts. */

@@ -4,8 +4,6 @@
  */
 #include "passes/fusion/merging.h"
 
-#include "passes/schedule/gpu.h"
-
 enum {
     FARTHEST = 16,      /* kernels apart; from further away, a merge would keep memory alive */
     LARGEST_BODY = 160, /* ops */

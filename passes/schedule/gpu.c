@@ -3,10 +3,8 @@
 enum {
     USUAL_THREADS = 256,
     FEWEST_THREADS = 64,
-    BUSY_THREADS = 1024,       /* on one multiprocessor, to hide the latency of memory */
-    LAUNCH_ELEMENTS = 1 << 15, /* what one block goes through in about the time of a launch */
-    SHORT_ROW = 4,             /* vectors for each member of a team; they stay in registers */
-    SIDE_BY_SIDE = 32,         /* rows that a block reads together, to fill cache lines */
+    BUSY_THREADS = 1024, /* on one multiprocessor, to hide the latency of memory */
+    SHORT_ROW = 4,       /* vectors for each member of a team; they stay in registers */
     WINDOW_PIXELS = 4,
 };
 
@@ -63,20 +61,12 @@ static Schedule schedule_across(const Target *target, RowLayout layout, int64_t 
     int64_t groups = expected(layout.rows) / lanes, length = expected(layout.length);
     if (!dim_is_constant(layout.length) && length < WARP_SIZE) length = WARP_SIZE;
     int64_t teams = 1, team = 1;
-    while (teams < groups && teams * lanes < SIDE_BY_SIDE) teams *= 2;
+    while (teams < groups && teams * lanes < ROWS_SIDE_BY_SIDE) teams *= 2;
     while (teams * team < MOST_BLOCK_THREADS && length > team * SHORT_ROW &&
            groups * team < busy_threads(target))
         team *= 2;
     return (Schedule){1, lanes, .threads = block_threads(target, groups * team, teams * team),
                       .team = team};
-}
-
-bool reduction_starves_gpu(const Target *target, const Op *reduction) {
-    RowLayout layout = row_layout(reduction);
-    int64_t rows = expected(layout.rows), together = layout.along ? 1 : SIDE_BY_SIDE;
-    if (together > rows) together = rows;
-    return rows / together < target->gpu_multiprocessors / 2 &&
-           expected(layout.length) > LAUNCH_ELEMENTS / together;
 }
 
 /* Neighbouring pixels share their loads, but a thread takes several only if enough are left. */

@@ -4,7 +4,7 @@
  * striding through all of it. The cut depends only on shapes, so the sums' order does too. */
 #include <math.h>
 
-#include "passes/schedule/gpu.h"
+#include "passes/pass.h"
 
 enum {
     LARGE = 1 << 16,    /* elements */
