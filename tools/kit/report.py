@@ -75,7 +75,7 @@ class Race:
         engine, name = (EAGER, "cuBLAS") if self.flops else (COPY, "copy")
         ours, best = self.counted_ms(PGC), self.counted_ms(engine)
         share = f"{best / ours:.0%}" if ours and best else "-"
-        return [*self.label(), self.rate(PGC), f"{self.rate(engine)}, {name}", share]
+        return [*self.label(), self.rate(PGC), name, self.rate(engine), share]
 
     def errors_row(self) -> list[str]:
         def cell(result: Result | None) -> str:
@@ -114,7 +114,7 @@ class Report:
             ),
             (
                 "Against the ceilings that were measured in the same turns.",
-                [*label, PGC, "Ceiling", "Share"],
+                [*label, PGC, "Ceiling", "Its rate", "Share"],
                 [race.ceiling_row() for race in timed if race.flops or race.bytes],
             ),
         ]
