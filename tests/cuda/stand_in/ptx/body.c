@@ -49,7 +49,7 @@ static void end_guard(Reader *reader, int skip) {
 /* ---- Labels ---- */
 
 static void read_label(Reader *reader, Body *body, Token name) {
-    bool is_list = accept(reader, ".branchtargets");
+    bool is_list = consume(reader, ".branchtargets");
     void **label =
         map_slot(is_list ? body->target_lists : body->labels, name.text, (size_t)name.length);
     if (*label) refuse(reader, "the label '%.*s' is defined twice", name.length, name.text);
@@ -59,7 +59,7 @@ static void read_label(Reader *reader, Body *body, Token name) {
     }
     Targets *targets = *label = NEW(reader->scratch, Targets);
     do VEC_PUSH(reader->scratch, targets, expect_name(reader));
-    while (accept(reader, ","));
+    while (consume(reader, ","));
     expect(reader, ";");
 }
 
@@ -85,18 +85,18 @@ static void read_indexed_branch(Reader *reader, Body *body) {
 /* ---- Calls ---- */
 
 static void read_arguments(Reader *reader, Arguments *arguments) {
-    if (accept(reader, ")")) return;
+    if (consume(reader, ")")) return;
     do {
         Symbol *argument = find_symbol(reader, expect_name(reader));
         if (!argument || argument->space != LOCAL) refuse(reader, "an argument is not a .param");
         VEC_PUSH(reader->scratch, arguments, argument);
-    } while (accept(reader, ","));
+    } while (consume(reader, ","));
     expect(reader, ")");
 }
 
 /* Makes the next list of parameters, if there is one, other names for the next arguments. */
 static void bind_parameters(Reader *reader, const Arguments *arguments, int *bound) {
-    if (!accept(reader, "(") || accept(reader, ")")) return;
+    if (!consume(reader, "(") || consume(reader, ")")) return;
     do {
         Token name;
         expect(reader, ".param");
@@ -104,7 +104,7 @@ static void bind_parameters(Reader *reader, const Arguments *arguments, int *bou
         if (*bound == arguments->count || variable_bytes(arguments->items[*bound]) != bytes)
             refuse(reader, "no argument fits '%.*s'", name.length, name.text);
         define(reader, name, arguments->items[(*bound)++]);
-    } while (accept(reader, ","));
+    } while (consume(reader, ","));
     expect(reader, ")");
 }
 
@@ -120,7 +120,7 @@ static void read_callee(Reader *reader, const Symbol *function, const Arguments 
     expect_name(reader);
     bind_parameters(reader, arguments, &bound);
     if (bound != arguments->count) refuse(reader, "a call has too many arguments");
-    accept(reader, ".noreturn");
+    consume(reader, ".noreturn");
     read_body(reader);
     reader->scope = caller;
     reader->token = resume;
@@ -129,7 +129,7 @@ static void read_callee(Reader *reader, const Symbol *function, const Arguments 
 
 static void read_call(Reader *reader) {
     Arguments arguments = {0};
-    if (accept(reader, "(")) {
+    if (consume(reader, "(")) {
         read_arguments(reader, &arguments);
         expect(reader, ",");
     }
@@ -137,7 +137,7 @@ static void read_call(Reader *reader) {
     const Symbol *function = find_symbol(reader, name);
     if (!function || function->kind != FUNCTION)
         refuse(reader, "the function '%.*s' is not defined", name.length, name.text);
-    if (accept(reader, ",")) {
+    if (consume(reader, ",")) {
         expect(reader, "(");
         read_arguments(reader, &arguments);
     }
@@ -149,8 +149,8 @@ static void read_call(Reader *reader) {
 /* ---- Statements ---- */
 
 static void read_guard(Reader *reader) {
-    if (!accept(reader, "@")) return;
-    reader->blank.guard_flip = accept(reader, "!") ? ALL_LANES : 0;
+    if (!consume(reader, "@")) return;
+    reader->blank.guard_flip = consume(reader, "!") ? ALL_LANES : 0;
     reader->statement.opcode = (Token){"@", 1};
     reader->blank.guard = source_slot(reader, read_operand(reader), 0);
 }
@@ -158,7 +158,7 @@ static void read_guard(Reader *reader) {
 static void read_statement(Reader *reader, Body *body) {
     read_guard(reader);
     Token word = expect_name(reader);
-    if (accept(reader, ":")) {
+    if (consume(reader, ":")) {
         read_label(reader, body, word);
         return;
     }
@@ -183,7 +183,7 @@ static void read_statement(Reader *reader, Body *body) {
 static void read_scope(Reader *reader, Body *body) {
     expect(reader, "{");
     open_scope(reader);
-    while (!accept(reader, "}")) {
+    while (!consume(reader, "}")) {
         start_statement(reader);
         if (token_is(reader->token, "{"))
             read_scope(reader, body);

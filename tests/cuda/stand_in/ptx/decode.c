@@ -117,7 +117,7 @@ void read_instruction(Reader *reader, Token opcode) {
     if (!token_is(reader->token, ";")) do {
             if (statement->count == MAX_OPERANDS) refuse_instruction(reader);
             statement->operands[statement->count++] = read_operand(reader);
-        } while (accept(reader, ","));
+        } while (consume(reader, ","));
     decoder_for(statement->words[0])(reader);
     if (statement->word_count > 1) refuse_instruction(reader);
 }

@@ -24,13 +24,13 @@ static void release_variable(void *allocation, size_t size) {
 
 static void read_initial_values(Reader *reader, const Symbol *variable, char *data) {
     size_t bytes = variable->type.bytes;
-    bool is_list = accept(reader, "{");
+    bool is_list = consume(reader, "{");
     uint32_t count = 0;
     do {
         uint64_t bits = literal_bits(read_number(reader), (int)bytes);
         if (count == variable->count) refuse(reader, "an array has too many initial values");
         memcpy(data + bytes * count++, &bits, bytes);
-    } while (is_list && accept(reader, ","));
+    } while (is_list && consume(reader, ","));
     if (is_list) expect(reader, "}");
 }
 
@@ -45,7 +45,7 @@ static void read_global(Reader *reader, bool is_constant) {
     variable->space = GLOBAL;
     variable->address = allocation->address;
     define(reader, name, variable);
-    if (accept(reader, "=")) read_initial_values(reader, variable, allocation->data);
+    if (consume(reader, "=")) read_initial_values(reader, variable, allocation->data);
     expect(reader, ";");
 }
 
@@ -61,11 +61,11 @@ static void skip_past(Reader *reader, const char *open, const char *close) {
 static void note_function(Reader *reader) {
     Symbol *function = NEW(reader->scratch, Symbol);
     *function = (Symbol){FUNCTION, .definition = reader->token};
-    if (accept(reader, "(")) skip_past(reader, "(", ")");
+    if (consume(reader, "(")) skip_past(reader, "(", ")");
     Token name = expect_name(reader);
-    if (accept(reader, "(")) skip_past(reader, "(", ")");
-    accept(reader, ".noreturn");
-    if (accept(reader, ";")) return;
+    if (consume(reader, "(")) skip_past(reader, "(", ")");
+    consume(reader, ".noreturn");
+    if (consume(reader, ";")) return;
     expect(reader, "{");
     skip_past(reader, "{", "}");
     define(reader, name, function);
@@ -73,7 +73,7 @@ static void note_function(Reader *reader) {
 
 static void read_parameters(Reader *reader) {
     Kernel *kernel = reader->kernel;
-    if (!accept(reader, "(") || accept(reader, ")")) return;
+    if (!consume(reader, "(") || consume(reader, ")")) return;
     do {
         Token name;
         expect(reader, ".param");
@@ -82,24 +82,24 @@ static void read_parameters(Reader *reader) {
         define(reader, name, variable);
         VEC_PUSH(reader->arena, &kernel->parameters,
                  (Parameter){(uint32_t)variable->address, variable_bytes(variable)});
-    } while (accept(reader, ","));
+    } while (consume(reader, ","));
     expect(reader, ")");
 }
 
 static uint32_t read_thread_count(Reader *reader) {
     uint32_t count = 1;
     do count *= read_count(reader);
-    while (accept(reader, ","));
+    while (consume(reader, ","));
     return count;
 }
 
 static void read_limits(Reader *reader) {
     for (;;) {
-        if (accept(reader, ".maxntid"))
+        if (consume(reader, ".maxntid"))
             reader->kernel->max_threads = read_thread_count(reader);
-        else if (accept(reader, ".reqntid"))
+        else if (consume(reader, ".reqntid"))
             reader->kernel->required_threads = read_thread_count(reader);
-        else if (accept(reader, ".minnctapersm") || accept(reader, ".maxnreg"))
+        else if (consume(reader, ".minnctapersm") || consume(reader, ".maxnreg"))
             read_count(reader);
         else
             return;
@@ -133,16 +133,17 @@ static Kernel *read_kernel(Reader *reader) {
 typedef VEC(Token) Places;
 
 static void read_directive(Reader *reader, Places *kernels) {
-    if (accept(reader, ".visible") || accept(reader, ".extern") || accept(reader, ".weak")) return;
-    if (accept(reader, ".entry")) {
+    if (consume(reader, ".visible") || consume(reader, ".extern") || consume(reader, ".weak"))
+        return;
+    if (consume(reader, ".entry")) {
         VEC_PUSH(reader->scratch, kernels, reader->token);
-        while (reader->token.length && !accept(reader, "{")) next_token(reader);
+        while (reader->token.length && !consume(reader, "{")) next_token(reader);
         skip_past(reader, "{", "}");
-    } else if (accept(reader, ".func")) {
+    } else if (consume(reader, ".func")) {
         note_function(reader);
-    } else if (accept(reader, ".global")) {
+    } else if (consume(reader, ".global")) {
         read_global(reader, false);
-    } else if (accept(reader, ".const")) {
+    } else if (consume(reader, ".const")) {
         read_global(reader, true);
     } else if (token_is(reader->token, ".file") || token_is(reader->token, ".pragma")) {
         skip_line(reader);

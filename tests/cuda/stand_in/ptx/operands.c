@@ -83,7 +83,7 @@ static Operand *keep(Reader *reader, Operand operand) {
 
 static Operand read_scalar(Reader *reader) {
     if (is_at_number(reader)) return read_number(reader);
-    if (!accept(reader, "!")) return read_named(reader);
+    if (!consume(reader, "!")) return read_named(reader);
     Operand negated = temporary(reader, 0);
     emit_operation(reader, "not.pred", (Operand[]){negated, read_named(reader)});
     return negated;
@@ -93,19 +93,19 @@ static Operand read_vector(Reader *reader) {
     Operand items[MAX_ITEMS];
     int count = 0;
     do items[count++] = read_scalar(reader);
-    while (count < MAX_ITEMS && accept(reader, ","));
+    while (count < MAX_ITEMS && consume(reader, ","));
     expect(reader, "}");
     return (Operand){VECTOR, .count = count,
                      .items = arena_copy(reader->scratch, items, (size_t)count * sizeof *items)};
 }
 
 static uint64_t read_offset(Reader *reader) {
-    return accept(reader, "+") || token_is(reader->token, "-") ? read_number(reader).value : 0;
+    return consume(reader, "+") || token_is(reader->token, "-") ? read_number(reader).value : 0;
 }
 
 Operand read_operand(Reader *reader) {
-    if (accept(reader, "{")) return read_vector(reader);
-    if (accept(reader, "[")) {
+    if (consume(reader, "{")) return read_vector(reader);
+    if (consume(reader, "[")) {
         Operand memory = {MEMORY, .items = keep(reader, read_scalar(reader))};
         memory.value = read_offset(reader);
         expect(reader, "]");
@@ -113,7 +113,7 @@ Operand read_operand(Reader *reader) {
     }
     Operand operand = read_scalar(reader);
     if (operand.variable) operand.value += read_offset(reader);
-    if (accept(reader, "|")) operand.second = keep(reader, read_scalar(reader));
+    if (consume(reader, "|")) operand.second = keep(reader, read_scalar(reader));
     return operand;
 }
 

@@ -78,7 +78,7 @@ typedef struct Reader {
 _Noreturn void refuse(Reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 Token next_token(Reader *reader);
 bool token_is(Token token, const char *text);
-bool accept(Reader *reader, const char *text);
+bool consume(Reader *reader, const char *text);
 void expect(Reader *reader, const char *text);
 Token expect_name(Reader *reader);
 bool is_at_number(const Reader *reader);

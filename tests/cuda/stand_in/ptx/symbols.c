@@ -45,7 +45,7 @@ Symbol *find_symbol(const Reader *reader, Token name) {
 }
 
 static uint32_t read_alignment(Reader *reader) {
-    if (!accept(reader, ".align")) return 0;
+    if (!consume(reader, ".align")) return 0;
     uint32_t alignment = read_count(reader);
     if (__builtin_popcount(alignment) != 1) refuse(reader, "an alignment must be a power of two");
     return alignment;
@@ -57,12 +57,12 @@ Symbol *read_variable(Reader *reader, Token *name) {
     variable->type = read_type(reader);
     if (!variable->alignment) variable->alignment = variable->type.bytes;
     /* A parameter may describe what it points to. */
-    if (accept(reader, ".ptr")) {
-        accept(reader, ".global");
+    if (consume(reader, ".ptr")) {
+        consume(reader, ".global");
         read_alignment(reader);
     }
     *name = expect_name(reader);
-    if (accept(reader, "[")) {
+    if (consume(reader, "[")) {
         variable->count = is_at_number(reader) ? read_count(reader) : 0;
         expect(reader, "]");
     }
@@ -85,7 +85,7 @@ static void read_registers(Reader *reader) {
         Token name = expect_name(reader);
         Symbol *symbol = NEW(reader->scratch, Symbol);
         *symbol = (Symbol){REGISTERS, type, .count = 1};
-        if (accept(reader, "<")) {
+        if (consume(reader, "<")) {
             name.text = arena_printf(reader->scratch, "%.*s<", name.length, name.text);
             name.length++;
             symbol->count = read_count(reader);
@@ -93,19 +93,19 @@ static void read_registers(Reader *reader) {
         }
         symbol->slots = NEW_ARRAY(reader->scratch, Slot, symbol->count);
         define(reader, name, symbol);
-    } while (accept(reader, ","));
+    } while (consume(reader, ","));
 }
 
 bool read_declaration(Reader *reader) {
     Token name;
-    if (accept(reader, ".reg")) {
+    if (consume(reader, ".reg")) {
         read_registers(reader);
-    } else if (accept(reader, ".local") || accept(reader, ".param")) {
+    } else if (consume(reader, ".local") || consume(reader, ".param")) {
         /* The arguments of calls are kept in local memory too. */
         Symbol *variable = read_variable(reader, &name);
         place_variable(variable, LOCAL, &reader->kernel->local_bytes);
         define(reader, name, variable);
-    } else if (accept(reader, ".shared")) {
+    } else if (consume(reader, ".shared")) {
         Symbol *variable = read_variable(reader, &name);
         variable->kind = SHARED_VARIABLE;
         define(reader, name, variable);

@@ -56,7 +56,7 @@ bool token_is(Token token, const char *text) {
            !text[token.length];
 }
 
-bool accept(Reader *reader, const char *text) {
+bool consume(Reader *reader, const char *text) {
     if (!token_is(reader->token, text)) return false;
     next_token(reader);
     return true;
@@ -67,7 +67,7 @@ static _Noreturn void refuse_token(Reader *reader, const char *expected) {
 }
 
 void expect(Reader *reader, const char *text) {
-    if (!accept(reader, text)) refuse_token(reader, arena_printf(reader->scratch, "'%s'", text));
+    if (!consume(reader, text)) refuse_token(reader, arena_printf(reader->scratch, "'%s'", text));
 }
 
 bool is_at_number(const Reader *reader) {
@@ -81,7 +81,7 @@ Token expect_name(Reader *reader) {
 }
 
 Operand read_number(Reader *reader) {
-    bool is_negative = accept(reader, "-");
+    bool is_negative = consume(reader, "-");
     if (!isdigit((unsigned char)*reader->token.text)) refuse_token(reader, "a number");
     const char *text = reader->token.text;
     char *end = NULL;
