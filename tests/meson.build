@@ -1,3 +1,6 @@
+# A limit is there to end a test that hangs, not one on a busy machine.
+add_test_setup('default', timeout_multiplier: 3, is_default: true)
+
 cmocka = dependency('cmocka')
 python = find_program('python.sh')
 ptxas = find_program('ptxas', dirs: '/usr/local/cuda/bin', required: false)

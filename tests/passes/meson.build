@@ -21,11 +21,8 @@ pass_files = files(
   'fusion/fusion_group.merging.pgir',
   'layout/layout.pgir',
   'memory/buffer_sharing.pgir',
-  'schedule/block_tiles.pgir',
-  'schedule/lower_precision.pgir',
   'schedule/pack_weights.pgir',
   'schedule/schedule.pgir',
-  'schedule/split_depth.pgir',
   'schedule/split_reductions.pgir',
   'simplify/constant_folding.pgir',
   'simplify/conv_bn_fuse.pgir',
@@ -40,6 +37,13 @@ pass_files = files(
   'simplify/simplify.pgir',
 )
 filecheck_tests += pass_files + files('simplify/decompose_lists.pgir', 'simplify/failing_check.pgir')
+
+# These act only for a GPU, and tests/cuda checks their numbers.
+filecheck_tests += files(
+  'schedule/block_tiles.pgir',
+  'schedule/lower_precision.pgir',
+  'schedule/split_depth.pgir',
+)
 
 test(
   'same_results',
