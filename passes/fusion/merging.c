@@ -15,6 +15,7 @@ enum {
 typedef struct Merging {
     PassContext *context;
     Arena *arena;
+    Arena *trial; /* for the attempts at one kernel */
     Scope scope;
     int first_new;
     VEC(int) times;    /* by op id: how many kernels come before it */
@@ -43,7 +44,7 @@ static Dims domain(const Op *kernel) {
 /* ---- Whether it is worthwhile ---- */
 
 static bool reads_at_own_index(const Merging *m, const Op *first, const Op *second) {
-    Map *follows = map_create(m->arena);
+    Map *follows = map_create(m->trial);
     for (int i = 0; i < op_operand_count(second); i++)
         if (value_op(op_operand(second, i)) == first)
             *by_value(follows, block_argument(op_body(second), i)) = follows;
@@ -133,25 +134,32 @@ static bool is_needed_beyond(const Value *value, const Op *second) {
     return false;
 }
 
+static bool has_room_for_results(const Op *first, const Op *second) {
+    int count = op_result_count(second);
+    for (int i = 0; i < op_result_count(first); i++)
+        count += is_needed_beyond(op_result(first, i), second);
+    return count <= MOST_KERNEL_RESULTS;
+}
+
 static void take_in(const Merging *m, Joint *j, const Op *kernel, const Op *second) {
     int count = op_operand_count(kernel);
-    Value **arguments = NEW_ARRAY(m->arena, Value *, count);
+    Value **arguments = NEW_ARRAY(m->trial, Value *, count);
     for (int i = 0; i < count; i++) {
         Value *operand = op_operand(kernel, i);
         void **inside = by_value(j->inside, operand);
         if (!*inside) {
-            VEC_PUSH(m->arena, &j->operands, operand);
+            VEC_PUSH(m->trial, &j->operands, operand);
             *inside = block_add_argument(j->body, value_type(operand), NULL);
         }
         arguments[i] = *inside;
     }
-    Cloner *cloner = cloner_create(m->arena, pass_builder(m->context));
+    Cloner *cloner = cloner_create(m->trial, pass_builder(m->context));
     Values results = cloner_inline(cloner, op_body(kernel), (Values){arguments, count});
     for (int i = 0; i < results.count; i++) {
         *by_value(j->inside, op_result(kernel, i)) = results.at[i];
         if (!is_needed_beyond(op_result(kernel, i), second)) continue;
-        VEC_PUSH(m->arena, &j->replaced, op_result(kernel, i));
-        VEC_PUSH(m->arena, &j->returned, results.at[i]);
+        VEC_PUSH(m->trial, &j->replaced, op_result(kernel, i));
+        VEC_PUSH(m->trial, &j->returned, results.at[i]);
     }
 }
 
@@ -182,19 +190,19 @@ static Op *replace_by_joint(Merging *m, const Joint *j, Op *first, Op *second, O
 
 /* The merged kernel, or NULL. */
 static Op *merge(Merging *m, Op *first, Op *second) {
-    if (!is_worthwhile(m, first, second)) return NULL;
+    if (!is_worthwhile(m, first, second) || !has_room_for_results(first, second)) return NULL;
     Op *position = can_rise_to(m, second, first) ? first : second;
     if (position == second && !can_sink_to(m, first, second)) return NULL;
     Builder *b = pass_builder(m->context);
-    Joint j = {block_create(block_function(op_parent(first))), .inside = map_create(m->arena)};
+    Joint j = {block_create(block_function(op_parent(first))), .inside = map_create(m->trial)};
     builder_append_to(b, j.body);
     take_in(m, &j, first, second);
     take_in(m, &j, second, second);
     if (!ir_return(b, (Values){j.returned.items, j.returned.count}) ||
-        kernel_problem(m->arena, j.body) || !pass_may_rewrite(m->context, second, "merge"))
+        kernel_problem(m->trial, j.body) || !pass_may_rewrite(m->context, second, "merge"))
         return NULL;
     pass_remark(m->context, second, "merged with the kernel of %s",
-                origin_string(m->arena, op_origin(first)));
+                origin_string(m->trial, op_origin(first)));
     return replace_by_joint(m, &j, first, second, position);
 }
 
@@ -221,13 +229,15 @@ static Op *merge_once(Merging *m, Op *kernel) {
 
 void merge_kernels(PassContext *context, Function *function, Scope scope, int first_new) {
     Arena *arena = pass_scratch(context);
-    Merging m = {context, arena, scope, first_new, .last_readers = map_create(arena)};
+    Merging m = {context, arena, NULL, scope, first_new, .last_readers = map_create(arena)};
     int time = 0;
     FOR_EACH_NESTED_OP (op, function) *time_of(&m, op) = is_param(op) ? time : ++time;
     FOR_EACH_NESTED_OP (op, function) {
         if (!op_is(op, "fused") || op_id(op) < first_new || body_size(op) > LARGEST_BODY) continue;
         Op *kernel = op;
+        m.trial = arena_create();
         for (Op *joint; (joint = merge_once(&m, kernel));) kernel = joint;
+        arena_destroy(m.trial);
         for (int i = 0; i < op_operand_count(kernel); i++)
             *by_value(m.last_readers, op_operand(kernel, i)) = kernel;
     }

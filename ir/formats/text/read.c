@@ -165,7 +165,9 @@ static void parse_param(Reader *r) {
     locate_errors(p, place);
 
     bool is_absent = kind != PARAM_PREPARED && !tensor.data;
-    Param *param = program_add_param(p->program, name, is_absent ? PARAM_BOUND : kind, tensor);
+    /* Without data it must not be folded, but a `store` may name it. */
+    bool waits = is_absent && kind != PARAM_TRAINABLE && kind != PARAM_STATE;
+    Param *param = program_add_param(p->program, name, waits ? PARAM_BOUND : kind, tensor);
     if (!is_absent) return;
     VEC_PUSH(p->scratch, &r->absent, param);
     VEC_PUSH(p->scratch, &r->absent_kinds, kind);
@@ -178,6 +180,7 @@ static bool fill_absent_params(const Reader *r, Diag *diag) {
                           "expected the data of param '%s' in %s, found no such file; name the "
                           "weights with --params, or make some up with --random-params",
                           param_name(r->absent.items[0]), r->weights_path);
+    for (int i = 0; i < r->absent.count; i++) param_set(r->absent.items[i], PARAM_BOUND, NULL);
     if (!fill_random_params(r->p.program, r->options->seed, diag)) return false;
     for (int i = 0; i < r->absent.count; i++) {
         Param *param = r->absent.items[i];

@@ -9,6 +9,7 @@ filecheck_tests += files(
   'outputs.pgir',
   'planned.pgir',
   'train/mistakes.pgir',
+  'stored_without_data.pgir',
   'usage.pgir',
   'weights.pgir',
 )
