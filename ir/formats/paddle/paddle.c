@@ -62,7 +62,8 @@ static Program *import(Arena *arena, Source *source, const char *path, const Loa
                        Diag *diag) {
     const Source *startup =
         options->startup ? read_startup(source->arena, options->startup, diag) : NULL;
-    if ((options->startup && !startup) || !plan_training(source, startup, diag)) return NULL;
+    if ((options->startup && !startup) || !plan_training(source, startup, options, diag))
+        return NULL;
     /* Ops are imported even without their weights, so that one run reports all that is wrong. */
     bool ok = load_weights(arena, source, path, options, diag);
     Program *program = import_source(arena, source, startup, options, diag);

@@ -99,7 +99,30 @@ static void mark_started(const Source *source, const Source *startup) {
     }
 }
 
-bool plan_training(Source *source, const Source *startup, Diag *diag) {
+/* The first op that computes a gradient or makes an update; NULL if there is none. */
+static const SourceOp *end_of_forward(const Source *source) {
+    for (int i = 0; i < source->ops.count; i++) {
+        const SourceOp *op = &source->ops.items[i];
+        if (strstr(op->type, "_grad") || place_of_rate(op) >= 0) return op;
+    }
+    return NULL;
+}
+
+/* Whether all that is fetched comes from the forward pass, and is too large to be a loss. */
+static bool only_predicts(const Source *source, const LoadOptions *options) {
+    const SourceOp *end = end_of_forward(source), **writers = find_writers(source);
+    for (int i = 0; end && i < options->fetches.count; i++) {
+        const Variable *fetched = map_get(source->by_name, options->fetches.items[i]);
+        if (!fetched || fetched->is_weight || !writers[fetched->id] ||
+            writers[fetched->id] >= end ||
+            ints_equal(fetched->shape, ints_repeat(fetched->shape.count, 1)))
+            return false;
+    }
+    return end != NULL;
+}
+
+bool plan_training(Source *source, const Source *startup, const LoadOptions *options, Diag *diag) {
+    if (!startup && options->fetches.count && only_predicts(source, options)) return true;
     source->updates = mark_trainable(source);
     source->trains = pair_gradients(source) || source->updates;
     if (!source->trains)

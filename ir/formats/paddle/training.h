@@ -2,6 +2,7 @@
 #ifndef PGC_IR_FORMATS_PADDLE_TRAINING_H
 #define PGC_IR_FORMATS_PADDLE_TRAINING_H
 
+#include "ir/formats/load.h"
 #include "ir/formats/paddle/source.h"
 
 /* A gradient op, in terms of its forward op. */
@@ -17,7 +18,9 @@ const char *forward_type(Arena *arena, const char *type);
 bool pair_gradients(Source *source);
 
 /* Pairs the gradient ops, and finds the state, the learning rate and the loss. `startup` may be
- * NULL. False if there is one, though the program does not train. */
-MUST_USE bool plan_training(Source *source, const Source *startup, Diag *diag);
+ * NULL. False if there is one, though the program does not train. If only predictions are
+ * fetched, it is read as a program that does not. */
+MUST_USE bool plan_training(Source *source, const Source *startup, const LoadOptions *options,
+                            Diag *diag);
 
 #endif

@@ -131,6 +131,13 @@ class State(Training):
         self.write({"all.st": safetensors({"w": W, "rate": RATE, "other": W})})
         self.write({"s.pdmodel": startup(filled("w", [2], 2.0), filled("rate", [1], 0.25))})
 
+    def test_fetching_a_prediction_drops_the_training(self):
+        update = {"Param": "w", "Grad": "w@GRAD", "LearningRate": "rate"}
+        unsupported = op("adadelta", update, {"ParamOut": "w"})
+        program = legacy(variable("p", [2]), *STEP[:-1], unsupported)
+        self.gives([3, -8], program, "--params", "w.st", "--fetch", "p")
+        self.refuses(["adadelta"], program, "--params", "all.st", "--fetch", "y")
+
     def test_a_step_gives_the_loss_and_stores_the_weights(self):
         self.gives(-5, "m.pdmodel", "--params", "all.st")
         self.gives([2.5, 5], "m.pdmodel", "--params", "all.st", "--fetch", "w")
