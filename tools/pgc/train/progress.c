@@ -8,6 +8,7 @@
 
 #include "ir/support/text.h"
 #include "runtime/cpu.h"
+#include "tools/pgc/watch/watch.h"
 
 enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80, PLAIN_LINES = 20 };
 
@@ -73,16 +74,13 @@ void progress_step(Progress *p, int64_t step, int64_t rows, double loss) {
 }
 
 void progress_print(Progress *p, const char *format, ...) {
-    Arena *arena = arena_create();
-    Text line = text_create(arena);
+    if (p->has_bar) (void)fputs(erase_line, p->stream);
     va_list args;
     va_start(args, format);
-    text_printable(&line, arena_vprintf(arena, format, args));
+    write_line(p->stream, format, args);
     va_end(args);
-    (void)fprintf(p->stream, "%s%s\n", p->has_bar ? erase_line : "", line.data);
     (void)fflush(p->stream);
     p->has_bar = false;
-    arena_destroy(arena);
 }
 
 void progress_end(Progress *p) {

@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void print_line(const char *format, ...) {
+void write_line(FILE *stream, const char *format, va_list args) {
     Arena *arena = arena_create();
     Text line = text_create(arena);
+    text_printable(&line, arena_vprintf(arena, format, args));
+    (void)fprintf(stream, "%s\n", line.data);
+    arena_destroy(arena);
+}
+
+void print_line(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    text_printable(&line, arena_vprintf(arena, format, args));
+    write_line(stderr, format, args);
     va_end(args);
-    (void)fprintf(stderr, "%s\n", line.data);
-    arena_destroy(arena);
 }
 
 const char *target_flags(const Job *job) {

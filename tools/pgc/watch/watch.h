@@ -3,6 +3,9 @@
 #ifndef PGC_TOOLS_PGC_WATCH_WATCH_H
 #define PGC_TOOLS_PGC_WATCH_WATCH_H
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "tools/pgc/steps.h"
 
 /* Sets the job's instruments up as its flags ask. */
@@ -11,6 +14,8 @@ MUST_USE bool watch_begin(Job *job);
 MUST_USE bool watch_end(Job *job);
 
 /* A line in which names from the model cannot act on the terminal. */
+void write_line(FILE *stream, const char *format, va_list args) PRINTF_LIKE(2, 0);
+/* The same, on standard error. */
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* --print-before, --print-after, --print-after-all and --print-changed. */

@@ -59,6 +59,7 @@ void destroy_object(Object *object);
 void destroy_objects_of(CUcontext context);
 
 CUresult check_handle(const void *handle, ObjectKind kind);
+CUresult destroy_handle(void *handle, ObjectKind kind);
 
 /* It must also belong to the current context. */
 CUresult check_own_handle(const void *handle, ObjectKind kind);

@@ -43,9 +43,7 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
 
 CUresult cuGraphDestroy(CUgraph graph) {
     ENTER(INITIALISED);
-    TRY(check_handle(graph, GRAPH));
-    destroy_object(&graph->object);
-    return CUDA_SUCCESS;
+    return destroy_handle(graph, GRAPH);
 }
 
 CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -95,9 +93,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
     ENTER(INITIALISED);
-    TRY(check_handle(executable, EXECUTABLE));
-    destroy_object(&executable->object);
-    return CUDA_SUCCESS;
+    return destroy_handle(executable, EXECUTABLE);
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {

@@ -40,6 +40,12 @@ CUresult check_handle(const void *handle, ObjectKind kind) {
     return CUDA_SUCCESS;
 }
 
+CUresult destroy_handle(void *handle, ObjectKind kind) {
+    TRY(check_handle(handle, kind));
+    destroy_object(handle);
+    return CUDA_SUCCESS;
+}
+
 CUresult check_own_handle(const void *handle, ObjectKind kind) {
     TRY(check_handle(handle, kind));
     REQUIRE(((const Object *)handle)->context == current_context(), INVALID_HANDLE,

@@ -35,9 +35,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 
 CUresult cuEventDestroy_v2(CUevent event) {
     ENTER(INITIALISED);
-    TRY(check_handle(event, EVENT));
-    destroy_object(&event->object);
-    return CUDA_SUCCESS;
+    return destroy_handle(event, EVENT);
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
