@@ -3,6 +3,7 @@ ir_sources += files(
   'accumulate_grad.c',
   'activation.c',
   'activation_grad.c',
+  'axes.c',
   'binary_loss.c',
   'checks.c',
   'control.c',

@@ -17,7 +17,6 @@ ir_sources += files(
   'ops/activation.c',
   'ops/arithmetic.c',
   'ops/array.c',
-  'ops/axes.c',
   'ops/bounds.c',
   'ops/boxes.c',
   'ops/creation.c',

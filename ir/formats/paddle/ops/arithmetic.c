@@ -1,5 +1,6 @@
 /* Functions of several tensors, element by element, and matrix products. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 typedef struct Pair {
     Value *x, *y;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 
 typedef struct Array {

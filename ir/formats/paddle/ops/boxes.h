@@ -2,7 +2,8 @@
 #ifndef PGC_IR_FORMATS_PADDLE_OPS_BOXES_H
 #define PGC_IR_FORMATS_PADDLE_OPS_BOXES_H
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 /* `count` elements of the last axis. */
 Value *columns(Builder *b, Value *x, int first, int count);

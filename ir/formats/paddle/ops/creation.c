@@ -1,8 +1,8 @@
 /* Ops that make a tensor from numbers and shapes. */
 #include <math.h>
 
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 
 static Value *filled(Node *n, Dims shape, DType default_dtype) {

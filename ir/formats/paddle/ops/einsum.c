@@ -1,7 +1,8 @@
 /* einsum, as matrix products of the operands from left to right. */
 #include <string.h>
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 /* A label is a letter. The axes under an ellipsis get the numbers that count down to 1. */
 enum { LABEL_COUNT = 128 };

@@ -1,5 +1,6 @@
 /* Ops that place elements by their index: grids, diagonals, shifts and repeats. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 static Dim arg_size(Node *n, const char *name) {
     Dims sizes = arg_dims(n, name);

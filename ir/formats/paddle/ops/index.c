@@ -1,8 +1,8 @@
 /* Slices, and ops that pick elements by their index. */
 #include "ir/formats/paddle/ops/index.h"
 
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 
 /* ---- Slices ---- */

@@ -1,5 +1,6 @@
 /* Normalisation, and other layers with weights or a training mode. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 static int channel_axis(Node *n, const Value *x) {
     return arg_channels_last(n) && value_rank(x) > 0 ? value_rank(x) - 1 : 1;

@@ -1,5 +1,6 @@
 /* Losses and metrics. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 static Value *zero_like(Builder *b, const Value *x) { return ir_scalar(b, value_dtype(x), 0); }
 

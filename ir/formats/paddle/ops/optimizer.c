@@ -1,5 +1,6 @@
 /* The ops that update weights, and those that only they need. The merged forms hold lists. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 enum { MOST_RESULTS = 5 };
 

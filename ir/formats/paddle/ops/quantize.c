@@ -1,7 +1,8 @@
 /* Fake quantisation: floats that hold whole numbers. */
 #include <string.h>
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 enum { WHOLE_TENSOR = -1, MOST_BITS = 31 };
 

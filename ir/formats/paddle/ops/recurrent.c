@@ -1,6 +1,6 @@
 /* Ops that walk along a sequence, built as loops. */
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 
 /* ---- Counted loops ---- */

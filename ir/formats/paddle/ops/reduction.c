@@ -1,7 +1,8 @@
 /* Reductions, and softmax. */
 #include <math.h>
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 typedef struct Reduction {
     Value *x;

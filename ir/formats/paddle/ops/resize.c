@@ -1,7 +1,8 @@
 /* Interpolation, and padding. */
 #include <math.h>
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 /* ---- Interpolation ---- */
 

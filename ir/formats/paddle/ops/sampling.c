@@ -1,7 +1,8 @@
 /* Ops that read an image at computed places: grids, regions, and windows that may be deformed. */
 #include "ir/ops/sampling.h"
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 static Value *take(Builder *b, Value *x, int axis, int64_t index) {
     return drop_axes(b, ir_slice_axis(b, x, axis, dim_of(index), 1, dim_of(1)), INTS(axis));

@@ -1,9 +1,7 @@
 /* Running totals, and ops that write or read single elements and rows by their index. */
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/index.h"
 #include "ir/ops/accumulate.h"
-
-static Value *flattened(Builder *b, Value *x) { return merge_axes(b, x, 0, value_rank(x)); }
+#include "ir/ops/axes.h"
 
 static Value *scan(Node *n) {
     Value *x = arg_value(n, "x");

@@ -1,6 +1,6 @@
 /* Assignment to a slice: each element of the result chooses between the old one and the new. */
-#include "ir/formats/paddle/ops/axes.h"
 #include "ir/formats/paddle/ops/bounds.h"
+#include "ir/ops/axes.h"
 
 static Value *listed_values(Node *n, DType dtype) {
     Tensor numbers = arg_numbers(n, "values"), tensor = {dtype, arg_ints(n, "shape")};

@@ -1,5 +1,6 @@
 /* Ops that rearrange, repeat, join and split. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 /* Equal sizes cancel first, so that the quotient of two products of open sizes stays plain. */
 static Dim quotient(Dims dividend, Dims divisor) {

@@ -1,9 +1,8 @@
 /* Sorting, and selections whose size depends on the data. */
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 #include "ir/ops/ordering.h"
-
-static Value *flattened(Builder *b, Value *x) { return merge_axes(b, x, 0, value_rank(x)); }
 
 /* The first k along the op's axis, or all if k is NULL. */
 static Value *sort_axis(Node *n, const Dim *k, bool descending) {

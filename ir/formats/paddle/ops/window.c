@@ -1,7 +1,8 @@
 /* Convolution and pooling, over one to three spatial axes. */
 #include <float.h>
 
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/formats/paddle/node.h"
+#include "ir/ops/axes.h"
 
 enum { EXPLICIT, SAME, VALID };
 

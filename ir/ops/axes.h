@@ -1,8 +1,8 @@
-/* Adding, dropping and moving axes, for the importers. */
-#ifndef PGC_IR_FORMATS_PADDLE_OPS_AXES_H
-#define PGC_IR_FORMATS_PADDLE_OPS_AXES_H
+/* Adding, dropping and moving axes. */
+#ifndef PGC_IR_OPS_AXES_H
+#define PGC_IR_OPS_AXES_H
 
-#include "ir/formats/paddle/node.h"
+#include "ir/ops/primitives.h"
 
 /* x's shape with the axes [first, end) replaced by `middle`. */
 Dims spliced_shape(const Value *x, int first, int end, Dims middle);
@@ -11,6 +11,7 @@ Value *insert_axis(Builder *b, Value *x, int axis);
 Value *drop_axes(Builder *b, Value *x, Ints axes);
 /* Makes one axis of [first, end). */
 Value *merge_axes(Builder *b, Value *x, int first, int end);
+static inline Value *flattened(Builder *b, Value *x) { return merge_axes(b, x, 0, value_rank(x)); }
 Value *move_axis(Builder *b, Value *x, int from, int to);
 
 /* From the op's layout to [n, c, spatial...], and back. */

@@ -1,4 +1,4 @@
-#include "ir/formats/paddle/ops/axes.h"
+#include "ir/ops/axes.h"
 
 Dims spliced_shape(const Value *x, int first, int end, Dims middle) {
     Dims shape = value_shape(x);
