@@ -1,6 +1,7 @@
-ir_sources += files('foreign.c', 'identify.c', 'inputs.c', 'load.c', 'random_params.c')
+ir_sources += files('foreign.c', 'identify.c', 'inputs.c', 'load.c', 'node.c', 'random_params.c')
 
 subdir('dot')
+subdir('onnx')
 subdir('paddle')
 subdir('tensors')
 subdir('text')

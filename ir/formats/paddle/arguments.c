@@ -86,7 +86,7 @@ static void add_outputs(Node *n, const SourceOp *op, const char *slot_name) {
         const Slot *slot = &op->outputs.items[i];
         if (slot->name && strcmp(slot->name, slot_name) != 0) continue;
         for (int k = 0; k < slot->variables.count; k++)
-            VEC_PUSH(n->arena, &n->outputs, slot->variables.items[k]);
+            VEC_PUSH(n->arena, &paddle_node(n)->outputs, slot->variables.items[k]);
     }
 }
 
@@ -99,7 +99,7 @@ static Argument operand_argument(Node *n, const char *slot, int position, Values
 }
 
 void node_bind(Node *n, const SourceOp *op, const char *signature, const Values *operands) {
-    n->source = op;
+    paddle_node(n)->source = op;
     for (int i = 0; i < op->inputs.count; i++)
         VEC_PUSH(n->arena, &n->arguments,
                  operand_argument(n, op->inputs.items[i].name, i, operands[i]));
@@ -109,7 +109,8 @@ void node_bind(Node *n, const SourceOp *op, const char *signature, const Values 
     }
 
     const char *list = strchr(signature, '('), *arrow = strstr(signature, "->");
-    if (list || n->format == FORMAT_PIR) bind_arguments(n, op, list ? list + 1 : "x, y");
+    if (list || paddle_node(n)->format == FORMAT_PIR)
+        bind_arguments(n, op, list ? list + 1 : "x, y");
     const char *at = arrow ? arrow + strlen("->") : "Out";
     do add_outputs(n, op, take_word(n->arena, &at));
     while (skip(&at, ","));
@@ -141,25 +142,10 @@ static bool changes_nothing(Arena *arena, const Argument *argument) {
            is_slot_threshold(attr->name);
 }
 
-static const char *attr_text(Arena *arena, const SourceAttr *attr) {
-    if (attr->kind == SOURCE_OTHER) return "...";
-    if (attr->kind == SOURCE_TEXT) return arena_printf(arena, "\"%s\"", attr->text);
-    int64_t count = tensor_count(&attr->numbers);
-    Text text = text_create(arena);
-    for (int64_t i = 0; i < count && i < MAX_RANK; i++)
-        text_printf(&text, "%s%g", i ? ", " : "", tensor_get_float(&attr->numbers, i));
-    if (count == 1) return text.data;
-    return arena_printf(arena, "[%s%s]", text.data, count > MAX_RANK ? ", ..." : "");
-}
-
 void node_report_unread(Node *n) {
     for (int i = 0; i < n->arguments.count; i++) {
         const Argument *argument = &n->arguments.items[i];
-        if (argument->is_read || changes_nothing(n->arena, argument)) continue;
-        if (argument->attr)
-            node_refuse(n, "unsupported attribute %s = %s", argument->source_name,
-                        attr_text(n->arena, argument->attr));
-        else
-            node_refuse(n, "unsupported input %s", argument->source_name);
+        if (!argument->is_read && !changes_nothing(n->arena, argument))
+            node_refuse_argument(n, argument);
     }
 }

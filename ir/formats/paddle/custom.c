@@ -36,7 +36,7 @@ static ForeignOp as_foreign(const Node *n, const SourceOp *op) {
 }
 
 Value *import_custom(Node *n) {
-    const SourceOp *op = n->source;
+    const SourceOp *op = paddle_node(n)->source;
     ForeignOp foreign = as_foreign(n, op);
     custom_importer(program_ops(builder_program(n->b)), op)(n->b, &foreign);
 
@@ -47,12 +47,12 @@ Value *import_custom(Node *n) {
     for (int i = 0; i < op->attrs.count; i++) argument++->is_read = foreign.attrs.items[i].is_read;
 
     VEC(Value *) results = {0};
-    n->outputs = (Variables){0};
+    paddle_node(n)->outputs = (Variables){0};
     for (int i = 0; i < op->outputs.count; i++) {
         const ForeignResult *slot = &foreign.results.items[i];
         for (int k = 0; k < slot->values.count; k++) {
             VEC_PUSH(n->arena, &results, slot->values.items[k]);
-            VEC_PUSH(n->arena, &n->outputs, op->outputs.items[i].variables.items[k]);
+            VEC_PUSH(n->arena, &paddle_node(n)->outputs, op->outputs.items[i].variables.items[k]);
         }
     }
     if (results.count) return node_results(n, (Values){results.items, results.count});

@@ -158,16 +158,16 @@ static Values *read_operands(Import *im, const SourceOp *op, bool *has_poison) {
 static bool run_importer(Import *im, const Importer *importer, const SourceOp *op, Node *n) {
     Values *operands = read_operands(im, op, &n->has_poison);
     if (op->wanted.count) trace_begin(im, op, operands);
-    node_bind(n, op, signature_of(importer, n->format), operands);
-    if (n->outputs.count) im->origin.variable = n->outputs.items[0]->name;
+    node_bind(n, op, signature_of(importer, paddle_node(n)->format), operands);
+    if (paddle_node(n)->outputs.count) im->origin.variable = paddle_node(n)->outputs.items[0]->name;
     builder_set_origin(im->b, im->origin);
 
     Value *first = importer->import(n);
     if (!n->results.count)
         n->results = (Values){arena_copy(n->arena, (void *)&first, sizeof(Value *)), 1};
-    if (n->results.count > n->outputs.count && diag_ok(im->builder_diag))
+    if (n->results.count > paddle_node(n)->outputs.count && diag_ok(im->builder_diag))
         node_error(n, "expected variables for %d results, found %d", n->results.count,
-                   n->outputs.count);
+                   paddle_node(n)->outputs.count);
     bool failed = import_drain_errors(im, !n->has_poison && n->errors.count == 0);
     node_report_unread(n);
     for (int i = 0; i < n->errors.count; i++) import_report(im, n->errors.items[i]);
@@ -228,6 +228,12 @@ static const Importer *find_importer(Import *im, const SourceOp *op) {
     return NULL;
 }
 
+static ElementType element_type(int64_t code) {
+    const Element *element = element_with_code(code);
+    return element ? (ElementType){element->name, element->dtype}
+                   : (ElementType){NULL, DTYPE_COUNT};
+}
+
 void import_op(Import *im, const SourceOp *op) {
     Variables written = slot_variables(im->arena, op->outputs);
     im->origin = (Origin){op->type, main_result(op)};
@@ -246,8 +252,10 @@ void import_op(Import *im, const SourceOp *op) {
         return;
     }
     const Importer *importer = find_importer(im, op);
-    Node n = {im->b, im->arena, im->source->format, importer ? importer->op : NULL, .import = im};
-    bool ok = importer && run_importer(im, importer, op, &n);
+    PaddleNode n = {{im->b, im->arena, importer ? importer->op : NULL, element_type},
+                    im->source->format,
+                    .import = im};
+    bool ok = importer && run_importer(im, importer, op, &n.node);
 
     /* A weight keeps its value: batch_norm names its statistics as results, and leaves them. */
     for (int i = 0; i < written.count; i++) {
@@ -255,10 +263,10 @@ void import_op(Import *im, const SourceOp *op) {
         Binding *binding = &im->bindings[written.items[i]->id];
         *binding = (Binding){ok ? NULL : ir_poison(im->b), op->type};
     }
-    for (int i = 0; ok && i < n.results.count; i++)
-        import_write(im, n.outputs.items[i], n.results.at[i]);
+    for (int i = 0; ok && i < n.node.results.count; i++)
+        import_write(im, n.outputs.items[i], n.node.results.at[i]);
     if (ok && op->wanted.count) trace_end(im, op);
     if (ok && n.row_counts && im->depth == 0)
         VEC_PUSH(im->arena, &im->lod_results,
-                 (LodResult){value_dim(n.results.at[0], 0), n.row_counts});
+                 (LodResult){value_dim(n.node.results.at[0], 0), n.row_counts});
 }

@@ -38,11 +38,6 @@ const Element *element_named(const char *name) {
     return NULL;
 }
 
-SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count) {
-    Tensor numbers = {dtype, INTS((int64_t)count), NEW_ARRAY(arena, int64_t, count)};
-    return (SourceAttr){name, SOURCE_NUMBERS, numbers};
-}
-
 Variable *source_new_variable(Source *source, const char *name) {
     Variable *variable = NEW(source->arena, Variable);
     *variable = (Variable){arena_strdup(source->arena, name), source->variables.count};

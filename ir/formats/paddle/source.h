@@ -4,6 +4,7 @@
 #define PGC_IR_FORMATS_PADDLE_SOURCE_H
 
 #include "ir/formats/load.h"
+#include "ir/formats/node.h"
 #include "ir/support/file.h"
 
 typedef enum Format { FORMAT_LEGACY, FORMAT_PIR } Format;
@@ -47,17 +48,6 @@ typedef struct Slot {
 } Slot;
 
 typedef VEC(Slot) Slots;
-
-/* Files disagree on widths, and on whether one number is a list, so all numbers are a vector of
- * i64 or f64. An element type is its code. */
-typedef struct SourceAttr {
-    const char *name;
-    enum { SOURCE_OTHER, SOURCE_NUMBERS, SOURCE_TEXT } kind;
-    Tensor numbers;
-    const char *text;
-} SourceAttr;
-
-SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count);
 
 typedef struct SourceBlock SourceBlock;
 typedef struct Pairing Pairing;

@@ -80,7 +80,9 @@ void store_state(Import *im) {
 
 /* ---- For importers ---- */
 
-bool node_may_train(const Node *n) { return n->import->source->trains || n->import->is_startup; }
+bool node_may_train(const Node *n) {
+    return paddle_node(n)->import->source->trains || paddle_node(n)->import->is_startup;
+}
 
 static const Param *random_state(Import *im) {
     Program *program = builder_program(im->b);
@@ -93,7 +95,7 @@ static const Param *random_state(Import *im) {
 }
 
 Value *node_random_key(Node *n) {
-    Import *im = n->import;
+    Import *im = paddle_node(n)->import;
     const Variable *namesake = map_get(im->source->by_name, RANDOM_STATE);
     if (!node_may_train(n))
         return node_refuse(n, "unsupported random op in a program without gradient ops");
@@ -105,4 +107,4 @@ Value *node_random_key(Node *n) {
     return im->key;
 }
 
-Attr node_stream(Node *n) { return attr_int("stream", n->import->streams++); }
+Attr node_stream(Node *n) { return attr_int("stream", paddle_node(n)->import->streams++); }

@@ -93,8 +93,8 @@ static Value *thresholded_relu(Node *n) {
 static Value *hard_shrink(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
-    Value *small = ir_binary_number(b, n->format == FORMAT_PIR ? "lt" : "le", ir_unary(b, "abs", x),
-                                    arg_float(n, "threshold", 0.5));
+    Value *small = ir_binary_number(b, paddle_node(n)->format == FORMAT_PIR ? "lt" : "le",
+                                    ir_unary(b, "abs", x), arg_float(n, "threshold", 0.5));
     return ir_select(b, small, like(b, x, 0), x);
 }
 
@@ -159,7 +159,7 @@ static Value *round_nearest(Node *n) {
     Value *x = arg_value(n, "x");
     if (!arg_is(n, "decimals", 0))
         return node_refuse(n, "unsupported attribute decimals, unless 0");
-    return apply(n->b, n->format == FORMAT_PIR ? "round" : "round_away", x);
+    return apply(n->b, paddle_node(n)->format == FORMAT_PIR ? "round" : "round_away", x);
 }
 
 static Value *round_to_zero(Node *n) {

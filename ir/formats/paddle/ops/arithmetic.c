@@ -132,12 +132,12 @@ static Value *where(Node *n) {
 static Value *select_output(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *chosen = arg_scalar(n, "mask", I64, 0);
-    Value **results = NEW_ARRAY(n->arena, Value *, n->outputs.count);
-    for (int i = 0; i < n->outputs.count; i++) {
+    Value **results = NEW_ARRAY(n->arena, Value *, paddle_node(n)->outputs.count);
+    for (int i = 0; i < paddle_node(n)->outputs.count; i++) {
         Value *is_chosen = ir_binary_number(b, "eq", chosen, i);
         results[i] = ir_select(b, is_chosen, x, ir_scalar(b, value_dtype(x), 0));
     }
-    return node_results(n, (Values){results, n->outputs.count});
+    return node_results(n, (Values){results, paddle_node(n)->outputs.count});
 }
 
 static Value *masked_fill(Node *n) {

@@ -106,7 +106,7 @@ Span span_of(Node *n, Bound start, Bound end, int64_t step, Dim size, int64_t lo
     Builder *b = n->b;
     Value *first = clamped_position(b, start, size, step < 0 ? -1 : 0);
     Value *last = clamped_position(b, end, size, step < 0 ? lowest_end : 0);
-    if (step < 0 && n->format == FORMAT_LEGACY) {
+    if (step < 0 && paddle_node(n)->format == FORMAT_LEGACY) {
         Value *given = bound_value(b, end);
         last = ir_select(b, ir_binary_number(b, "eq", given, -1), given, last);
     }

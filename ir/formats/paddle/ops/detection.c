@@ -38,7 +38,7 @@ static Value *suppress(Node *n, Attrs own, const char *slots) {
                                                 (Attrs){attrs, SHARED + own.count}, NULL));
     Value *rows = node_results_in(n, slots, VALUES(found.rows, found.indices, found.counts));
     if (n->results.count == 0 || n->results.at[n->results.count - 1] != found.counts)
-        n->row_counts = found.counts;
+        paddle_node(n)->row_counts = found.counts;
     return rows;
 }
 
@@ -202,7 +202,7 @@ static Value *distribute_proposals(Node *n) {
         results[levels + i] = drop_axes(b, ir_reduce(b, "reduce_sum", counted, INTS(1)), INTS(1));
     }
     Value *places = ir_top_k(b, ir_top_k(b, level, count, false).indices, count, false).indices;
-    if (n->outputs.count == levels + 1) restore = levels; /* the counts are left out */
+    if (paddle_node(n)->outputs.count == levels + 1) restore = levels; /* the counts are left out */
     results[restore] = insert_axis(b, ir_cast(b, places, I32), 1);
     return node_results(n, (Values){results, restore + 1});
 }

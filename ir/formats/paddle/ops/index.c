@@ -26,7 +26,7 @@ static Dim position(Builder *b, Dim index, Dim size, int64_t low) {
 }
 
 static Dim backward_end(Node *n, Dim end, Dim size) {
-    if (n->format == FORMAT_PIR) return position(n->b, end, size, -1);
+    if (paddle_node(n)->format == FORMAT_PIR) return position(n->b, end, size, -1);
     /* In Paddle 2 only -1 takes in the first element; a lower end stops short of it. */
     return dim_is(end, -1) ? end : position(n->b, end, size, 0);
 }
@@ -52,7 +52,8 @@ static Value *pick(Builder *b, Value *x, int axis, Dim index) {
 
 static Value *slice_at_run_time(Node *n, Value *x, int axis, Bound start, Bound end, int64_t step) {
     Builder *b = n->b;
-    Span span = span_of(n, start, end, step, value_dim(x, axis), n->format == FORMAT_PIR ? -1 : 0);
+    Span span = span_of(n, start, end, step, value_dim(x, axis),
+                        paddle_node(n)->format == FORMAT_PIR ? -1 : 0);
     Value *offsets = ir_iota(b, DIMS(ir_bind_size(b, span.count)), 0);
     if (step != 1) offsets = ir_binary_number(b, "mul", offsets, (double)step);
     return ir_gather(b, x, ir_add(b, offsets, span.first), axis);

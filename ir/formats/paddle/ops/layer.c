@@ -64,7 +64,7 @@ static Value *batch_norm(Node *n) {
                   ATTRS(epsilon(n), axis, attr_float("momentum", momentum)));
     }
     y = ir_cast(b, ir_reshape(b, y, value_shape(input)), value_dtype(input));
-    if (n->outputs.count < 3) return y;
+    if (paddle_node(n)->outputs.count < 3) return y;
     return node_results(n, VALUES(y, mean, variance));
 }
 

@@ -127,9 +127,10 @@ static Value *linear(Node *n) {
 
 /* It only records a scale. Without a result of its own, it leaves x where it is. */
 static Value *observe(Node *n) {
-    for (int i = 0; i < n->source->inputs.count && n->outputs.count == 0; i++) {
-        const Slot *slot = &n->source->inputs.items[i];
-        if (slot->name && strcmp(slot->name, "X") == 0) n->outputs = slot->variables;
+    for (int i = 0; i < paddle_node(n)->source->inputs.count && paddle_node(n)->outputs.count == 0;
+         i++) {
+        const Slot *slot = &paddle_node(n)->source->inputs.items[i];
+        if (slot->name && strcmp(slot->name, "X") == 0) paddle_node(n)->outputs = slot->variables;
     }
     return arg_value(n, "x");
 }

@@ -183,9 +183,10 @@ static Value *rnn(Node *n) {
     }
 
     /* PIR has the state of the dropout as its second result. */
-    if (n->format == FORMAT_PIR && n->outputs.count > 1) {
-        n->outputs.items[1] = n->outputs.items[0];
-        n->outputs = (Variables){n->outputs.items + 1, n->outputs.count - 1};
+    if (paddle_node(n)->format == FORMAT_PIR && paddle_node(n)->outputs.count > 1) {
+        paddle_node(n)->outputs.items[1] = paddle_node(n)->outputs.items[0];
+        paddle_node(n)->outputs =
+            (Variables){paddle_node(n)->outputs.items + 1, paddle_node(n)->outputs.count - 1};
     }
     Value **results = NEW_ARRAY(n->arena, Value *, states.count + 1);
     results[0] = x;

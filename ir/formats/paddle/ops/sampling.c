@@ -58,7 +58,7 @@ static Value *grid_sample(Node *n) {
     for (int i = 0; i < axes; i++) {
         Value *coordinate = take(b, grid, rank - 1, axes - 1 - i);
         positions[i] = grid_positions(b, coordinate, value_dim(x, 2 + i), corners, padding);
-        if (nearest && n->format == FORMAT_LEGACY)
+        if (nearest && paddle_node(n)->format == FORMAT_LEGACY)
             positions[i] = legacy_nearest(b, positions[i], value_dim(x, 2 + i), axes == 3);
     }
     x = ir_sample(b, nearest ? "sample_nearest" : "sample_linear", from_channels_first(b, x, true),

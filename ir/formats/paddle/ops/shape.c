@@ -128,7 +128,7 @@ static Value *stack(Node *n) {
 
 /* A size for each result. One section may be -1, for what is left. */
 static Dim *section_sizes(Node *n, Dim total) {
-    int count = n->outputs.count, rest = -1;
+    int count = paddle_node(n)->outputs.count, rest = -1;
     Dim *sizes = NEW_ARRAY(n->arena, Dim, count), left = total;
     bool equal_parts = arg_int(n, "num", 0) > 0;
     Dims few = count <= MAX_RANK ? arg_dims(n, "sections") : (Dims){0};
@@ -160,19 +160,19 @@ static Value *split(Node *n) {
     Value *x = arg_value(n, "x");
     int axis = arg_axis(n, "axis", 0, value_rank(x));
     const Dim *sizes = section_sizes(n, value_shape(x).at[axis]);
-    Value **parts = NEW_ARRAY(n->arena, Value *, n->outputs.count);
+    Value **parts = NEW_ARRAY(n->arena, Value *, paddle_node(n)->outputs.count);
     Dim start = dim_of(0);
-    for (int i = 0; i < n->outputs.count; i++) {
+    for (int i = 0; i < paddle_node(n)->outputs.count; i++) {
         parts[i] = ir_slice_axis(n->b, x, axis, start, 1, sizes[i]);
         start = dim_add(start, sizes[i]);
     }
-    return node_results(n, (Values){parts, n->outputs.count});
+    return node_results(n, (Values){parts, paddle_node(n)->outputs.count});
 }
 
 static Value *unstack(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
-    int axis = arg_axis(n, "axis", 0, value_rank(x)), count = n->outputs.count;
+    int axis = arg_axis(n, "axis", 0, value_rank(x)), count = paddle_node(n)->outputs.count;
     ir_require(b, value_shape(x).at[axis], RELATION_EQUAL, dim_of(count), "the size of axis %d",
                axis);
     Value **parts = NEW_ARRAY(n->arena, Value *, count);

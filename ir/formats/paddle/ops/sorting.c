@@ -89,7 +89,7 @@ static Value *unique(Node *n) {
     Value *x = arg_value(n, "x");
     DType dtype = arg_dtype(n, "dtype", I64);
     Ints axes = arg_axes(n, "axis", value_rank(x));
-    if (!arg_bool(n, "is_sorted", n->format == FORMAT_PIR))
+    if (!arg_bool(n, "is_sorted", paddle_node(n)->format == FORMAT_PIR))
         return node_refuse(n, "unsupported attribute is_sorted = 0");
     if (value_is_poison(x)) return x;
     if (axes.count == 0 || value_rank(x) == 0) x = flattened(b, x);

@@ -1,0 +1,17 @@
+#include "ir/formats/onnx/ops/tables.h"
+
+static const OnnxImporter *const tables[] = {
+    /* Structure */
+    onnx_constant_importers,
+    onnx_control_importers,
+
+    /* Mathematics */
+
+    /* Shapes and indices */
+
+    /* Layers */
+};
+
+const OnnxImporter *onnx_importer_table(int index) {
+    return index < COUNT_OF(tables) ? tables[index] : NULL;
+}

@@ -1,0 +1,19 @@
+/* The tables of importers. Each ends in a row of zeros, and is listed in tables.c. */
+#ifndef PGC_IR_FORMATS_ONNX_OPS_TABLES_H
+#define PGC_IR_FORMATS_ONNX_OPS_TABLES_H
+
+#include "ir/formats/onnx/node.h"
+
+/* Structure */
+extern const OnnxImporter onnx_constant_importers[], onnx_control_importers[];
+
+/* Mathematics */
+
+/* Shapes and indices */
+
+/* Layers */
+
+/* The tables one by one, then NULL. */
+const OnnxImporter *onnx_importer_table(int index);
+
+#endif
