@@ -84,18 +84,27 @@ def fingerprint(job: Callable[..., None], model: Model, *details: object) -> str
     return digest_of((model.inputs, details), files)
 
 
-def filled(key: str, environment: str, job: Callable[..., None], *arguments: object) -> Path:
-    """The folder that `job(folder, *arguments)` filled, now or earlier under the same key."""
-    folder = CACHE / f"{job.__name__}-{key}"
+def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
+    """The folder that `fill` filled, now or earlier under the same name."""
+    folder = CACHE / name
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            unfinished = Path(scratch) / folder.name
+            unfinished = Path(scratch) / name
             unfinished.mkdir()
-            run_job(environment, Path(scratch) / "log", job, unfinished, *arguments)
+            fill(unfinished)
             if not folder.exists():
                 unfinished.rename(folder)
     return folder
+
+
+def filled(key: str, environment: str, job: Callable[..., None], *arguments: object) -> Path:
+    """The folder that `job(folder, *arguments)` filled, now or earlier under the same key."""
+
+    def fill(folder: Path) -> None:
+        run_job(environment, folder.with_name("log"), job, folder, *arguments)
+
+    return cached_folder(f"{job.__name__}-{key}", fill)
 
 
 def cached(job: Callable[..., None], model: Model, *arguments: object) -> Path:
