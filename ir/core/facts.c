@@ -66,18 +66,26 @@ static Dim divided(Scalar scalar, Dim x, Dim y) {
     return scalar == SCALAR_DIV ? dim_div(x, y) : dim_mod(x, y);
 }
 
+/* The functions that reductions use too. */
+static Dim combined(Scalar scalar, Dim x, Dim y) {
+    switch (scalar) {
+    case SCALAR_ADD: return dim_add(x, y);
+    case SCALAR_MUL: return dim_mul(x, y);
+    case SCALAR_MIN: return dim_min(x, y);
+    case SCALAR_MAX: return dim_max(x, y);
+    default: return unknown();
+    }
+}
+
 static Dim elementwise_element(const Op *op, Dims index) {
     Dim x = operand_element(op, 0, index), y = operand_element(op, 1, index);
     bool logical = op->results[0]->type.dtype == BOOL;
     switch (op->def->scalar) {
     case SCALAR_NEG: return dim_times(x, -1);
-    case SCALAR_ADD: return dim_add(x, y);
+    case SCALAR_ABS: return dim_max(x, dim_times(x, -1));
     case SCALAR_SUB: return dim_sub(x, y);
-    case SCALAR_MUL: return dim_mul(x, y);
     case SCALAR_DIV:
     case SCALAR_REM: return divided(op->def->scalar, x, y);
-    case SCALAR_MIN: return dim_min(x, y);
-    case SCALAR_MAX: return dim_max(x, y);
     case SCALAR_LT: return is_less(x, y);
     case SCALAR_LE: return is_less(x, dim_plus(y, 1));
     case SCALAR_NE: return differs(x, y);
@@ -89,7 +97,7 @@ static Dim elementwise_element(const Op *op, Dims index) {
     case SCALAR_SELECT: return operand_element(op, x.constant ? 1 : 2, index);
     case SCALAR_CAST: return logical ? differs(x, dim_of(0)) : x;
     case SCALAR_CHECK: return dim_is(y, 1) ? x : unknown();
-    default: return unknown();
+    default: return combined(op->def->scalar, x, y);
     }
 }
 
@@ -111,6 +119,17 @@ static Dim gather_element(const Op *op, Dims index) {
     return element_of(x, dims_join(outer, dims_slice(index, end, index.count)));
 }
 
+/* Only of a vector, such as a shape. */
+static Dim reduced_element(const Op *op) {
+    const Value *x = op_operand(op, 0);
+    if (value_rank(x) != 1 || op_ints(op, "axes").count != 1 || dim_is(value_dim(x, 0), 0))
+        return unknown();
+    Dim total = x->known[0];
+    for (int i = 1; i < value_dim(x, 0).constant; i++)
+        total = combined(op->def->scalar, total, x->known[i]);
+    return total;
+}
+
 static Dim result_element(const Op *op, int position) {
     Dims index = dims_unflatten(dim_of(position), op->results[0]->type.shape);
     const Tensor *data = value_constant(op->results[0]);
@@ -120,6 +139,7 @@ static Dim result_element(const Op *op, int position) {
     if (op_is(op, "concat")) return concat_element(op, index);
     if (op_is(op, "gather")) return gather_element(op, index);
     if (op_class(op) == CLASS_ELEMENTWISE) return elementwise_element(op, index);
+    if (op_class(op) == CLASS_REDUCE) return reduced_element(op);
     if (op_class(op) != CLASS_VIEW) return unknown();
     index = op->def->index(op, index);
     return dims_are_constant(index) ? element_of(op_operand(op, 0), index) : unknown();

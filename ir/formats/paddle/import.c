@@ -9,13 +9,12 @@
 #include "ir/formats/paddle/training.h"
 
 static const Importer *const families[] = {
-    activation_importers, arithmetic_importers, creation_importers, grid_importers,
-    special_importers,    index_importers,      layer_importers,    reduction_importers,
-    resize_importers,     shape_importers,      window_importers,   einsum_importers,
-    quantize_importers,   sampling_importers,   scatter_importers,  array_importers,
-    recurrent_importers,  set_value_importers,  box_importers,      detection_importers,
-    prior_importers,      sorting_importers,    loss_importers,     optimizer_importers,
-    random_importers,
+    activation_importers, arithmetic_importers, creation_importers,  grid_importers,
+    special_importers,    index_importers,      layer_importers,     reduction_importers,
+    resize_importers,     shape_importers,      window_importers,    quantize_importers,
+    sampling_importers,   scatter_importers,    array_importers,     recurrent_importers,
+    set_value_importers,  box_importers,        detection_importers, prior_importers,
+    sorting_importers,    loss_importers,       optimizer_importers, random_importers,
 };
 
 const Importer *importer_table(int index) {

@@ -21,7 +21,6 @@ ir_sources += files(
   'ops/boxes.c',
   'ops/creation.c',
   'ops/detection.c',
-  'ops/einsum.c',
   'ops/grid.c',
   'ops/index.c',
   'ops/layer.c',

@@ -25,8 +25,7 @@ typedef struct Importer {
 extern const Importer activation_importers[], arithmetic_importers[], creation_importers[],
     grid_importers[], special_importers[], index_importers[], layer_importers[],
     reduction_importers[], resize_importers[], shape_importers[], window_importers[];
-extern const Importer einsum_importers[], quantize_importers[], sampling_importers[],
-    scatter_importers[];
+extern const Importer quantize_importers[], sampling_importers[], scatter_importers[];
 extern const Importer array_importers[], recurrent_importers[], set_value_importers[];
 
 extern const Importer box_importers[], detection_importers[], prior_importers[],

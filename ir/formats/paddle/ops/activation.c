@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ir/formats/paddle/node.h"
+#include "ir/ops/expressions.h"
 
 static Value *apply(Builder *b, const char *name, Value *x) {
     return ir_op(b, name, VALUES(x), NO_ATTRS);
@@ -122,14 +123,7 @@ static Value *selu(Node *n) {
     return ir_binary_number(n->b, "mul", y, arg_float(n, "scale", 1.0507009873554805));
 }
 
-static Value *celu(Node *n) {
-    Builder *b = n->b;
-    Value *x = arg_value(n, "x");
-    double alpha = arg_float(n, "alpha", 1);
-    Value *grown = ir_unary(b, "exp", ir_binary_number(b, "div", x, alpha));
-    Value *below = ir_binary_number(b, "mul", ir_binary_number(b, "sub", grown, 1), alpha);
-    return ir_select(b, ir_binary_number(b, "lt", x, 0), below, x);
-}
+static Value *celu(Node *n) { return ir_celu(n->b, arg_value(n, "x"), arg_float(n, "alpha", 1)); }
 
 static Value *scaled_tanh(Node *n) {
     Value *x = ir_binary_number(n->b, "mul", arg_value(n, "x"), arg_float(n, "scale_a", 0.67));

@@ -1,6 +1,8 @@
 /* Functions of several tensors, element by element, and matrix products. */
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/einsum.h"
+#include "ir/ops/expressions.h"
 
 typedef struct Pair {
     Value *x, *y;
@@ -63,16 +65,11 @@ static Value *all_equal(Node *n) {
     return ir_cast(b, drop_axes(b, ir_reduce(b, "reduce_min", same, INTS(0)), INTS(0)), BOOL);
 }
 
-/* By squaring, which is exact. */
 static Value *integer_power(Node *n, Value *x) {
-    Builder *b = n->b;
     double exponent = arg_float(n, "y", 1);
     if (!(exponent >= 0 && exponent <= INT32_MAX) || exponent != (int)exponent)
         return node_error(n, "unsupported power %g of integers", exponent);
-    Value *product = ir_broadcast(b, ir_integer(b, value_dtype(x), 1), value_shape(x));
-    for (int bits = (int)exponent; bits; bits /= 2, x = ir_mul(b, x, x))
-        if (bits % 2) product = ir_mul(b, product, x);
-    return product;
+    return ir_whole_power(n->b, x, (int)exponent);
 }
 
 static Value *power(Node *n) {
@@ -174,25 +171,12 @@ static Value *swiglu(Node *n) {
 
 /* ---- Matrix products ---- */
 
-static Value *transposed_if(Builder *b, Value *x, bool wanted) {
-    return wanted ? move_axis(b, x, value_rank(x) - 1, value_rank(x) - 2) : x;
-}
-
-/* A vector is a row on the left and a column on the right, and then loses that axis. */
 static Value *matmul(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
     x = transposed_if(b, x, arg_bool(n, "transpose_x", false));
     y = transposed_if(b, y, arg_bool(n, "transpose_y", false));
-    bool is_row = value_rank(x) == 1, is_column = value_rank(y) == 1;
-    if (is_row) x = insert_axis(b, x, 0);
-    if (is_column) y = insert_axis(b, y, 1);
-
-    Value *product = ir_matmul(b, x, y);
-    Ints added = {0};
-    if (is_row) added.at[added.count++] = value_rank(product) - 2;
-    if (is_column) added.at[added.count++] = value_rank(product) - 1;
-    return apply_unless(n, "mul", drop_axes(b, product, added), "alpha", 1);
+    return apply_unless(n, "mul", ir_matmul_or_dot(b, x, y), "alpha", 1);
 }
 
 /* The first matmul transposes a vector too, which makes an outer product of it. */
@@ -231,6 +215,11 @@ static Value *flattened_matmul(Node *n) {
     return ir_reshape(b, ir_matmul(b, left, as_matrix(b, y, y_split)), shape);
 }
 
+static Value *einsum(Node *n) {
+    Values operands = arg_values(n, "x");
+    return ir_einsum(n->b, arg_string(n, "equation", ""), operands);
+}
+
 const Importer arithmetic_importers[] = {
     {binary, "add", "elementwise_add|grad_add", "add"},
     {binary, "sub", "elementwise_sub", "subtract"},
@@ -266,6 +255,7 @@ const Importer arithmetic_importers[] = {
     {where, NULL, "where(condition: Condition)", "where(condition, x, y)"},
     {select_output, NULL, "select_output(mask: Mask)"},
     {add_product, NULL, "addmm(input: Input, alpha: Alpha, beta: Beta)", "addmm(input, x, y)"},
+    {einsum, NULL, "einsum(x: Operands)", "einsum(x)"},
     {dot, NULL, "dot", "dot"},
     {matmul, NULL, "mv(y: Vec)", "mv"},
     {flattened_matmul, NULL, "mul", "matmul_with_flatten"},

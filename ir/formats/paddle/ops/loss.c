@@ -1,15 +1,12 @@
 /* Losses and metrics. */
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/expressions.h"
 
 static Value *zero_like(Builder *b, const Value *x) { return ir_scalar(b, value_dtype(x), 0); }
 
 static Value *one_minus(Builder *b, Value *x) {
     return ir_sub(b, ir_scalar(b, value_dtype(x), 1), x);
-}
-
-static Value *total(Builder *b, Value *x) {
-    return ir_reshape(b, ir_reduce(b, "reduce_sum", x, ints_range(0, value_rank(x))), (Dims){0});
 }
 
 /* ---- Classes ---- */
@@ -20,19 +17,9 @@ static Value *class_labels(Node *n, const Value *scores, int axis) {
     return ir_reshape(n->b, label, spliced_shape(scores, axis, axis + 1, DIMS(dim_of(1))));
 }
 
-/* Each label's score, or `otherwise` where the label is the one to ignore. The axis stays. */
 static Value *score_of_label(Node *n, Value *scores, Value *label, int axis, double otherwise) {
-    Builder *b = n->b;
-    Dim classes = value_dim(scores, axis);
-    Value *ignored = ir_binary(b, "eq", label, arg_scalar(n, "ignore_index", I64, -100));
-    Value *fits = ir_binary(b, "le", ir_integer(b, I64, 0), label);
-    fits = ir_binary(b, "and", fits, ir_binary(b, "lt", label, ir_dim(b, I64, classes)));
-    label = ir_check(b, label, ir_binary(b, "or", fits, ignored), "expected a class as the label");
-    Value *all = ir_align(b, ir_iota(b, DIMS(classes), 0), axis, value_rank(scores));
-    Value *chosen = ir_binary(b, "eq", all, label);
-    Value *score = ir_select(b, chosen, scores, zero_like(b, scores));
-    score = ir_reduce(b, "reduce_sum", score, INTS(axis));
-    return ir_select(b, ignored, ir_scalar(b, value_dtype(scores), otherwise), score);
+    Value *ignored = arg_scalar(n, "ignore_index", I64, -100);
+    return ir_score_of_label(n->b, scores, label, axis, ignored, otherwise);
 }
 
 static Value *entropy_of_probabilities(Node *n, Value *x, int axis) {
@@ -82,10 +69,10 @@ static Value *nll_loss(Node *n) {
     Value *weight = score_of_label(n, ir_broadcast(b, weights, value_shape(x)), label, 1, 0);
     Value *loss = ir_unary(b, "neg", ir_mul(b, weight, score_of_label(n, x, label, 1, 0)));
     if (reduction == NONE) return drop_axes(b, loss, INTS(1));
-    if (reduction == SUM) return total(b, loss);
-    Value *all = total(b, weight), *is_zero = ir_binary_number(b, "eq", all, 0);
+    if (reduction == SUM) return ir_total(b, loss);
+    Value *all = ir_total(b, weight), *is_zero = ir_binary_number(b, "eq", all, 0);
     all = ir_select(b, is_zero, ir_scalar(b, value_dtype(x), 1), all);
-    return ir_div(b, total(b, loss), all);
+    return ir_div(b, ir_total(b, loss), all);
 }
 
 static Value *label_smooth(Node *n) {
@@ -107,7 +94,7 @@ static Value *accuracy(Node *n) {
     if (!node_check_rank(n, best, 2, 2)) return ir_poison(b);
     label =
         ir_reshape(b, ir_cast(b, label, value_dtype(best)), DIMS(value_dim(best, 0), dim_of(1)));
-    Value *hits = total(b, ir_cast(b, ir_binary(b, "eq", best, label), I32));
+    Value *hits = ir_total(b, ir_cast(b, ir_binary(b, "eq", best, label), I32));
     Value *rows = ir_dim(b, I32, value_dim(best, 0));
     Value *divisor = ir_cast(b, ir_binary_number(b, "max", rows, 1), F32);
     return node_results(n, VALUES(ir_div(b, ir_cast(b, hits, F32), divisor), hits, rows));
@@ -127,7 +114,7 @@ static Value *bce_with_logits(Node *n) {
     Value *loss = ir_op(b, "bce_with_logits", VALUES(x, label), NO_ATTRS);
     loss = ir_select(b, counts, loss, zero_like(b, x));
     if (!arg_bool(n, "normalize", false)) return loss;
-    Value *count = total(b, ir_cast(b, counts, value_dtype(x)));
+    Value *count = ir_total(b, ir_cast(b, counts, value_dtype(x)));
     return ir_div(b, loss, ir_binary_number(b, "max", count, 1e-5));
 }
 

@@ -3,6 +3,7 @@
 
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/expressions.h"
 
 typedef struct Reduction {
     Value *x;
@@ -76,11 +77,8 @@ static Value *p_norm(Node *n) {
 }
 
 static Value *log_sum_exp(Node *n) {
-    Builder *b = n->b;
     Reduction r = read_reduction(n);
-    Value *top = ir_reduce(b, "reduce_max", r.x, r.axes);
-    Value *total = ir_reduce(b, "reduce_sum", ir_unary(b, "exp", ir_sub(b, r.x, top)), r.axes);
-    return finish(n, &r, ir_add(b, top, ir_unary(b, "log", total)));
+    return finish(n, &r, ir_log_sum_exp(n->b, r.x, r.axes));
 }
 
 static Value *normalize(Node *n) {

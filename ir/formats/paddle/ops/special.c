@@ -1,5 +1,6 @@
 /* Trigonometric, hyperbolic and logarithmic functions that no primitive computes. */
 #include "ir/formats/paddle/node.h"
+#include "ir/ops/expressions.h"
 
 static Value *like(Builder *b, const Value *x, double value) {
     return ir_scalar(b, value_dtype(x), value);
@@ -16,10 +17,7 @@ static Value *logit(Node *n) {
     return ir_unary(b, "log", ir_div(b, x, ir_sub(b, like(b, x, 1), x)));
 }
 
-static Value *tangent(Node *n) {
-    Value *x = arg_value(n, "x"), *sine = ir_unary(n->b, "sin", x);
-    return ir_div(n->b, sine, ir_unary(n->b, "cos", x));
-}
+static Value *tangent(Node *n) { return ir_tan(n->b, arg_value(n, "x")); }
 
 static Value *arc_tangent(Node *n) {
     Value *rise = arg_value(n, "x"), *run = arg_optional(n, "y");

@@ -1,7 +1,8 @@
-/* einsum, as matrix products of the operands from left to right. */
+/* einsum multiplies its operands from left to right. */
+#include "ir/ops/einsum.h"
+
 #include <string.h>
 
-#include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 
 /* A label is a letter. The axes under an ellipsis get the numbers that count down to 1. */
@@ -139,8 +140,7 @@ static Value *as_matrices(Builder *b, Term term, Ints batch, Ints rows, Ints col
     return ir_reshape(b, arranged(b, term, order), dims_join(sizes_of(term, batch), matrix));
 }
 
-static Term product(Node *n, Term x, Term y, const bool *needed) {
-    Builder *b = n->b;
+static Term product(Builder *b, Term x, Term y, const bool *needed) {
     x = reduced(b, x, needed, y);
     y = reduced(b, y, needed, x);
     x = reduced(b, x, needed, y); /* over what y has just dropped */
@@ -161,7 +161,7 @@ static Term product(Node *n, Term x, Term y, const bool *needed) {
         if (has(x.labels, y.labels.at[i])) continue;
         push(&columns, y.labels.at[i]);
         if (!push(&labels, y.labels.at[i]))
-            return (Term){node_error(n, "expected products of at most %d axes", MAX_RANK)};
+            return (Term){ir_error(b, "expected products of at most %d axes", MAX_RANK)};
     }
     Value *left = as_matrices(b, x, batch, rows, inner);
     Value *right = as_matrices(b, y, batch, inner, columns);
@@ -174,15 +174,14 @@ static void mark(bool *needed, Ints labels) {
     for (int i = 0; i < labels.count; i++) needed[labels.at[i]] = true;
 }
 
-static Value *einsum(Node *n) {
-    Builder *b = n->b;
-    Values operands = arg_values(n, "x");
-    const char *equation = arg_string(n, "equation", "");
-    Term *terms = NEW_ARRAY(n->arena, Term, operands.count);
+Value *ir_einsum(Builder *b, const char *equation, Values operands) {
+    for (int i = 0; i < operands.count; i++)
+        if (value_is_poison(operands.at[i])) return operands.at[i];
+    Term *terms = NEW_ARRAY(builder_arena(b), Term, operands.count);
     Ints result = {0};
     if (!parse_equation(equation, operands, terms, &result))
-        return node_error(n, "the equation \"%s\" is malformed, or does not fit its %d operands",
-                          equation, operands.count);
+        return ir_error(b, "the equation \"%s\" is malformed, or does not fit its %d operands",
+                        equation, operands.count);
 
     Term total = {0};
     for (int i = 0; i < operands.count; i++) {
@@ -190,13 +189,26 @@ static Value *einsum(Node *n) {
         mark(needed, result);
         for (int later = i + 1; later < operands.count; later++) mark(needed, terms[later].labels);
         Term term = with_distinct_labels(b, terms[i]);
-        total = i ? product(n, total, term, needed) : reduced(b, term, needed, (Term){0});
+        total = i ? product(b, total, term, needed) : reduced(b, term, needed, (Term){0});
         if (value_is_poison(total.value)) return total.value;
     }
     return arranged(b, total, result);
 }
 
-const Importer einsum_importers[] = {
-    {einsum, NULL, "einsum(x: Operands)", "einsum(x)"},
-    {0},
-};
+/* ---- Two operands ---- */
+
+Value *ir_matmul_or_dot(Builder *b, Value *x, Value *y) {
+    bool is_row = value_rank(x) == 1, is_column = value_rank(y) == 1;
+    if (is_row) x = insert_axis(b, x, 0);
+    if (is_column) y = insert_axis(b, y, 1);
+
+    Value *z = ir_matmul(b, x, y);
+    Ints added = {0};
+    if (is_row) push(&added, value_rank(z) - 2);
+    if (is_column) push(&added, value_rank(z) - 1);
+    return drop_axes(b, z, added);
+}
+
+Value *transposed_if(Builder *b, Value *x, bool wanted) {
+    return wanted ? move_axis(b, x, value_rank(x) - 1, value_rank(x) - 2) : x;
+}
