@@ -44,11 +44,11 @@ def compare(label: str, exact: Trace, theirs: Trace, ours: Trace, wide: Trace) -
     """Prints a row for each quantity."""
     passed = True
     for quantity in filter(exact.get, exact):
-        paddle, pgc, pgc_wide = (
+        oracle, pgc, pgc_wide = (
             distance(trace[quantity], exact[quantity]) for trace in (theirs, ours, wide)
         )
-        good = pgc <= ROUNDING_FACTOR * paddle and pgc_wide <= WIDE_BOUND
-        cells = [label, quantity, f"{paddle:.1e}", f"{pgc:.1e}", f"{pgc / paddle:.2f}"]
+        good = pgc <= ROUNDING_FACTOR * oracle and pgc_wide <= WIDE_BOUND
+        cells = [label, quantity, f"{oracle:.1e}", f"{pgc:.1e}", f"{pgc / oracle:.2f}"]
         print(
             f"| {' | '.join(cells)} | {pgc_wide:.1e} | {'pass' if good else 'FAIL'} |", flush=True
         )
