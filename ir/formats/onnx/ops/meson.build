@@ -2,6 +2,12 @@
 ir_sources += files('constant.c', 'control.c', 'tables.c')
 
 # Mathematics
+ir_sources += files(
+  'activation.c',
+  'arithmetic.c',
+  'matrix.c',
+  'reduction.c',
+)
 
 # Shapes and indices
 

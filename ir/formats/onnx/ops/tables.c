@@ -6,6 +6,10 @@ static const OnnxImporter *const tables[] = {
     onnx_control_importers,
 
     /* Mathematics */
+    onnx_activation_importers,
+    onnx_arithmetic_importers,
+    onnx_matrix_importers,
+    onnx_reduction_importers,
 
     /* Shapes and indices */
 

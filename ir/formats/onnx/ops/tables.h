@@ -8,6 +8,8 @@
 extern const OnnxImporter onnx_constant_importers[], onnx_control_importers[];
 
 /* Mathematics */
+extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers[],
+    onnx_matrix_importers[], onnx_reduction_importers[];
 
 /* Shapes and indices */
 
