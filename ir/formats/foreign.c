@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "ir/core/shadowing.h"
+#include "ir/formats/onnx/onnx.h"
 #include "ir/formats/paddle/paddle.h"
 
 bool format_reserves(SourceFormat format, const char *type) {
-    return format == SOURCE_PADDLE && paddle_reserves(type);
+    return format == SOURCE_PADDLE ? paddle_reserves(type) : onnx_reserves(type);
 }
 
 const char *foreign_type(const ForeignOp *op) { return op->type; }
@@ -53,6 +54,11 @@ void foreign_set_result(ForeignOp *op, const char *slot, int position, Value *va
 }
 
 /* ---- Attributes ---- */
+
+ForeignAttr foreign_attr(const SourceAttr *attr) {
+    return (ForeignAttr){attr->name, attr->kind == SOURCE_NUMBERS ? &attr->numbers : NULL,
+                         attr->kind == SOURCE_TEXT ? attr->text : NULL};
+}
 
 static const ForeignAttr *read_attr(ForeignOp *op, const char *name) {
     for (int i = 0; i < op->attrs.count; i++) {

@@ -2,7 +2,7 @@
 #ifndef PGC_IR_FORMATS_FOREIGN_H
 #define PGC_IR_FORMATS_FOREIGN_H
 
-#include "ir/ir.h"
+#include "ir/formats/node.h"
 
 typedef struct ForeignOperand {
     const char *slot; /* NULL in a format that goes by position */
@@ -23,6 +23,8 @@ typedef struct ForeignAttr {
     const char *text;
     bool is_read;
 } ForeignAttr;
+
+ForeignAttr foreign_attr(const SourceAttr *attr);
 
 struct ForeignOp {
     Builder *b;

@@ -4,6 +4,7 @@
 
 #include "ir/formats/tensors/safetensors.h"
 
+#define LFS_POINTER "version https://git-lfs"
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
 static const struct {
@@ -12,11 +13,10 @@ static const struct {
     const char *description;
     size_t offset;
 } kinds[] = {
-    {MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the file with `git lfs pull`"},
+    {MAGIC(LFS_POINTER), "a Git LFS pointer; fetch the file with `git lfs pull`"},
     {MAGIC("\0\0\0\0"), "Paddle weights (.pdiparams); name the program that they belong to"},
     {MAGIC("\x80"), "a Python pickle, such as a .pdparams checkpoint; export the model with "
                     "paddle.jit.save"},
-    {MAGIC("\x08"), "what looks like an ONNX model, which pgc does not read"},
     {MAGIC("\x93NUMPY"), "a NumPy array"},
     {MAGIC("\177ELF"), "a compiled library or executable"},
     {MAGIC("PK\3\4"), "a zip archive; unpack it"},
@@ -24,6 +24,10 @@ static const struct {
     {MAGIC("ustar"), "a tar archive; unpack it", 257},
     {MAGIC("<"), "HTML or XML, perhaps from a download that failed"},
 };
+
+bool is_lfs_pointer(Bytes file) {
+    return file.size >= strlen(LFS_POINTER) && !memcmp(file.data, LFS_POINTER, strlen(LFS_POINTER));
+}
 
 const char *identify_file(Bytes file) {
     if (file.size == 0) return "an empty file";

@@ -7,5 +7,6 @@
 /* What a file that is no program pgc reads appears to be, as in "a zip archive; unpack it".
  * NULL if it is none of the usual mistakes. */
 const char *identify_file(Bytes file);
+bool is_lfs_pointer(Bytes file);
 
 #endif

@@ -69,32 +69,54 @@ bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *n
 
 static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/* The input's name as an identifier. Different names can give the same one. */
-static const char *size_stem(Arena *arena, const char *name) {
-    Text stem = text_create(arena);
+/* The name as an identifier. Different names can give the same one. */
+static const char *identifier(Arena *arena, const char *name) {
+    Text text = text_create(arena);
     for (const char *at = name; *at; at++) {
-        bool separated = !stem.length || stem.data[stem.length - 1] == '_';
-        if (is_letter(*at) || (stem.length && *at >= '0' && *at <= '9'))
-            text_append(&stem, at, 1);
+        bool separated = !text.length || text.data[text.length - 1] == '_';
+        if (is_letter(*at) || (text.length && *at >= '0' && *at <= '9'))
+            text_append(&text, at, 1);
         else if (!separated)
-            text_puts(&stem, "_");
+            text_puts(&text, "_");
     }
-    if (!stem.length) return "input_";
-    if (stem.data[stem.length - 1] != '_') text_puts(&stem, "_");
-    return stem.data;
+    if (!text.length) return "input";
+    if (text.data[text.length - 1] == '_') text.data[text.length - 1] = '\0';
+    return text.data;
 }
 
-static Dim new_size(Program *program, const char *stem, int axis) {
+static Dim new_size(Program *program, const char *name, int axis) {
     Arena *arena = program_arena(program);
     int before = program_size_count(program);
-    Dim size = program_size(program, arena_printf(arena, "%s%d", stem, axis), axis);
+    Dim size = program_size(program, name, axis);
     for (int suffix = before; program_size_count(program) == before; suffix++)
-        size = program_size(program, arena_printf(arena, "%s%d_%d", stem, axis, suffix), axis);
+        size = program_size(program, arena_printf(arena, "%s_%d", name, suffix), axis);
     return size;
 }
 
-Value *declare_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
-                     Ints shape) {
+static Dim open_size(Program *program, const char *input, int axis, const SizeNames *sizes) {
+    Arena *arena = program_arena(program);
+    const char *name = sizes->at[axis];
+    if (!name) return new_size(program, arena_printf(arena, "%s_%d", identifier(arena, input), axis), axis);
+    const Dim *known = map_get(sizes->known, name);
+    if (known) return *known;
+    Dim size = new_size(program, identifier(arena, name), axis);
+    map_put(sizes->known, name, arena_copy(arena, &size, sizeof size));
+    return size;
+}
+
+void fix_named_sizes(Arena *arena, const LoadOptions *options, const char *name, int rank,
+                     const SizeNames *sizes) {
+    const Tensor *value = given_value(options, name);
+    const Ints *given = value ? &value->shape : given_shape(options, name);
+    for (int axis = 0; given && given->count == rank && axis < rank; axis++) {
+        Dim size = dim_of(given->at[axis]);
+        if (sizes->at[axis] && given->at[axis] >= 0)
+            map_put(sizes->known, sizes->at[axis], arena_copy(arena, &size, sizeof size));
+    }
+}
+
+Value *declare_named_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
+                           Ints shape, const SizeNames *sizes) {
     Arena *arena = builder_arena(b);
     if (!resolve_input_shape(arena, options, name, dtype, &shape, builder_diag(b)))
         return ir_poison(b);
@@ -104,13 +126,17 @@ Value *declare_input(Builder *b, const LoadOptions *options, const char *name, D
 
     Type type = {dtype, dims_of(shape)};
     Tensor smallest = {dtype, shape};
-    const char *stem = size_stem(arena, name);
     for (int axis = 0; axis < shape.count; axis++) {
         if (shape.at[axis] >= 0) continue;
-        type.shape.at[axis] = new_size(builder_program(b), stem, axis);
-        smallest.shape.at[axis] = 1;
+        Dim size = type.shape.at[axis] = open_size(builder_program(b), name, axis, sizes);
+        smallest.shape.at[axis] = dim_is_constant(size) ? size.constant : 1;
     }
     if (tensor_count(&smallest) < 0)
         return ir_error(b, "the shape %s is too large", declared_shape_string(arena, shape));
     return block_add_argument(builder_block(b), type, name);
+}
+
+Value *declare_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
+                     Ints shape) {
+    return declare_named_input(b, options, name, dtype, shape, &(SizeNames){0});
 }

@@ -24,4 +24,16 @@ MUST_USE bool resolve_input_shape(Arena *arena, const LoadOptions *options, cons
 Value *declare_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
                      Ints shape);
 
+/* For a format that names open sizes. Those of one name are one size, in all inputs. */
+typedef struct SizeNames {
+    Map *known;               /* from a name to its Dim; the inputs share it */
+    const char *at[MAX_RANK]; /* NULL for a size that is fixed, or has no name */
+} SizeNames;
+
+/* Notes the sizes that `options` give to this input, for the others that have them too. */
+void fix_named_sizes(Arena *arena, const LoadOptions *options, const char *name, int rank,
+                     const SizeNames *sizes);
+Value *declare_named_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
+                           Ints shape, const SizeNames *sizes);
+
 #endif

@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "ir/formats/identify.h"
+#include "ir/formats/onnx/onnx.h"
 #include "ir/formats/paddle/paddle.h"
 #include "ir/formats/text/text.h"
 
 /* In order of preference, where one prefix has several. */
-static const char *const extensions[] = {".json", ".pdmodel", ".pgir"};
+static const char *const extensions[] = {".json", ".pdmodel", ".pgir", ".onnx"};
 
 /* Model folders also hold JSON that is no program, such as config.json. */
 static bool is_program(Arena *arena, const char *path) {
@@ -55,7 +56,7 @@ static const char *program_in_folder(Arena *arena, const char *folder, Diag *dia
     else if (found)
         diag_error(diag, "%s: holds several programs; name one of %s", folder, names.data);
     else
-        diag_error(diag, "%s: holds no program: expected a .pdmodel, .json, .pgir or __model__",
+        diag_error(diag, "%s: holds no program: expected a .pdmodel, .json, .onnx, .pgir or __model__",
                    folder);
     return NULL;
 }
@@ -79,8 +80,11 @@ Program *load_program(Arena *arena, const char *path, const LoadOptions *options
     }
     if (looks_like_pgir(file)) return read_pgir(arena, path, file, options, diag);
     const char *found = identify_file(file);
+    /* Fields may come in any order, though no exporter puts another first. */
+    bool is_onnx = !found && (looks_like_onnx(file) || path_has_extension(path, ".onnx"));
+    if (is_onnx) return read_onnx(arena, path, file, options, diag);
     if (!found && looks_like_paddle(file)) return read_paddle(arena, path, file, options, diag);
-    diag_error(diag, "%s: expected a Paddle program or .pgir text, found %s", path,
+    diag_error(diag, "%s: expected a Paddle program, an ONNX model or .pgir text, found %s", path,
                found ? found : "a file of an unknown format");
     return NULL;
 }

@@ -1,4 +1,16 @@
-ir_sources += files('foreign.c', 'identify.c', 'inputs.c', 'load.c', 'node.c', 'random_params.c')
+ir_dependencies += dependency('libprotobuf-c')
+protoc = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@']
+
+ir_sources += files(
+  'foreign.c',
+  'identify.c',
+  'inputs.c',
+  'load.c',
+  'node.c',
+  'problems.c',
+  'protobuf.c',
+  'random_params.c',
+)
 
 subdir('dot')
 subdir('onnx')

@@ -26,12 +26,8 @@ static ForeignOp as_foreign(const Node *n, const SourceOp *op) {
     for (int i = 0; i < op->outputs.count; i++)
         VEC_PUSH(n->arena, &foreign.results,
                  (ForeignResult){op->outputs.items[i].name, op->outputs.items[i].variables.count});
-    for (int i = 0; i < op->attrs.count; i++) {
-        const SourceAttr *attr = &op->attrs.items[i];
-        VEC_PUSH(n->arena, &foreign.attrs,
-                 (ForeignAttr){attr->name, attr->kind == SOURCE_NUMBERS ? &attr->numbers : NULL,
-                               attr->kind == SOURCE_TEXT ? attr->text : NULL});
-    }
+    for (int i = 0; i < op->attrs.count; i++)
+        VEC_PUSH(n->arena, &foreign.attrs, foreign_attr(&op->attrs.items[i]));
     return foreign;
 }
 

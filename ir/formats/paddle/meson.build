@@ -1,8 +1,7 @@
-ir_dependencies += dependency('libprotobuf-c')
 ir_sources += custom_target(
   input: 'program.proto',
   output: ['program.pb-c.c', 'program.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+  command: protoc,
 )
 
 ir_sources += files(

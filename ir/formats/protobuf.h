@@ -1,0 +1,12 @@
+/* Unpacking protobuf messages into an arena. */
+#ifndef PGC_IR_FORMATS_PROTOBUF_H
+#define PGC_IR_FORMATS_PROTOBUF_H
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "ir/support/file.h"
+
+/* NULL if the bytes are no message of that type. */
+void *protobuf_unpack(Arena *arena, const ProtobufCMessageDescriptor *type, Bytes message);
+
+#endif
