@@ -1,9 +1,8 @@
-ir_dependencies += dependency('libprotobuf-c')
-protoc = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@']
-
 ir_sources += files(
+  'bounds.c',
   'foreign.c',
   'identify.c',
+  'indices.c',
   'inputs.c',
   'load.c',
   'node.c',

@@ -3,7 +3,10 @@
  * multiclass_nms and matrix_nms take boxes [n, m, 4] and scores [n, classes, m]. multiclass_nms
  * also takes boxes [m, classes, 4], scores [m, classes] and the i32 number of boxes of each image.
  * They give rows [label, score, box] and each row's i32 index among the boxes, both followed by
- * zeros; the i32 number of rows of each image; and their scratch memory. */
+ * zeros; the i32 number of rows of each image; and their scratch memory.
+ *
+ * nms_by_class takes the same boxes and scores, the overlap that is too much, and optionally the
+ * score that is too little. It gives i64 [n, classes, most], and its scratch memory. */
 #include <math.h>
 
 #include "ir/ops/families.h"
@@ -202,6 +205,39 @@ C_TEXT(suppression_text,
         }
         return NULL;
     }
+
+    static void keep_apart(const float *boxes, const Candidate *all, int64_t count, float threshold,
+                           int64_t *kept, int64_t most) {
+        int64_t found = 0;
+        for (int64_t i = 0; i < count && found < most; i++) {
+            const float *box = boxes + (int64_t)all[i].box * CORNERS;
+            int64_t k = 0;
+            while (k < found && !(overlap(box, boxes + kept[k] * CORNERS, 0) > threshold)) k++;
+            if (k == found) kept[found++] = all[i].box;
+        }
+        while (found < most) kept[found++] = -1;
+    }
+
+    static const char *nms_by_class(const KernelCall *call) {
+        const KernelTensor *scores = &call->operands[1];
+        int64_t classes = scores->shape[1], length = scores->shape[2];
+        int64_t most = call->results[0].shape[2];
+        if (length > INT32_MAX) return "expected fewer than 2^31 boxes";
+        const float *threshold = call->operands[2].data;
+        const float *least = call->operand_count > 3 ? call->operands[3].data : NULL;
+        Candidate *all = call->results[1].data;
+        for (int64_t list = 0; list * most < call->results[0].count; list++) {
+            int64_t count = 0;
+            for (int32_t i = 0; i < length; i++) {
+                float score = ((const float *)scores->data)[list * length + i];
+                if (!least || score > *least) all[count++] = (Candidate){0, i, 0, i, score, 0};
+            }
+            const float *boxes = call->operands[0].data;
+            keep_apart(boxes + list / classes * length * CORNERS, all, keep_first(all, count, -1),
+                       *threshold, (int64_t *)call->results[0].data + list * most, most);
+        }
+        return NULL;
+    }
 );
 /* clang-format on */
 
@@ -223,6 +259,10 @@ static Dim at_most(Dim count, int64_t limit) {
     return limit < 0 ? count : dim_min(count, dim_of(limit));
 }
 
+static Type room_for_candidates(Dim count) {
+    return (Type){I32, DIMS(count, dim_of(sizeof(Candidate) / sizeof(int32_t)))};
+}
+
 static void infer_detections(Builder *b, const Op *op, Type *results) {
     const Value *boxes = op_operand(op, 0), *scores = op_operand(op, 1), *sizes = op_operand(op, 2);
     if (!expect_boxes(b, op, 3) || !expect_operand(b, op, 1, F32, sizes ? 2 : 3) ||
@@ -237,8 +277,20 @@ static void infer_detections(Builder *b, const Op *op, Type *results) {
     results[0] = (Type){F32, DIMS(rows, dim_of(ROW_WIDTH))};
     results[1] = (Type){I32, DIMS(rows, dim_of(1))};
     results[2] = (Type){I32, DIMS(images)};
-    results[3] =
-        (Type){I32, DIMS(dim_add(survivors, count), dim_of(sizeof(Candidate) / sizeof(int32_t)))};
+    results[3] = room_for_candidates(dim_add(survivors, count));
+}
+
+static void infer_nms_by_class(Builder *b, const Op *op, Type *results) {
+    const Value *boxes = op_operand(op, 0), *scores = op_operand(op, 1);
+    Dims most = op_dims(op, "most");
+    if (!expect_boxes(b, op, 3) || !expect_operand(b, op, 1, F32, 3) ||
+        !expect_length(b, op, "most", most.count, 1))
+        return;
+    for (int i = 2; i < op_operand_count(op); i++) expect_operand(b, op, i, F32, 0);
+    unify_sizes(b, value_dim(boxes, 0), value_dim(scores, 0), 0);
+    unify_sizes(b, value_dim(boxes, 1), value_dim(scores, 2), 1);
+    results[0] = (Type){I64, dims_join(dims_slice(value_shape(scores), 0, 2), most)};
+    results[1] = room_for_candidates(value_dim(scores, 2));
 }
 
 static void infer_nms(Builder *b, const Op *op, Type *results) {
@@ -265,5 +317,9 @@ const OpDef suppression_ops[] = {
      .operands = 1,
      .attrs = ATTR_DEFS({"threshold", ATTR_FLOAT}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
      .infer = infer_nms, .kernel = KERNEL_IN(suppression_text, nms)},
+    {"nms_by_class", "the indices of each class's best boxes that overlap no better one, then -1",
+     CLASS_C_KERNEL, .operands = 3, .optional_operands = 1, .extra_results = 1,
+     .attrs = ATTR_DEFS({"most", ATTR_DIMS}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
+     .infer = infer_nms_by_class, .kernel = KERNEL_IN(suppression_text, nms_by_class)},
     {0},
 };

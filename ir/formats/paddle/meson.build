@@ -16,7 +16,6 @@ ir_sources += files(
   'ops/activation.c',
   'ops/arithmetic.c',
   'ops/array.c',
-  'ops/bounds.c',
   'ops/boxes.c',
   'ops/creation.c',
   'ops/detection.c',

@@ -10,5 +10,6 @@ ir_sources += files(
 )
 
 # Shapes and indices
+ir_sources += files('creation.c', 'index.c', 'shape.c', 'slice.c', 'sorting.c')
 
 # Layers

@@ -12,6 +12,11 @@ static const OnnxImporter *const tables[] = {
     onnx_reduction_importers,
 
     /* Shapes and indices */
+    onnx_creation_importers,
+    onnx_index_importers,
+    onnx_shape_importers,
+    onnx_slice_importers,
+    onnx_sorting_importers,
 
     /* Layers */
 };

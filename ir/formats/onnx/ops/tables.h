@@ -12,6 +12,8 @@ extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers
     onnx_matrix_importers[], onnx_reduction_importers[];
 
 /* Shapes and indices */
+extern const OnnxImporter onnx_creation_importers[], onnx_index_importers[], onnx_shape_importers[],
+    onnx_slice_importers[], onnx_sorting_importers[];
 
 /* Layers */
 

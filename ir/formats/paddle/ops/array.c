@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/bounds.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 

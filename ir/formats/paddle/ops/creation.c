@@ -1,7 +1,8 @@
 /* Ops that make a tensor from numbers and shapes. */
 #include <math.h>
 
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/bounds.h"
+#include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 

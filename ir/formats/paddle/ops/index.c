@@ -1,9 +1,9 @@
 /* Slices, and ops that pick elements by their index. */
 #include "ir/formats/paddle/ops/index.h"
 
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/indices.h"
 #include "ir/ops/axes.h"
-#include "ir/ops/control.h"
+#include "ir/ops/rearrange.h"
 
 /* ---- Slices ---- */
 
@@ -34,29 +34,26 @@ static Dim backward_end(Node *n, Dim end, Dim size) {
 static Value *slice_axis(Node *n, Value *x, int axis, Dim start, Dim end, int64_t step) {
     Dim size = value_dim(x, axis);
     start = position(n->b, start, size, step < 0 ? -1 : 0);
-    Dim span = step < 0 ? dim_sub(start, backward_end(n, end, size))
-                        : dim_sub(position(n->b, end, size, 0), start);
-    Dim count = dim_ceil_div(dim_max(span, dim_of(0)), dim_of(step < 0 ? -step : step));
-    return ir_slice_axis(n->b, x, axis, dim_is(count, 0) ? dim_of(0) : start, step, count);
+    end = step < 0 ? backward_end(n, end, size) : position(n->b, end, size, 0);
+    return slice_between(n->b, x, axis, start, end, step);
 }
 
-/* x[i] is written as the slice from i to i + 1, even where i is -1. */
-static Value *pick(Builder *b, Value *x, int axis, Dim index) {
-    Dim size = value_dim(x, axis);
-    if (dim_proves_lt(index, dim_of(0))) index = dim_add(index, size);
-    if (!ir_require(b, index, RELATION_AT_LEAST, dim_of(0), "the index on axis %d", axis) ||
-        !ir_require(b, size, RELATION_AT_LEAST, dim_plus(index, 1), "the size of axis %d", axis))
-        return ir_poison(b);
-    return ir_slice_axis(b, x, axis, index, 1, dim_of(1));
+Span span_of(Node *n, Bound start, Bound end, int64_t step, Dim size, int64_t lowest_end) {
+    Builder *b = n->b;
+    Value *first = clamped_position(b, start, size, step < 0 ? -1 : 0);
+    Value *last = clamped_position(b, end, size, step < 0 ? lowest_end : 0);
+    if (step < 0 && paddle_node(n)->format == FORMAT_LEGACY) {
+        Value *given = bound_value(b, end);
+        last = ir_select(b, ir_binary_number(b, "eq", given, -1), given, last);
+    }
+    return span_between(b, first, last, step);
 }
 
 static Value *slice_at_run_time(Node *n, Value *x, int axis, Bound start, Bound end, int64_t step) {
     Builder *b = n->b;
     Span span = span_of(n, start, end, step, value_dim(x, axis),
                         paddle_node(n)->format == FORMAT_PIR ? -1 : 0);
-    Value *offsets = ir_iota(b, DIMS(ir_bind_size(b, span.count)), 0);
-    if (step != 1) offsets = ir_binary_number(b, "mul", offsets, (double)step);
-    return ir_gather(b, x, ir_add(b, offsets, span.first), axis);
+    return slice_span(b, x, axis, span, step);
 }
 
 static Value *pick_at_run_time(Node *n, Value *x, int axis, Bound index) {
@@ -86,7 +83,7 @@ static Value *slice(Node *n) {
             x = is_dropped ? pick_at_run_time(n, x, axis, starts.at[i])
                            : slice_at_run_time(n, x, axis, starts.at[i], ends.at[i], step);
         else if (is_dropped && step == 1 && dim_equal(dim_plus(start, 1), end))
-            x = pick(n->b, x, axis, start);
+            x = slice_at(n->b, x, axis, start); /* x[i], even where i is -1 */
         else
             x = slice_axis(n, x, axis, start, end, step);
     }
@@ -105,33 +102,6 @@ static Value *flip(Node *n) {
 
 /* ---- Indices ---- */
 
-static bool is_known_in_range(const Value *indices, Dim size) {
-    Dim items[MAX_KNOWN];
-    int count = 0;
-    if (!value_known_elements(indices, items, &count)) return false;
-    for (int i = 0; i < count; i++)
-        if (!dim_proves_le(dim_of(0), items[i]) || !dim_proves_lt(items[i], size)) return false;
-    return true;
-}
-
-Value *checked_indices(Node *n, Value *indices, Dim size, bool wraps) {
-    Builder *b = n->b;
-    if (!dtype_is_integer(value_dtype(indices)))
-        return node_error(n, "expected integers as indices, found %s", ir_type_name(b, indices));
-    indices = ir_cast(b, indices, I64);
-    if (is_known_in_range(indices, size)) return indices;
-
-    Value *end = ir_dim(b, I64, size), *lowest = ir_dim(b, I64, dim_times(size, wraps ? -1 : 0));
-    Value *above = ir_binary(b, "le", lowest, indices);
-    Value *ok = ir_binary(b, "and", above, ir_binary(b, "lt", indices, end));
-    indices = ir_check(
-        b, indices, ok,
-        arena_printf(n->arena, "expected an index into %s elements", dim_string(n->arena, size)));
-    if (!wraps) return indices;
-    Value *is_negative = ir_binary_number(b, "lt", indices, 0);
-    return ir_select(b, is_negative, ir_add(b, indices, end), indices);
-}
-
 static Value *gather(Node *n) {
     Value *x = arg_value(n, "x"), *indices = arg_value(n, "index");
     int axis = arg_axis(n, "axis", 0, value_rank(x));
@@ -140,34 +110,10 @@ static Value *gather(Node *n) {
     return ir_gather(n->b, x, checked_indices(n, indices, value_shape(x).at[axis], true), axis);
 }
 
-Value *extend_rows(Node *n, Value *rows, Value *indices, Dim size) {
-    indices = checked_indices(n, indices, size, true);
-    return ir_add(n->b, ir_mul(n->b, rows, ir_dim(n->b, I64, size)), indices);
-}
-
-Value *coordinate_rows(Node *n, const Value *x, Value *coordinates, int *depth) {
-    Builder *b = n->b;
-    if (!node_check_rank(n, coordinates, 1, MAX_RANK)) return ir_poison(b);
-    int last = value_rank(coordinates) - 1;
-    Dim count = value_dim(coordinates, last);
-    if (!dim_is_constant(count) || count.constant > value_rank(x))
-        return node_error(n, "expected at most %d coordinates, found %s", value_rank(x),
-                          dim_string(n->arena, count));
-
-    *depth = (int)count.constant;
-    Dims points = dims_slice(value_shape(coordinates), 0, last);
-    Value *rows = ir_broadcast(b, ir_integer(b, I64, 0), points);
-    for (int axis = 0; axis < *depth; axis++) {
-        Value *column = ir_slice_axis(b, coordinates, last, dim_of(axis), 1, dim_of(1));
-        rows = extend_rows(n, rows, drop_axes(b, column, INTS(last)), value_dim(x, axis));
-    }
-    return rows;
-}
-
 static Value *gather_nd(Node *n) {
     Value *x = arg_value(n, "x");
     int depth = 0;
-    Value *rows = coordinate_rows(n, x, arg_value(n, "index"), &depth);
+    Value *rows = coordinate_rows(n, x, arg_value(n, "index"), 0, &depth);
     return ir_gather(n->b, merge_axes(n->b, x, 0, depth), rows, 0);
 }
 
@@ -187,10 +133,7 @@ static Value *triangle(Node *n, bool lower) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *diagonal = arg_scalar(n, "diagonal", I64, 0);
     if (!node_check_rank(n, x, 2, MAX_RANK)) return ir_poison(b);
-    Dims matrix = dims_slice(value_shape(x), value_rank(x) - 2, value_rank(x));
-    Value *edge = ir_add(b, ir_iota(b, matrix, 0), diagonal), *column = ir_iota(b, matrix, 1);
-    Value *kept = lower ? ir_binary(b, "le", column, edge) : ir_binary(b, "le", edge, column);
-    return ir_select(b, kept, x, ir_scalar(b, value_dtype(x), 0));
+    return ir_triangle(b, x, diagonal, lower);
 }
 
 static Value *lower_triangle(Node *n) { return triangle(n, arg_bool(n, "lower", true)); }

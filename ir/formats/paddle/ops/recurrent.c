@@ -1,5 +1,6 @@
 /* Ops that walk along a sequence, built as loops. */
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/bounds.h"
+#include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/control.h"
 

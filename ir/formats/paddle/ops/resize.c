@@ -3,6 +3,7 @@
 
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/rearrange.h"
 
 /* ---- Interpolation ---- */
 
@@ -114,23 +115,10 @@ static Value *interpolate_v1(Node *n) { return resize(n, false); }
 
 /* ---- Padding ---- */
 
-enum { CONSTANT, REFLECT, CIRCULAR };
-
-/* Where each element of a padded axis comes from. */
-static Value *pad_sources(Builder *b, int mode, Dim size, Dim low, Dim high) {
-    Value *index = ir_iota(b, DIMS(dim_add(size, dim_add(low, high))), 0);
-    index = ir_sub(b, index, ir_dim(b, I64, low));
-    if (mode == CIRCULAR) return ir_op(b, "mod", VALUES(index, ir_dim(b, I64, size)), NO_ATTRS);
-    if (mode != REFLECT) return index; /* gather repeats the edges */
-
-    ir_require(b, size, RELATION_AT_LEAST, dim_plus(dim_max(low, high), 1), "the size to reflect");
-    Value *last = ir_dim(b, I64, dim_plus(size, -1));
-    return ir_sub(b, last, ir_unary(b, "abs", ir_sub(b, last, ir_unary(b, "abs", index))));
-}
-
 /* `paddings` holds a low and a high amount for each of the axes from `first` on. */
 static Value *pad_axes(Node *n, Value *x, int first, Dims paddings) {
     Builder *b = n->b;
+    static const Border borders[] = {BORDER_REFLECT, BORDER_WRAP, BORDER_EDGE, BORDER_EDGE};
     int mode = arg_choice(n, "mode", "constant|reflect|circular|replicate|edge");
     Value *fill = arg_scalar(n, "pad_value", value_dtype(x), 0);
     Dims low = dims_repeat(value_rank(x), dim_of(0)), high = low;
@@ -138,13 +126,10 @@ static Value *pad_axes(Node *n, Value *x, int first, Dims paddings) {
         low.at[axis] = paddings.at[at];
         high.at[axis] = paddings.at[at + 1];
     }
-    if (mode == CONSTANT) return ir_pad(b, x, fill, low, high);
+    if (mode == 0) return ir_pad(b, x, fill, low, high);
 
-    for (int axis = 0; axis < low.count && !value_is_poison(x); axis++) {
-        if (dim_is(low.at[axis], 0) && dim_is(high.at[axis], 0)) continue;
-        x = ir_gather(b, x, pad_sources(b, mode, value_dim(x, axis), low.at[axis], high.at[axis]),
-                      axis);
-    }
+    for (int axis = 0; axis < low.count; axis++)
+        x = ir_extend(b, x, axis, borders[mode - 1], low.at[axis], high.at[axis]);
     return x;
 }
 

@@ -1,5 +1,6 @@
 /* Running totals, and ops that write or read single elements and rows by their index. */
-#include "ir/formats/paddle/ops/index.h"
+#include "ir/formats/indices.h"
+#include "ir/formats/paddle/node.h"
 #include "ir/ops/accumulate.h"
 #include "ir/ops/axes.h"
 
@@ -14,13 +15,6 @@ static Value *scan(Node *n) {
 }
 
 /* ---- Rows ---- */
-
-/* Scatters into x with its first `depth` axes taken as one. */
-static Value *scatter_rows(Builder *b, const char *combine, Value *x, int depth, Value *rows,
-                           Value *updates) {
-    Value *y = ir_scatter(b, combine, merge_axes(b, x, 0, depth), rows, updates);
-    return ir_reshape(b, y, value_shape(x));
-}
 
 /* Without `overwrite` a row becomes the sum of its updates. */
 static Value *scatter(Node *n) {
@@ -40,7 +34,7 @@ static Value *scatter(Node *n) {
 static Value *scatter_nd_add(Node *n) {
     Value *x = arg_value(n, "x"), *updates = arg_value(n, "updates");
     int depth = 0;
-    Value *rows = coordinate_rows(n, x, arg_value(n, "index"), &depth);
+    Value *rows = coordinate_rows(n, x, arg_value(n, "index"), 0, &depth);
     return scatter_rows(n->b, "add", x, depth, rows, updates);
 }
 
@@ -103,26 +97,6 @@ static Value *index_put(Node *n) {
 
 /* ---- Elements along an axis ---- */
 
-/* In the flattened x: an index gives the coordinate on `axis`, and its own place the others. */
-static Value *element_positions(Node *n, const Value *x, Value *indices, int axis) {
-    Builder *b = n->b;
-    int rank = value_rank(x);
-    if (!node_check_rank(n, x, 1, MAX_RANK) || !node_check_rank(n, indices, rank, rank))
-        return ir_poison(b);
-    Value *positions = ir_integer(b, I64, 0);
-    for (int i = 0; i < rank; i++) {
-        if (i == axis) {
-            positions = extend_rows(n, positions, indices, value_dim(x, i));
-            continue;
-        }
-        ir_require(b, value_dim(x, i), RELATION_AT_LEAST, value_dim(indices, i),
-                   "the size of axis %d, which the indices span", i);
-        positions = ir_mul(b, positions, ir_dim(b, I64, value_dim(x, i)));
-        positions = ir_add(b, positions, ir_iota(b, value_shape(indices), i));
-    }
-    return positions;
-}
-
 static Value *take_along_axis(Node *n) {
     Value *x = arg_value(n, "x"), *indices = arg_value(n, "index");
     Value *positions = element_positions(n, x, indices, arg_axis(n, "axis", 1, value_rank(x)));
@@ -130,14 +104,6 @@ static Value *take_along_axis(Node *n) {
 }
 
 enum { ASSIGN, ADD, MUL, MULTIPLY, MEAN, LEAST, MOST };
-
-/* Divides each sum by the number of its terms. */
-static Value *averaged(Builder *b, Value *sums, Value *positions, bool include_self) {
-    Value *counts = ir_broadcast(b, ir_integer(b, I64, include_self), value_shape(sums));
-    counts = ir_scatter(b, "add", counts, positions, ir_integer(b, I64, 1));
-    counts = ir_cast(b, ir_binary_number(b, "max", counts, 1), value_dtype(sums));
-    return ir_div(b, sums, counts);
-}
 
 static Value *put_along_axis(Node *n) {
     static const char *const combines[] = {"assign", "add", "mul", "mul", "add", "min", "max"};
@@ -159,7 +125,7 @@ static Value *put_along_axis(Node *n) {
         y = ir_scatter(b, "assign", y, positions, reduce >= LEAST ? values : neutral);
     }
     y = ir_scatter(b, combines[reduce], y, positions, values);
-    if (reduce == MEAN) y = averaged(b, y, positions, include_self);
+    if (reduce == MEAN) y = scattered_means(b, y, positions, include_self);
     return ir_reshape(b, y, value_shape(x));
 }
 

@@ -1,5 +1,5 @@
 /* Assignment to a slice: each element of the result chooses between the old one and the new. */
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/paddle/ops/index.h"
 #include "ir/ops/axes.h"
 
 static Value *listed_values(Node *n, DType dtype) {

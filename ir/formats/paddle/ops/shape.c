@@ -1,32 +1,16 @@
 /* Ops that rearrange, repeat, join and split. */
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
-
-/* Equal sizes cancel first, so that the quotient of two products of open sizes stays plain. */
-static Dim quotient(Dims dividend, Dims divisor) {
-    for (int i = 0; i < divisor.count; i++) {
-        for (int k = 0; k < dividend.count; k++)
-            if (dim_equal(divisor.at[i], dividend.at[k]))
-                divisor.at[i] = dividend.at[k] = dim_of(1);
-    }
-    return dim_div(dims_product(dividend), dims_product(divisor));
-}
+#include "ir/ops/rearrange.h"
 
 /* 0 copies the operand's size, and -1 takes what is left. */
 static Value *reshape(Node *n) {
     Value *x = arg_value(n, "x");
     Dims from = value_shape(x), shape = arg_dims(n, "shape");
     bool is_empty = dim_is(dims_product(from), 0);
-    int rest = -1;
-    for (int i = 0; i < shape.count; i++) {
+    for (int i = 0; i < shape.count; i++)
         if (dim_is(shape.at[i], 0) && i < from.count && !is_empty) shape.at[i] = from.at[i];
-        if (!dim_is(shape.at[i], -1)) continue;
-        if (rest >= 0) return node_error(n, "expected at most one size of -1, found several");
-        rest = i;
-        shape.at[i] = dim_of(1);
-    }
-    if (rest >= 0) shape.at[rest] = quotient(from, shape);
-    return ir_reshape(n->b, x, shape);
+    return ir_reshape_with_rest(n->b, x, shape);
 }
 
 static Value *flatten(Node *n) {
@@ -102,13 +86,7 @@ static Value *tile(Node *n) {
     Value *x = arg_value(n, "x");
     Dims times = arg_dims(n, "repeat_times");
     if (times.count > value_rank(x)) x = ir_align(b, x, times.count - value_rank(x), times.count);
-    for (int i = 0; i < times.count && !value_is_poison(x); i++) {
-        int axis = value_rank(x) - times.count + i;
-        if (dim_is(times.at[i], 1)) continue;
-        Dims repeated = spliced_shape(x, axis, axis, DIMS(times.at[i]));
-        x = merge_axes(b, ir_broadcast(b, insert_axis(b, x, axis), repeated), axis, axis + 2);
-    }
-    return x;
+    return ir_tile(b, x, times);
 }
 
 /* ---- Joining and splitting ---- */
@@ -189,10 +167,7 @@ static Value *pixel_shuffle(Node *n) {
     Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
     Dim factor = dim_of(arg_int(n, "upscale_factor", 1));
     if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
-    Dim channels = dim_div(value_dim(x, 1), dim_mul(factor, factor));
-    x = ir_reshape(b, x, spliced_shape(x, 1, 2, DIMS(channels, factor, factor)));
-    x = ir_transpose(b, x, INTS(0, 1, 4, 2, 5, 3));
-    return from_channels_first(b, merge_axes(b, merge_axes(b, x, 4, 6), 2, 4), channels_last);
+    return from_channels_first(b, ir_depth_to_space(b, x, factor, true), channels_last);
 }
 
 static Value *pixel_unshuffle(Node *n) {
@@ -201,10 +176,7 @@ static Value *pixel_unshuffle(Node *n) {
     Value *x = to_channels_first(b, arg_value(n, "x"), channels_last);
     Dim factor = dim_of(arg_int(n, "downscale_factor", 1));
     if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
-    Dim rows = dim_div(value_dim(x, 2), factor), columns = dim_div(value_dim(x, 3), factor);
-    x = ir_reshape(b, x, spliced_shape(x, 2, 4, DIMS(rows, factor, columns, factor)));
-    x = merge_axes(b, ir_transpose(b, x, INTS(0, 1, 3, 5, 2, 4)), 1, 4);
-    return from_channels_first(b, x, channels_last);
+    return from_channels_first(b, ir_space_to_depth(b, x, factor, true), channels_last);
 }
 
 static Value *channel_shuffle(Node *n) {

@@ -1,4 +1,4 @@
-#include "ir/formats/paddle/ops/bounds.h"
+#include "ir/formats/bounds.h"
 
 #include <string.h>
 
@@ -19,6 +19,15 @@ static void add_elements(Node *n, Bounds *bounds, Value *list) {
     Dim count = dims_product(value_shape(list));
     if (!dim_is_constant(count) || count.constant > MAX_RANK - bounds->count) {
         node_error(n, "expected at most %d bounds, found %s", MAX_RANK, ir_type_name(n->b, list));
+        return;
+    }
+    /* The lowest number, which means "to the start", is no Dim. */
+    const Tensor *constant = value_constant(list);
+    if (constant && constant->data) {
+        for (int i = 0; i < count.constant; i++) {
+            int64_t item = tensor_get_int(constant, i);
+            bounds->at[bounds->count++].known = dim_of(item + (item == INT64_MIN));
+        }
         return;
     }
     list = ir_cast(n->b, ir_reshape(n->b, list, DIMS(count)), I64);
@@ -49,7 +58,7 @@ Bounds arg_bounds(Node *n, const char *name) {
     }
     Values lists = arg_values(n, name);
     for (int i = 0; i < lists.count; i++) {
-        /* PIR stacks the bounds, of which some may be known. */
+        /* Exporters stack the bounds, of which some may be known. */
         const Op *stack = value_rank(lists.at[i]) == 1 ? value_op_if(lists.at[i], "concat") : NULL;
         if (!stack) add_elements(n, &bounds, lists.at[i]);
         for (int k = 0; stack && k < op_operand_count(stack); k++)
@@ -94,7 +103,7 @@ Value *with_row(Builder *b, Value *x, Value *index, Value *row) {
     return ir_select(b, ir_binary(b, "eq", rows, index), row, x);
 }
 
-static Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low) {
+Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low) {
     if (!bound.value && dim_is_constant(bound.known))
         bound.known = dim_max(dim_min(bound.known, dim_of(MAX_ELEMENTS)), dim_of(-MAX_ELEMENTS));
     Value *position = from_the_end_if_negative(b, bound_value(b, bound), size);
@@ -102,18 +111,32 @@ static Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low) {
     return ir_binary(b, "min", position, ir_dim(b, I64, dim_plus(size, low)));
 }
 
-Span span_of(Node *n, Bound start, Bound end, int64_t step, Dim size, int64_t lowest_end) {
-    Builder *b = n->b;
-    Value *first = clamped_position(b, start, size, step < 0 ? -1 : 0);
-    Value *last = clamped_position(b, end, size, step < 0 ? lowest_end : 0);
-    if (step < 0 && paddle_node(n)->format == FORMAT_LEGACY) {
-        Value *given = bound_value(b, end);
-        last = ir_select(b, ir_binary_number(b, "eq", given, -1), given, last);
-    }
-    Value *distance = step < 0 ? ir_sub(b, first, last) : ir_sub(b, last, first);
+Span span_between(Builder *b, Value *first, Value *end, int64_t step) {
+    Value *distance = step < 0 ? ir_sub(b, first, end) : ir_sub(b, end, first);
     distance = ir_binary_number(b, "max", distance, 0);
     double stride = (double)(step < 0 ? -step : step);
     if (stride == 1) return (Span){first, distance};
     distance = ir_binary_number(b, "add", distance, stride - 1);
     return (Span){first, ir_binary_number(b, "div", distance, stride)};
+}
+
+Value *slice_span(Builder *b, Value *x, int axis, Span span, int64_t step) {
+    Value *offsets = ir_iota(b, DIMS(ir_bind_size(b, span.count)), 0);
+    if (step != 1) offsets = ir_binary_number(b, "mul", offsets, (double)step);
+    return ir_gather(b, x, ir_add(b, offsets, span.first), axis);
+}
+
+Value *slice_between(Builder *b, Value *x, int axis, Dim first, Dim end, int64_t step) {
+    Dim distance = step < 0 ? dim_sub(first, end) : dim_sub(end, first);
+    Dim count = dim_ceil_div(dim_max(distance, dim_of(0)), dim_of(step < 0 ? -step : step));
+    return ir_slice_axis(b, x, axis, dim_is(count, 0) ? dim_of(0) : first, step, count);
+}
+
+Value *slice_at(Builder *b, Value *x, int axis, Dim index) {
+    Dim size = value_dim(x, axis);
+    if (dim_proves_lt(index, dim_of(0))) index = dim_add(index, size);
+    if (!ir_require(b, index, RELATION_AT_LEAST, dim_of(0), "the index on axis %d", axis) ||
+        !ir_require(b, size, RELATION_AT_LEAST, dim_plus(index, 1), "the size of axis %d", axis))
+        return ir_poison(b);
+    return ir_slice_axis(b, x, axis, index, 1, dim_of(1));
 }

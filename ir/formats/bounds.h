@@ -1,8 +1,8 @@
 /* Indices and slice bounds that may be known only at run time. */
-#ifndef PGC_IR_FORMATS_PADDLE_OPS_BOUNDS_H
-#define PGC_IR_FORMATS_PADDLE_OPS_BOUNDS_H
+#ifndef PGC_IR_FORMATS_BOUNDS_H
+#define PGC_IR_FORMATS_BOUNDS_H
 
-#include "ir/formats/paddle/node.h"
+#include "ir/formats/node.h"
 
 typedef struct Bound {
     Value *value; /* an i64 of rank 0; NULL if the bound is known */
@@ -32,8 +32,15 @@ typedef struct Span {
     Value *first, *count;
 } Span;
 
-/* As in Python, but that in Paddle 2 a backward slice that ends at -1 takes in element 0.
- * Otherwise a backward slice's end is clamped to `lowest_end`. */
-Span span_of(Node *n, Bound start, Bound end, int64_t step, Dim size, int64_t lowest_end);
+/* `bound`, counted from the end if it is negative, and clamped to [low, size + low]. */
+Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low);
+/* From `first` up to, or down to, but without `end`. Both are clamped already. */
+Span span_between(Builder *b, Value *first, Value *end, int64_t step);
+/* A slice whose length is a found size. */
+Value *slice_span(Builder *b, Value *x, int axis, Span span, int64_t step);
+/* The same for clamped positions that are known. */
+Value *slice_between(Builder *b, Value *x, int axis, Dim first, Dim end, int64_t step);
+/* The one element at `index` of an axis, which stays. A negative index counts from the end. */
+Value *slice_at(Builder *b, Value *x, int axis, Dim index);
 
 #endif
