@@ -1,4 +1,6 @@
 /* Scalar functions, applied to each element. */
+#include <string.h>
+
 #include "ir/ops/gradients.h"
 
 /* Operands from `first` on share the result's element type. */
@@ -53,6 +55,28 @@ static void infer_check(Builder *b, const Op *op, Type *results) {
     results[0] = (Type){value_dtype(x), broadcast_shapes(b, value_shape(x), value_shape(ok))};
 }
 
+/* clang-format off */
+C_KERNEL(copy_bits,
+    static const char *copy_bits(const KernelCall *call) {
+        static const int64_t sizes[] = {[F32] = 4, [F64] = 8, [F16] = 2, [BF16] = 2, [I8] = 1,
+                                        [I16] = 2, [I32] = 4, [I64] = 8, [U8] = 1, [BOOL] = 1};
+        const KernelTensor *x = &call->operands[0];
+        if (x->count) memcpy(call->results[0].data, x->data, (size_t)(x->count * sizes[x->dtype]));
+        return NULL;
+    }
+);
+/* clang-format on */
+
+/* Not every byte is a bool. */
+static void infer_bit_cast(Builder *b, const Op *op, Type *results) {
+    const Value *x = op_operand(op, 0);
+    DType to = op_dtype(op, "to");
+    if (to == BOOL || dtype_size(to) != dtype_size(value_dtype(x)))
+        ir_error(b, "bit_cast: expected numbers as wide as the elements of %s, found %s",
+                 ir_type_name(b, x), dtype_name(to));
+    infer_cast(b, op, results);
+}
+
 #define ELEMENTWISE(name, summary, scalar, count, rule, ...) \
     {name, summary, CLASS_ELEMENTWISE, scalar, count, .infer = (rule), __VA_ARGS__}
 
@@ -98,6 +122,10 @@ const OpDef elementwise_ops[] = {
                 .attrs = ATTR_DEFS({"to", ATTR_DTYPE}), .grad = same_gradient),
     ELEMENTWISE("check", "x; the run fails where ok is false", SCALAR_CHECK, 2, infer_check,
                 .attrs = ATTR_DEFS({"message", ATTR_STRING})),
+    {"bit_cast", "x's bits, read as another element type", CLASS_C_KERNEL, .operands = 1,
+     .attrs = ATTR_DEFS({"to", ATTR_DTYPE}, {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
+     .infer = infer_bit_cast, .kernel = &copy_bits_kernel, .never_fails = true,
+     .grad = zero_gradient},
     {0},
 };
 

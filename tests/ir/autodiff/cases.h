@@ -184,6 +184,7 @@ static const struct {
     {"param check not and or xor eq ne le find_true nms arg_min random_uniform random_normal",
      "no float goes in, or none comes out"},
     {"nms_by_class", "only indices come out"},
+    {"bit_cast", "bits have no slope"},
     {"stop_gradient", "it differs on purpose; see grad_test.c"},
     {"multiclass_nms matrix_nms", "refused; Paddle has no gradient for them either"},
     {"fused store expect", "not part of a model's arithmetic"},

@@ -34,10 +34,8 @@ static Value *grouped_matmul(Node *n) {
     if (!node_check_rank(n, x, 2, 2) || !node_check_rank(n, weights, 3, 3) ||
         !node_check_rank(n, groups, 2, 2))
         return node_skip(n);
-    groups = ir_cast(b, groups, I64);
-    Value *fits = is_above(b, groups, -1), *count = ir_dim(b, I64, value_dim(weights, 0));
-    fits = ir_binary(b, "and", fits, ir_binary(b, "lt", groups, count));
-    groups = ir_check(b, groups, fits, "expected the number of a group");
+    groups = checked_below(b, ir_cast(b, groups, I64), value_dim(weights, 0),
+                           "expected the number of a group");
 
     weights = ir_gather(b, transposed_if(b, weights, arg_bool(n, "transB", false)), groups, 0);
     Value *z =

@@ -5,8 +5,15 @@ ir_sources += files('constant.c', 'control.c', 'tables.c')
 ir_sources += files(
   'activation.c',
   'arithmetic.c',
+  'bits.c',
+  'features.c',
+  'loss.c',
   'matrix.c',
+  'optimizer.c',
+  'quantize.c',
+  'random.c',
   'reduction.c',
+  'signal.c',
 )
 
 # Shapes and indices

@@ -24,6 +24,13 @@ static inline Value *places_along(Builder *b, Dim size, int axis, int rank) {
     return ir_align(b, ir_iota(b, DIMS(size), 0), axis, rank);
 }
 
+/* x, which is i64. The run fails unless it is in [0, limit). */
+static inline Value *checked_below(Builder *b, Value *x, Dim limit, const char *message) {
+    Value *fits = is_above(b, x, -1);
+    fits = ir_binary(b, "and", fits, ir_binary(b, "lt", x, ir_dim(b, I64, limit)));
+    return ir_check(b, x, fits, message);
+}
+
 /* An attribute in which the code 0 means the default. */
 static inline DType arg_dtype_or(Node *n, const char *name, DType fallback) {
     return arg_int(n, name, 0) ? arg_dtype(n, name, fallback) : fallback;

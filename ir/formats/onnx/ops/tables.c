@@ -8,8 +8,15 @@ static const OnnxImporter *const tables[] = {
     /* Mathematics */
     onnx_activation_importers,
     onnx_arithmetic_importers,
+    onnx_bits_importers,
+    onnx_features_importers,
+    onnx_loss_importers,
     onnx_matrix_importers,
+    onnx_optimizer_importers,
+    onnx_quantize_importers,
+    onnx_random_importers,
     onnx_reduction_importers,
+    onnx_signal_importers,
 
     /* Shapes and indices */
     onnx_creation_importers,

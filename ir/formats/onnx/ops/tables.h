@@ -9,7 +9,9 @@ extern const OnnxImporter onnx_constant_importers[], onnx_control_importers[];
 
 /* Mathematics */
 extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers[],
-    onnx_matrix_importers[], onnx_reduction_importers[];
+    onnx_bits_importers[], onnx_features_importers[], onnx_loss_importers[],
+    onnx_matrix_importers[], onnx_optimizer_importers[], onnx_quantize_importers[],
+    onnx_random_importers[], onnx_reduction_importers[], onnx_signal_importers[];
 
 /* Shapes and indices */
 extern const OnnxImporter onnx_creation_importers[], onnx_index_importers[], onnx_shape_importers[],
