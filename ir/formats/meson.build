@@ -1,3 +1,6 @@
+ir_dependencies += dependency('libprotobuf-c')
+protoc = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@']
+
 ir_sources += files(
   'bounds.c',
   'foreign.c',
