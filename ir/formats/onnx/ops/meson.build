@@ -17,6 +17,6 @@ ir_sources += files(
 )
 
 # Shapes and indices
-ir_sources += files('creation.c', 'index.c', 'shape.c', 'slice.c', 'sorting.c')
+ir_sources += files('attention.c', 'creation.c', 'heads.c', 'index.c', 'shape.c', 'slice.c', 'sorting.c')
 
 # Layers

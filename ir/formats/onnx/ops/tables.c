@@ -19,6 +19,7 @@ static const OnnxImporter *const tables[] = {
     onnx_signal_importers,
 
     /* Shapes and indices */
+    onnx_attention_importers,
     onnx_creation_importers,
     onnx_index_importers,
     onnx_shape_importers,

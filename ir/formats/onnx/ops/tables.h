@@ -14,8 +14,9 @@ extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers
     onnx_random_importers[], onnx_reduction_importers[], onnx_signal_importers[];
 
 /* Shapes and indices */
-extern const OnnxImporter onnx_creation_importers[], onnx_index_importers[], onnx_shape_importers[],
-    onnx_slice_importers[], onnx_sorting_importers[];
+extern const OnnxImporter onnx_attention_importers[], onnx_creation_importers[],
+    onnx_index_importers[], onnx_shape_importers[], onnx_slice_importers[],
+    onnx_sorting_importers[];
 
 /* Layers */
 
