@@ -61,8 +61,8 @@ def network_of(task: Task, training: bool, wide: bool) -> nn.Module:
 
 def export_task(path: Path, task: Task, exporter: str, training: bool, wide: bool) -> None:
     network = network_of(task, training, wide)
-    # Left to themselves, the exporters fold a batch norm into its conv, which then learns otherwise.
-    may_fold = training or task.reads_tokens
+    # By default the exporters fold a batch norm into its conv, which then learns otherwise.
+    may_fold = task.reads_tokens
     if exporter == "dynamo":
         options = {"optimize": may_fold}
     else:
@@ -82,18 +82,8 @@ def optimizer_of(optimizer: Optimizer, network: nn.Module) -> torch.optim.Optimi
     return torch.optim.AdamW(network.parameters(), betas=betas, eps=epsilon, **constants)
 
 
-def keep_population_variance(layer: nn.BatchNorm2d, inputs: tuple[torch.Tensor], _: object) -> None:
-    """ONNX's running variance divides by the count, and PyTorch's by one less."""
-    if layer.training:
-        count = inputs[0][:, 0].numel()
-        layer.running_var.data -= MOMENTUM * inputs[0].detach().var((0, 2, 3)) / count
-
-
 def torch_trace(task: Task, training: bool, wide: bool) -> Trace:
     network = network_of(task, training, wide)
-    for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.register_forward_hook(keep_population_variance)
     optimizer, losses = optimizer_of(task.optimizer, network), np.zeros(STEPS)
     for step, batch in enumerate(batches(task, wide)):
         optimizer.zero_grad()
