@@ -1,8 +1,9 @@
 #!/bin/sh
 # Runs a test with a Python that has numpy: the first on PATH may be a private one without it.
+tests=$(dirname "$0")
 for python in python3 /usr/bin/python3; do
     if "$python" -c 'import numpy' 2>/dev/null; then
-        PYTHONPATH=$(dirname "$0")/../tools exec "$python" -B "$@"
+        PYTHONPATH=$tests/../tools:$tests/ir/formats exec "$python" -B "$@"
     fi
 done
 echo "expected a python3 with numpy; tools/test installs one" >&2

@@ -3,4 +3,5 @@ foreach name : ['tensors', 'text']
   test(name, program, suite: 'ir', workdir: meson.current_build_dir())
 endforeach
 
+subdir('onnx')
 subdir('paddle')

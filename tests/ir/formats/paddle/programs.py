@@ -3,23 +3,9 @@
 import json
 import struct
 
+from wire import field
+
 ELEMENTS = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6, "complex64": 23}
-
-
-def varint(value):
-    value &= (1 << 64) - 1
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
-
-
-def field(number, value):
-    if isinstance(value, list):
-        return b"".join(field(number, item) for item in value)
-    if isinstance(value, float):
-        return varint(number << 3 | 5) + struct.pack("<f", value)
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    data = value.encode() if isinstance(value, str) else value
-    return varint(number << 3 | 2) + varint(len(data)) + data
 
 
 def tensor_description(shape, dtype):
@@ -32,17 +18,6 @@ def record(array, offsets=()):
     levels = struct.pack(f"<Q{len(offsets)}Q", 8 * len(offsets), *offsets) if offsets else b""
     header = struct.pack("<IQ", 0, bool(offsets)) + levels + struct.pack("<Ii", 0, len(description))
     return header + description + array.tobytes()
-
-
-def safetensors(arrays):
-    header, data = {}, b""
-    for name, array in arrays.items():
-        span = [len(data), len(data) + array.nbytes]
-        dtype = {"float32": "F32", "int64": "I64"}[array.dtype.name]
-        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": span}
-        data += array.tobytes()
-    text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
 
 
 def variable(name, shape, dtype="float32", weight=False, lod_levels=0):

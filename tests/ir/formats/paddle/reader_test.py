@@ -8,8 +8,9 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from programs import field, legacy, op, pir, pir_op, record, safetensors, variable
+from programs import legacy, op, pir, pir_op, record, variable
 from recorded_test import groups_in, load_recording, unpack
+from wire import field, safetensors
 
 PGC = str(Path(sys.argv.pop(1)).resolve())
 X = np.float32([1, -2])
@@ -112,7 +113,6 @@ class Finding(Case):
             (COMBINED, ".pdiparams"),
             (record(W2, [0, 2]), ".pdiparams"),
             (pickle.dumps({}), ".pdparams"),
-            (b"\x08\x07\x12\x07pytorch", "ONNX"),
             (safetensors({"w": W2}), "--params"),
             (b'{"layers": 3}', "other JSON"),
             (pir(pir_op("1.relu", [1], 2), version=99), "found 99"),

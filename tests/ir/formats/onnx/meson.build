@@ -1,0 +1,12 @@
+foreach name : [
+  # Structure
+  'constant',
+
+  # Mathematics
+
+  # Shapes and indices
+
+  # Layers
+]
+  test('onnx-' + name, python, args: [files(name + '_test.py'), pgc], suite: 'ir', timeout: 60)
+endforeach
