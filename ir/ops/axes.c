@@ -23,6 +23,10 @@ Value *drop_axes(Builder *b, Value *x, Ints axes) {
     return ir_reshape(b, x, kept);
 }
 
+Value *take_index(Builder *b, Value *x, int axis, int64_t index) {
+    return drop_axes(b, ir_slice_axis(b, x, axis, dim_of(index), 1, dim_of(1)), INTS(axis));
+}
+
 Value *merge_axes(Builder *b, Value *x, int first, int end) {
     if (first > end || end > value_rank(x)) return x; /* only after an error */
     Dim merged = dims_product(dims_slice(value_shape(x), first, end));

@@ -30,8 +30,6 @@ bool expect_length(Builder *b, const Op *op, const char *attr, int found, int co
 /* The first operand and the attributes of an op that slides a window. */
 bool expect_window(Builder *b, const Op *op);
 bool expect_window_steps(Builder *b, const Op *op, const Window *w, int count);
-/* How many windows fit along a spatial axis of this size, which is required to be long enough. */
-Dim count_windows(Builder *b, const Window *w, int axis, Dim size);
 /* The second operand and the groups of a conv, transposed or not. */
 bool expect_filter(Builder *b, const Op *op);
 /* The `precision` of a matmul or conv, and the type of its result, which follows from it. */

@@ -69,11 +69,20 @@ static Value *normalized(Builder *b, const Op *op, const Channels *c, Value *mea
     return rounded_like(b, scaled_and_shifted(b, c, factor, shift), op);
 }
 
+static Op *by_the_batch(Builder *b, const Op *op) {
+    return ir_create(b, "batch_norm_train",
+                     VALUES(op_operand(op, 0), op_operand(op, 1), op_operand(op, 2)),
+                     ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
+}
+
 static void batch_norm(Builder *b, const Op *op, Value **results) {
     if (!expect_norm(b, op)) return;
     Channels c = read_channels(b, op);
     Value *mean = read_vector(b, op, &c, 3, "mean");
-    results[0] = normalized(b, op, &c, mean, read_vector(b, op, &c, 4, "variance"));
+    Value *variance = read_vector(b, op, &c, 4, "variance");
+    if (value_is_poison(mean) || value_is_poison(variance)) return;
+    results[0] = op_bool(op, "training") ? ir_result(b, by_the_batch(b, op), 0)
+                                         : normalized(b, op, &c, mean, variance);
 }
 
 static void batch_norm_train(Builder *b, const Op *op, Value **results) {
@@ -116,12 +125,17 @@ static void through_batch_norm(Builder *b, const Op *op, const Gradients *g, Val
                          VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1), mean, variance),
                          ATTRS(attr_float("epsilon", op_float(op, "epsilon")),
                                attr_int("axis", op_int(op, "axis")),
-                               attr_bool("frozen", op_is(op, "batch_norm"))),
+                               attr_bool("frozen", op_is(op, "batch_norm") && !op_bool(op, "training"))),
                          NULL);
     for (int i = 0; i < 3; i++) g->dx[i] = ir_result(b, grad, i);
 }
 
 static void batch_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
+    if (op_bool(op, "training")) {
+        const Op *batch = by_the_batch(b, op);
+        through_batch_norm(b, op, g, ir_result(b, batch, 1), ir_result(b, batch, 2));
+        return;
+    }
     through_batch_norm(b, op, g, op_operand(op, 3), op_operand(op, 4));
     Channels c = read_channels(b, op);
     Value *spread = deviation(b, op, read_vector(b, op, &c, 4, "variance"));
@@ -204,7 +218,7 @@ static void layer_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
 
 const OpDef normalize_ops[] = {
     {"batch_norm", "(x - mean) / sqrt(variance + epsilon) * scale + bias, by channel",
-     .operands = 5, .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9}),
+     .operands = 5, .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9}, {"unbiased", ATTR_BOOL, ATTR_DEFAULTED}, {"training", ATTR_BOOL, ATTR_DEFAULTED}),
      .decompose = batch_norm, .grad = batch_norm_gradient},
     {"batch_norm_train", "batch_norm by the batch's own mean and variance, and those",
      .operands = 3, .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS),

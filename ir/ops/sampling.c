@@ -2,8 +2,6 @@
 
 #include "ir/ops/families.h"
 
-enum { MOST_AXES = 3 };
-
 /* An element near each position: its row in the flattened x, and its share of the result. */
 typedef struct Tap {
     Value *row, *is_inside, *weight;
@@ -77,9 +75,9 @@ static void sample(Builder *b, const Op *op, Value **results) {
 
 const OpDef sampling_ops[] = {
     {"sample_linear", "x interpolated at the given positions, and zero outside", .operands = 2,
-     .optional_operands = MOST_AXES - 1, .decompose = sample},
+     .optional_operands = MOST_SAMPLED_AXES - 1, .decompose = sample},
     {"sample_nearest", "the element of x nearest to each position, and zero outside", .operands = 2,
-     .optional_operands = MOST_AXES - 1, .decompose = sample},
+     .optional_operands = MOST_SAMPLED_AXES - 1, .decompose = sample},
     {0},
 };
 

@@ -34,19 +34,24 @@ static Dims unfold_index(const Op *op, Dims index) {
     return spliced(index, axis, 2, DIMS(position));
 }
 
+Value *ir_overlap_add(Builder *b, Value *x, int at, const Window *window, int axis, Dim positions) {
+    if (value_is_poison(x)) return x;
+    Dims shape = value_shape(x);
+    Cover cover = window_cover(b, window, axis, positions, shape.at[at]);
+    Value *first = ir_binary_number(b, "mul", cover.window, (double)window->size.at[axis]);
+    Dim cells = dim_mul(shape.at[at], shape.at[at + 1]);
+    Value *flat = ir_reshape(b, x, spliced(shape, at, 2, DIMS(cells)));
+    Value *parts = ir_gather(b, flat, ir_add(b, first, cover.cell), at);
+    Value *holds = ir_align(b, cover.holds, at, shape.count);
+    parts = ir_select(b, holds, parts, ir_scalar(b, value_dtype(x), 0));
+    Value *sums = ir_reduce(b, "reduce_sum", parts, INTS(at + 1));
+    return ir_reshape(b, sums, spliced(shape, at, 2, DIMS(positions)));
+}
+
 static void unfold_grad(Builder *b, const Op *op, const Gradients *g) {
-    const Value *x = op_operand(op, 0);
     Window window = unfold_window(op);
     int axis = (int)op_int(op, "axis");
-    Dims shape = value_shape(g->dy[0]);
-    Cover cover = window_cover(b, &window, 0, value_dim(x, axis), shape.at[axis]);
-    Value *first = ir_binary_number(b, "mul", cover.window, (double)window.size.at[0]);
-    Dim cells = dim_mul(shape.at[axis], shape.at[axis + 1]);
-    Value *flat = ir_reshape(b, g->dy[0], spliced(shape, axis, 2, DIMS(cells)));
-    Value *parts = ir_gather(b, flat, ir_add(b, first, cover.cell), axis);
-    Value *holds = ir_align(b, cover.holds, axis, shape.count);
-    parts = ir_select(b, holds, parts, ir_scalar(b, value_dtype(x), 0));
-    g->dx[0] = ir_reshape(b, ir_reduce(b, "reduce_sum", parts, INTS(axis + 1)), value_shape(x));
+    g->dx[0] = ir_overlap_add(b, g->dy[0], axis, &window, 0, value_dim(op_operand(op, 0), axis));
 }
 
 const OpDef unfold_ops[] = {

@@ -8,6 +8,17 @@
 
 #include "ir/ops/primitives.h"
 
+/* From a window's first cell along a spatial axis to its last. */
+static inline int64_t window_span(const Window *w, int axis) {
+    return (w->dilations.at[axis] * (w->size.at[axis] - 1)) + 1;
+}
+/* How many windows fit along a spatial axis of this size, which is required to be long enough. */
+Dim count_windows(Builder *b, const Window *w, int axis, Dim size);
+/* From the first cell of so many windows to the last. */
+Dim covered_size(const Window *w, int axis, Dim windows);
+/* The padding of both ends together that gives ceil(size / stride) windows. */
+Dim same_padding(const Window *w, int axis, Dim size);
+
 /* [n, spatial..., c], padded with `fill`, as [n, window..., cell..., c]. */
 Value *ir_patches(Builder *b, Value *x, const Window *window, double fill);
 /* From the window's layout to channels last, and back. */
@@ -23,6 +34,9 @@ typedef struct Cover {
 
 /* Along spatial axis `axis`, which has `positions` before padding, and `windows` after. */
 Cover window_cover(Builder *b, const Window *window, int axis, Dim positions, Dim windows);
+/* x's axes `at` and `at` + 1 are the windows of that spatial axis, and their cells. They become the
+ * positions, each with the sum of the cells that lie on it. */
+Value *ir_overlap_add(Builder *b, Value *x, int at, const Window *window, int axis, Dim positions);
 
 void conv_grad(Builder *b, const Op *op, const Gradients *g);
 void conv_transpose_grad(Builder *b, const Op *op, const Gradients *g);

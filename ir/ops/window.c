@@ -76,10 +76,19 @@ bool expect_filter(Builder *b, const Op *op) {
 
 Dim count_windows(Builder *b, const Window *w, int axis, Dim size) {
     Dim padded = dim_add(size, dim_add(w->pad_low.at[axis], w->pad_high.at[axis]));
-    int64_t span = w->dilations.at[axis] * (w->size.at[axis] - 1) + 1;
+    int64_t span = window_span(w, axis);
     ir_require(b, padded, RELATION_AT_LEAST, dim_of(span - w->strides.at[axis]),
                "spatial axis %d, with its padding, is too short for the window", axis);
     return dim_plus(dim_div(dim_plus(padded, -span), dim_of(w->strides.at[axis])), 1);
+}
+
+Dim covered_size(const Window *w, int axis, Dim windows) {
+    return dim_plus(dim_times(dim_plus(windows, -1), w->strides.at[axis]), window_span(w, axis));
+}
+
+Dim same_padding(const Window *w, int axis, Dim size) {
+    Dim covered = covered_size(w, axis, dim_ceil_div(size, dim_of(w->strides.at[axis])));
+    return dim_max(dim_sub(covered, size), dim_of(0));
 }
 
 static void infer_window(Builder *b, const Op *op, Type *results) {

@@ -160,6 +160,7 @@ static Value *fold_shift(PassContext *context, Builder *b, Op *op) {
 }
 
 static const char *batch_norm_obstacle(const Op *op) {
+    if (op_bool(op, "training")) return "it uses the statistics of the batch";
     Layer layer = match_layer(op_operand(op, 0));
     if (!layer.conv) {
         const char *reason = why_no_layer(op_operand(op, 0));

@@ -23,6 +23,16 @@ static void update_statistic(Mode *m, const Op *layer, Value *old, Value *batch)
     *running = ir_add(b, kept, ir_mul(b, ir_cast(b, batch, dtype), rest));
 }
 
+static Value *recorded_variance(Builder *b, const Op *layer, Value *variance) {
+    if (!op_bool(layer, "unbiased")) return variance;
+    Dims others = value_shape(op_operand(layer, 0));
+    others.at[op_int(layer, "axis")] = dim_of(1);
+    Dim count = dims_product(others);
+    Value *all = ir_dim(b, value_dtype(variance), count);
+    Value *fewer = ir_dim(b, value_dtype(variance), dim_max(dim_plus(count, -1), dim_of(1)));
+    return ir_mul(b, variance, ir_div(b, all, fewer));
+}
+
 static void use_batch_statistics(Mode *m, Op *op) {
     if (block_owner(op_parent(op))) {
         ir_error(m->b, "batch_norm cannot update its statistics inside an `if` or a `while`");
@@ -34,7 +44,7 @@ static void use_batch_statistics(Mode *m, Op *op) {
                   ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
     if (!layer) return;
     update_statistic(m, op, op_operand(op, 3), op_result(layer, 1));
-    update_statistic(m, op, op_operand(op, 4), op_result(layer, 2));
+    update_statistic(m, op, op_operand(op, 4), recorded_variance(m->b, op, op_result(layer, 2)));
     pass_replace(m->context, op, (Value *[]){op_result(layer, 0)});
     pass_count(m->context, "batch norms", 1);
 }

@@ -27,6 +27,9 @@ static const OnnxImporter *const tables[] = {
     onnx_sorting_importers,
 
     /* Layers */
+    onnx_conv_importers,
+    onnx_normalize_importers,
+    onnx_pool_importers,
 };
 
 const OnnxImporter *onnx_importer_table(int index) {

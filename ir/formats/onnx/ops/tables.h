@@ -19,6 +19,7 @@ extern const OnnxImporter onnx_attention_importers[], onnx_creation_importers[],
     onnx_sorting_importers[];
 
 /* Layers */
+extern const OnnxImporter onnx_conv_importers[], onnx_normalize_importers[], onnx_pool_importers[];
 
 /* The tables one by one, then NULL. */
 const OnnxImporter *onnx_importer_table(int index);

@@ -1,6 +1,7 @@
 /* Normalisation, and other layers with weights or a training mode. */
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/layers.h"
 
 static int channel_axis(Node *n, const Value *x) {
     return arg_channels_last(n) && value_rank(x) > 0 ? value_rank(x) - 1 : 1;
@@ -101,15 +102,7 @@ static Value *group_norm(Node *n) {
     Value *x = to_channels_first(b, widened(b, input), channels_last);
     Dim channels = value_shape(x).at[1];
     Dim groups = arg_given(n, "groups") ? dim_of(arg_int(n, "groups", 1)) : channels;
-    if (!ir_require(b, groups, RELATION_AT_LEAST, dim_of(!dim_equal(groups, channels)), "groups"))
-        groups = channels;
-
-    Value *grouped =
-        ir_reshape(b, x, spliced_shape(x, 1, 2, DIMS(groups, dim_div(channels, groups))));
-    Value *one = ir_scalar(b, value_dtype(x), 1), *zero = ir_scalar(b, value_dtype(x), 0);
-    Value *y =
-        ir_op(b, "layer_norm", VALUES(grouped, one, zero), ATTRS(epsilon(n), attr_int("axis", 2)));
-    y = scale_channels(n, ir_reshape(b, y, value_shape(x)), 1);
+    Value *y = scale_channels(n, ir_standardized_groups(b, x, groups, epsilon(n).real), 1);
     return ir_cast(b, from_channels_first(b, y, channels_last), value_dtype(input));
 }
 
@@ -172,12 +165,8 @@ static Value *local_response_norm(Node *n) {
     double beta = arg_float(n, "beta", 0.75);
     if (!node_check_rank(n, x, 4, 4)) return ir_poison(b);
     if (size % 2 != 1) return node_error(n, "expected an odd n, found %lld", (long long)size);
-    Dims margin = DIMS(dim_of(size / 2), dim_of(0), dim_of(0));
-    Window window = {INTS(size, 1, 1), INTS(1, 1, 1), INTS(1, 1, 1), margin, margin};
-    Value *sums = ir_window(b, "window_sum", insert_axis(b, ir_mul(b, x, x), 1), window);
-    Value *base = ir_binary_number(b, "mul", ir_reshape(b, sums, value_shape(x)), alpha);
-    Value *factor = ir_binary_number(b, "pow", ir_binary_number(b, "add", base, k), -beta);
-    return from_channels_first(b, ir_mul(b, x, factor), channels_last);
+    x = ir_local_response_norm(b, x, size, k, alpha, beta);
+    return from_channels_first(b, x, channels_last);
 }
 
 static Value *maxout(Node *n) {

@@ -4,10 +4,6 @@
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 
-static Value *take(Builder *b, Value *x, int axis, int64_t index) {
-    return drop_axes(b, ir_slice_axis(b, x, axis, dim_of(index), 1, dim_of(1)), INTS(axis));
-}
-
 /* ---- Grids, which run from -1 to 1 and list the last axis first ---- */
 
 enum { ZEROS, BORDER, REFLECTION };
@@ -56,7 +52,7 @@ static Value *grid_sample(Node *n) {
     ir_require(b, value_dim(grid, 0), RELATION_EQUAL, value_dim(x, 0), "the number of grids");
     ir_require(b, value_dim(grid, rank - 1), RELATION_EQUAL, dim_of(axes), "a grid's coordinates");
     for (int i = 0; i < axes; i++) {
-        Value *coordinate = take(b, grid, rank - 1, axes - 1 - i);
+        Value *coordinate = take_index(b, grid, rank - 1, axes - 1 - i);
         positions[i] = grid_positions(b, coordinate, value_dim(x, 2 + i), corners, padding);
         if (nearest && paddle_node(n)->format == FORMAT_LEGACY)
             positions[i] = legacy_nearest(b, positions[i], value_dim(x, 2 + i), axes == 3);
@@ -85,7 +81,7 @@ static Value *affine_grid(Node *n) {
     ir_require(b, value_dim(theta, 1), RELATION_EQUAL, dim_of(axes), "the rows of a matrix");
     ir_require(b, value_dim(theta, 2), RELATION_EQUAL, dim_of(axes + 1), "the columns of a matrix");
     for (int i = 0; i <= axes; i++) {
-        Value *term = take(b, theta, 2, i);
+        Value *term = take_index(b, theta, 2, i);
         term = ir_reshape(b, term, spliced_shape(term, 1, 1, dims_repeat(axes, dim_of(1))));
         if (i < axes) {
             Value *line = grid_line(b, value_dtype(theta), shape.at[rank - 1 - i], corners);
@@ -144,20 +140,6 @@ static bool read_window(Node *n, const Value *x, Ints size, Window *window) {
            check_pair(n, "paddings", high, 0);
 }
 
-/* [cells in a window, windows]: where each cell lies on spatial axis i of the padded x. */
-static Value *window_cells(Builder *b, const Value *x, const Window *window, int i) {
-    int64_t stride = window->strides.at[i], dilation = window->dilations.at[i];
-    Dim padded =
-        dim_add(value_dim(x, 2 + i), dim_add(window->pad_low.at[i], window->pad_high.at[i]));
-    Dim reach = dim_of((dilation * (window->size.at[i] - 1)) + 1);
-    if (!ir_require(b, padded, RELATION_AT_LEAST, reach, "the padded size of axis %d", 2 + i))
-        return ir_poison(b);
-    Dim count = dim_plus(dim_div(dim_sub(padded, reach), dim_of(stride)), 1);
-    Dims shape = DIMS(dim_of(window->size.at[i]), count);
-    Value *within = ir_binary_number(b, "mul", ir_iota(b, shape, 0), (double)dilation);
-    return ir_add(b, within, ir_binary_number(b, "mul", ir_iota(b, shape, 1), (double)stride));
-}
-
 static Value *unfold(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x");
@@ -166,48 +148,11 @@ static Value *unfold(Node *n) {
     Dims none = dims_repeat(2, dim_of(0));
     Value *y = ir_pad(b, x, ir_scalar(b, value_dtype(x), 0), dims_join(none, window.pad_low),
                       dims_join(none, window.pad_high));
-    for (int i = 1; i >= 0; i--) y = ir_gather(b, y, window_cells(b, x, &window, i), 2 + i);
+    for (int i = 1; i >= 0; i--) y = ir_gather(b, y, ir_window_cells(b, x, &window, i), 2 + i);
     y = ir_transpose(b, y, INTS(0, 1, 2, 4, 3, 5));
     return merge_axes(b, merge_axes(b, y, 4, 6), 1, 4);
 }
 
-/* From [n, sets * cells * each, h, w] to [n * sets, h, w, cells, each], which is `shape`. */
-static Value *by_cell(Builder *b, Value *x, const char *name, Dims shape) {
-    for (int axis = 2; axis < 4; axis++)
-        ir_require(b, value_dim(x, axis), RELATION_EQUAL, shape.at[axis - 1],
-                   "the size of the %s on axis %d", name, axis);
-    x = ir_reshape(b, x, dims_permute(shape, INTS(0, 3, 4, 1, 2)));
-    return ir_transpose(b, x, INTS(0, 3, 4, 1, 2));
-}
-
-/* [n * sets, h, w, cells, channels / sets]: what each window sees. Each set of channels has offsets
- * and a mask of its own. */
-static Value *deformed_windows(Builder *b, Value *x, Value *offset, Value *mask,
-                               const Window *window, Dim sets) {
-    Value *cells[2], *positions[2];
-    for (int i = 0; i < 2; i++) cells[i] = window_cells(b, x, window, i);
-    Dim images = dim_mul(value_dim(x, 0), sets);
-    Dims places = DIMS(value_shape(cells[0]).at[1], value_shape(cells[1]).at[1]);
-    Dims size = dims_of(window->size);
-    Dims shape = DIMS(images, places.at[0], places.at[1], dims_product(size), dim_of(2));
-    offset = by_cell(b, offset, "offsets", shape);
-    for (int i = 0; i < 2; i++) {
-        Value *regular = ir_sub(b, cells[i], ir_dim(b, I64, window->pad_low.at[i]));
-        regular = ir_transpose(b, ir_cast(b, regular, value_dtype(x)), INTS(1, 0));
-        Dims spread = dims_repeat(4, dim_of(1));
-        spread.at[i] = places.at[i];
-        spread.at[2 + i] = size.at[i];
-        regular = ir_broadcast(b, ir_reshape(b, regular, spread), dims_join(places, size));
-        regular = merge_axes(b, regular, 2, 4);
-        positions[i] = ir_add(b, regular, take(b, offset, 4, i));
-    }
-    x = ir_reshape(b, x, spliced_shape(x, 0, 2, DIMS(images, dim_div(value_dim(x, 1), sets))));
-    x = ir_sample(b, "sample_linear", from_channels_first(b, x, true), (Values){positions, 2});
-    shape.at[4] = dim_of(1);
-    return mask ? ir_mul(b, x, by_cell(b, mask, "mask", shape)) : x;
-}
-
-/* A 1 by 1 convolution, whose channels are the cells of the deformed windows. */
 static Value *deformable_conv(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *offset = arg_value(n, "offset"), *mask = arg_optional(n, "mask");
@@ -223,15 +168,7 @@ static Value *deformable_conv(Node *n) {
         return node_error(n, "expected a filter of fixed size and rank 4, found %s",
                           ir_type_name(b, filter));
 
-    Dim batch = value_dim(x, 0), cells = dim_mul(kernel.at[2], kernel.at[3]);
-    Value *y = deformed_windows(b, x, offset, mask, &window, dim_of(sets));
-    y = move_axis(b, ir_reshape(b, y, spliced_shape(y, 0, 1, DIMS(batch, dim_of(sets)))), 1, 4);
-    y = ir_reshape(b, y, spliced_shape(y, 4, 6, DIMS(dim_of(groups), kernel.at[1])));
-    y = to_channels_first(b, merge_axes(b, move_axis(b, y, 4, 3), 3, 6), true);
-    filter = ir_reshape(b, from_channels_first(b, filter, true),
-                        DIMS(kernel.at[0], dim_mul(cells, kernel.at[1]), dim_of(1), dim_of(1)));
-    Dims none = dims_repeat(2, dim_of(0));
-    return ir_conv(b, y, filter, (Window){INTS(1, 1), INTS(1, 1), INTS(1, 1), none, none}, groups);
+    return ir_deformed_conv(b, x, filter, (Deformation){offset, mask, sets}, &window, groups);
 }
 
 const Importer sampling_importers[] = {

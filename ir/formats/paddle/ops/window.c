@@ -3,6 +3,7 @@
 
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/unfold.h"
 
 enum { EXPLICIT, SAME, VALID };
 
@@ -37,12 +38,10 @@ static bool check_list(Node *n, const char *name, Ints *list, int count) {
 
 /* As much as gives ceil(in / stride) windows, the odd cell at the end. */
 static void pad_same(Window *window, int i, Dim in) {
-    int64_t stride = window->strides.at[i];
-    Dim covered = dim_times(dim_plus(dim_ceil_div(in, dim_of(stride)), -1), stride);
-    Dim total = dim_max(dim_sub(dim_plus(covered, window->size.at[i]), in), dim_of(0));
+    window->dilations.at[i] = 1; /* Paddle forgets the dilation */
+    Dim total = same_padding(window, i, in);
     window->pad_low.at[i] = dim_div(total, dim_of(2));
     window->pad_high.at[i] = dim_sub(total, window->pad_low.at[i]);
-    window->dilations.at[i] = 1; /* Paddle forgets the dilation */
 }
 
 static bool make_window(Node *n, const Geometry *g, Ints size, Window *window) {
@@ -94,8 +93,7 @@ static Value *conv(Node *n) {
 }
 
 static Dim transposed_size(const Window *window, int i, Dim in) {
-    int64_t reach = (window->dilations.at[i] * (window->size.at[i] - 1)) + 1;
-    Dim full = dim_plus(dim_times(dim_plus(in, -1), window->strides.at[i]), reach);
+    Dim full = covered_size(window, i, in);
     return dim_sub(full, dim_add(window->pad_low.at[i], window->pad_high.at[i]));
 }
 
