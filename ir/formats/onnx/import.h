@@ -20,6 +20,7 @@ typedef struct Import {
 
     Safetensors given; /* the weights of --params */
     Map *tensors;      /* the values of stored tensors, by their address */
+    Map *roles;        /* for `torch_role` */
     VEC(const Param *) weights;
 
     Value *key;   /* RANDOM_STATE, once an op has asked for it */

@@ -14,6 +14,7 @@ ir_sources += files(
   'model.c',
   'node.c',
   'onnx.c',
+  'pytorch.c',
   'tensor.c',
   'weights.c',
 )

@@ -76,6 +76,14 @@ const Graph *function_graph(Model *model, const Ox__Function *function);
 /* By node: whether any of the names depends on it. */
 const bool *needed_nodes(Arena *arena, const Graph *graph, Names names);
 
+/* ---- What PyTorch says of its initializers: pytorch.c ---- */
+
+/* A literal is what the exporter worked out from other things than parameters. */
+typedef enum TorchRole { TORCH_UNKNOWN, TORCH_PARAMETER, TORCH_BUFFER, TORCH_LITERAL } TorchRole;
+
+Map *torch_roles(Arena *arena, const Ox__Graph *graph);
+TorchRole torch_role(const Map *roles, const char *name);
+
 /* ---- Tensors: tensor.c and external.c ---- */
 
 typedef struct Decoded {

@@ -151,6 +151,7 @@ static Program *import_model(Model *model, const Graph *graph, const LoadOptions
                  .problems = problems_create(model->scratch, diag)};
     im.b = builder_create(program, im.problems.of_builder);
     im.importers = onnx_importers_by_type(im.arena);
+    im.roles = torch_roles(im.arena, im.model->proto->graph);
     im.tensors = map_create(im.arena);
     im.seeds = map_create(im.arena);
     builder_append_to(im.b, im.body);

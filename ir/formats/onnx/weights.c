@@ -10,14 +10,14 @@ bool open_given_weights(Import *im) {
     return !path || safetensors_read(im->model->keep, path, &im->given, im->model->diag);
 }
 
-/* ONNX does not say what is learned. A few integers are sizes or axes, and a scalar is a number in
- * a formula. */
-static bool initializer_is_weight(const Tensor *tensor) {
-    return dtype_is_float(tensor->dtype) ? tensor->shape.count > 0
-                                         : tensor_count(tensor) > MAX_KNOWN;
+/* A few integers are sizes or axes, and a scalar is a number in a formula unless it is learned. */
+static bool initializer_is_weight(const Tensor *tensor, TorchRole role) {
+    if (!dtype_is_float(tensor->dtype)) return tensor_count(tensor) > MAX_KNOWN;
+    return role == TORCH_PARAMETER || (role != TORCH_LITERAL && tensor->shape.count > 0);
 }
 
-/* Some exporters keep every weight in a Constant. PyTorch keeps none there, but masks and tables. */
+/* Some exporters keep every weight in a Constant. PyTorch keeps none there, but masks and tables.
+ */
 static bool constant_is_weight(const Node *n, const Tensor *tensor) {
     const Ox__Model *model = onnx_node(n)->import->model->proto;
     bool has_own_weights = strcmp(model->producer, "pytorch") == 0 && model->graph->n_initializers;
@@ -37,6 +37,8 @@ static Value *add_weight(Import *im, Origin origin, Tensor tensor) {
                                         im->options->params,
                                         type_string(im->arena, tensor_type(given))));
     if (given) param_set(param, PARAM_CONSTANT, given->data);
+    if (param_tensor(param)->data && torch_role(im->roles, origin.variable) == TORCH_BUFFER)
+        param_set(param, PARAM_FROZEN, param_tensor(param)->data);
     VEC_PUSH(im->arena, &im->weights, param);
     /* An origin of its own name would mark it as a literal. */
     builder_set_origin(im->b, (Origin){origin.op});
@@ -48,8 +50,9 @@ static Value *new_value(Import *im, Origin origin, Stored stored, const Node *ho
     Decoded found = decode_tensor(im->model, stored);
     bool is_replaced = found.is_absent && (im->options->params || im->options->random_params);
     if (found.error && !is_replaced) return onnx_report(im, origin, found.error);
-    if (is_replaced ||
-        (holder ? constant_is_weight(holder, &found.tensor) : initializer_is_weight(&found.tensor)))
+    TorchRole role = torch_role(im->roles, origin.variable);
+    if (is_replaced || (holder ? constant_is_weight(holder, &found.tensor)
+                               : initializer_is_weight(&found.tensor, role)))
         return add_weight(im, origin, found.tensor);
     builder_set_origin(im->b, origin);
     return ir_constant(im->b, found.tensor);

@@ -1,6 +1,7 @@
 foreach name : [
   # Structure
   'constant',
+  'pytorch',
 
   # Mathematics
 
