@@ -15,8 +15,9 @@ static const Command *const commands[] = {&command_compile, &command_run,   &com
                                           &command_check,   &command_reduce};
 
 static const char about_programs[] =
-    "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, a folder or path prefix of\n"
-    "these, or pgc's text form .pgir. `run`, `train` and `bench` also take a compiled .so.\n";
+    "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, an .onnx model, a folder or\n"
+    "path prefix of these, or pgc's text form .pgir. `run`, `train` and `bench` also take a\n"
+    "compiled .so.\n";
 
 static void print_overview(Text *out) {
     text_puts(out, "usage: pgc COMMAND PROGRAM [FLAGS]\n\n"

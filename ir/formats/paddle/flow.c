@@ -16,7 +16,7 @@ Checkpoint flow_checkpoint(Import *im, const SourceOp *op) {
         if (changed.items[i]->is_weight) import_read(im, changed.items[i]);
     size_t size = sizeof(Binding) * (size_t)im->source->variables.count;
     return (Checkpoint){builder_block(im->b), arena_copy(im->arena, im->bindings, size),
-                        im->error_count, program_size_count(builder_program(im->b))};
+                        im->problems.count, program_size_count(builder_program(im->b))};
 }
 
 void flow_restore(Import *im, const Checkpoint *checkpoint) {
@@ -32,10 +32,6 @@ void flow_import_ops(Import *im, const SourceBlock *block) {
     im->depth--;
     im->origin = origin;
     builder_set_origin(im->b, origin);
-}
-
-void flow_discard(Block *block) {
-    while (block_last(block)) op_erase(block_last(block));
 }
 
 void flow_fail(Import *im, const SourceOp *op, const char *message) {
@@ -72,14 +68,6 @@ Value *flow_condition(Import *im, const Variable *variable) {
     return ir_cast(im->b, ir_reshape(im->b, import_read(im, variable), (Dims){0}), BOOL);
 }
 
-bool flow_is_known(const Value *value, int64_t *known) {
-    Dim items[MAX_KNOWN];
-    int count = 0;
-    if (!value_known_elements(value, items, &count) || count != 1) return false;
-    *known = items[0].constant;
-    return dim_is_constant(items[0]);
-}
-
 bool flow_is_blank(const Variable *variable, const Value *value) {
     const double no_value = 1.77113e27;
     if (!value) return true;
@@ -95,9 +83,8 @@ Value *flow_stand_in(Builder *b, const Checkpoint *checkpoint, const Variable *v
     const Program *program = builder_program(b);
     for (int axis = 0; axis < type.shape.count; axis++) {
         /* A size may have a meaning only on the path that it comes from. */
-        bool holds_here = dim_proves_le(dim_of(0), type.shape.at[axis]);
-        for (int i = checkpoint->size_count; i < program_size_count(program); i++)
-            holds_here &= !dim_depends_on(type.shape.at[axis], program_size_at(program, i));
+        bool holds_here = dim_proves_le(dim_of(0), type.shape.at[axis]) &&
+                          !depends_on_sizes_from(program, type.shape.at[axis], checkpoint->size_count);
         if (!holds_here) type.shape.at[axis] = dim_of(0);
     }
     if (variable->is_array) type.shape.at[0] = dim_of(0);
@@ -160,8 +147,8 @@ static bool join(Import *im, const Checkpoint *start, Value *condition, const Ar
     Op *op = ok && results.count ? ir_if(im->b, condition, arms[0].block, arms[1].block) : NULL;
     for (int i = 0; op && i < results.count; i++)
         import_write(im, results.items[i], op_result(op, i));
-    for (int side = 0; side < 2 && !results.count; side++) flow_discard(arms[side].block);
-    return !import_drain_errors(im, true) && ok;
+    for (int side = 0; side < 2 && !results.count; side++) discard_block(arms[side].block);
+    return !problems_drain(&im->problems, true) && ok;
 }
 
 /* A block that is missing does nothing. `results` take what the blocks yield. */
@@ -170,9 +157,9 @@ static void import_branch(Import *im, const SourceOp *op, const Variable *test, 
     const SourceBlock *blocks[] = {op->blocks.items[0],
                                    op->blocks.count > 1 ? op->blocks.items[1] : &nothing};
     Value *condition = flow_condition(im, test);
-    import_drain_errors(im, true);
+    problems_drain(&im->problems, true);
     int64_t known = 0;
-    if (flow_is_known(condition, &known)) {
+    if (is_known_integer(condition, &known)) {
         const SourceBlock *taken = blocks[known ? 0 : 1];
         flow_import_ops(im, taken);
         for (int i = 0; i < results.count; i++)
@@ -229,7 +216,7 @@ static void import_select_input(Import *im, const SourceOp *op) {
     }
     Value *condition = flow_condition(im, mask.items[0]);
     int64_t known = 0;
-    if (flow_is_known(condition, &known)) {
+    if (is_known_integer(condition, &known)) {
         for (int i = 0; i < result.count; i++)
             import_write(im, result.items[i],
                          import_read(im, inputs.items[(known * result.count) + i]));

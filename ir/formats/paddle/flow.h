@@ -2,6 +2,7 @@
 #ifndef PGC_IR_FORMATS_PADDLE_FLOW_H
 #define PGC_IR_FORMATS_PADDLE_FLOW_H
 
+#include "ir/formats/blocks.h"
 #include "ir/formats/paddle/import.h"
 #include "ir/ops/control.h"
 
@@ -17,7 +18,6 @@ Checkpoint flow_checkpoint(Import *im, const SourceOp *op);
 void flow_restore(Import *im, const Checkpoint *checkpoint);
 /* Imports the block's ops where the builder stands. */
 void flow_import_ops(Import *im, const SourceBlock *block);
-void flow_discard(Block *block);
 /* Gives poison to all that the op writes, after reporting `message` unless it is NULL. */
 void flow_fail(Import *im, const SourceOp *op, const char *message);
 
@@ -27,9 +27,8 @@ Variables flow_slot(const SourceOp *op, const char *name);
 Variables flow_changed(Import *im, const SourceOp *op);
 /* What the variable holds; NULL if nothing has written it. */
 Value *flow_peek(Import *im, const Variable *variable);
-/* The variable as a bool of rank 0, and whether it is known: if so, what it is. */
+/* The variable as a bool of rank 0. */
 Value *flow_condition(Import *im, const Variable *variable);
-bool flow_is_known(const Value *value, int64_t *known);
 
 /* True if `value` says nothing of the type that the variable has on other paths: it is NULL, an
  * empty array, or the number that Paddle writes for a Python name without a value. */

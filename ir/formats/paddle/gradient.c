@@ -47,7 +47,7 @@ void trace_begin(Import *im, const SourceOp *op, Values *operands) {
 
 /* A block reads its variables by name, so they hold the views meanwhile. */
 void trace_flow(Import *im, const FlowImporter *flow, const SourceOp *op) {
-    int errors = im->error_count, count = op->wanted.count;
+    int errors = im->problems.count, count = op->wanted.count;
     Values *operands = NEW_ARRAY(im->arena, Values, op->inputs.count);
     for (int i = 0; i < op->inputs.count; i++)
         operands[i].at = NEW_ARRAY(im->arena, Value *, op->inputs.items[i].variables.count);
@@ -67,7 +67,7 @@ void trace_flow(Import *im, const FlowImporter *flow, const SourceOp *op) {
     }
     start_trace(im, op, operands);
     flow->import(im, op);
-    if (im->error_count == errors) trace_end(im, op);
+    if (im->problems.count == errors) trace_end(im, op);
     for (int i = count - 1; i >= 0; i--) {
         Link link = op->wanted.items[i];
         Binding *binding =
@@ -124,7 +124,7 @@ static bool add_seeds(Import *im, Backprop *p, const Trace *trace, const Links *
         if (value_is_poison(seed)) return false;
         backprop_add(p, result, seed);
     }
-    return diag_ok(im->builder_diag);
+    return diag_ok(im->problems.of_builder);
 }
 
 static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
@@ -138,7 +138,7 @@ static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
     backprop_run(p, first, trace->last);
 
     builder_set_origin(im->b, im->origin);
-    for (int i = 0; i < pair->wants.count && diag_ok(im->builder_diag); i++) {
+    for (int i = 0; i < pair->wants.count && diag_ok(im->problems.of_builder); i++) {
         const Link *link = &pair->wants.items[i];
         const Value *operand = trace->operands[link->slot].at[link->item];
         if (value_is_poison(operand)) return false;
@@ -146,7 +146,7 @@ static bool go_back(Import *im, const Trace *trace, const Pairing *pair) {
         import_write(im, link->gradient,
                      gradient ? gradient : ir_full(im->b, value_type(operand), 0));
     }
-    return diag_ok(im->builder_diag);
+    return diag_ok(im->problems.of_builder);
 }
 
 /* NULL if the op can be imported. */
@@ -163,7 +163,7 @@ void import_gradient(Import *im, const SourceOp *op) {
     const Trace *trace = message ? NULL : im->traces[op->pairing->forward];
     /* A forward op that failed has been reported. */
     bool ok = trace && trace->results && go_back(im, trace, op->pairing);
-    import_drain_errors(im, true);
+    problems_drain(&im->problems, true);
     if (!ok) flow_fail(im, op, message);
 }
 

@@ -44,44 +44,9 @@ bool paddle_reserves(const char *type) {
     return found || !strcmp(type, "feed") || !strcmp(type, "fetch") || !strcmp(type, "data");
 }
 
-/* ---- Problems ---- */
-
 Value *import_report(Import *im, const char *message) {
-    /* One attribute may have another value on each op; the first stands for them all. */
-    int length = (int)strcspn(message, "=");
-    const char *key = arena_printf(im->arena, "%s: %.*s", im->origin.op, length, message);
-    Problem *problem = map_get(im->problems_by_key, key);
-    if (!problem) {
-        problem = NEW(im->arena, Problem);
-        *problem = (Problem){im->origin, message};
-        map_put(im->problems_by_key, key, problem);
-        VEC_PUSH(im->arena, &im->problems, problem);
-    }
-    problem->count++;
-    im->error_count++;
+    problems_add(&im->problems, im->origin, message);
     return ir_poison(im->b);
-}
-
-void import_list_problems(Import *im) {
-    for (int i = 0; i < im->problems.count; i++) {
-        const Problem *problem = im->problems.items[i];
-        const char *others =
-            problem->count > 1 ? arena_printf(im->arena, " and %d more", problem->count - 1) : "";
-        diag_error(im->diag, "%s%s: %s", origin_string(im->arena, problem->first), others,
-                   problem->message);
-    }
-}
-
-bool import_drain_errors(Import *im, bool wanted) {
-    const char *line = im->builder_diag->text;
-    for (const char *end = strchr(line, '\n'); end && wanted;
-         line = end + 1, end = strchr(line, '\n'))
-        diag_error(im->diag, "%.*s", (int)(end - line), line);
-    bool failed = !diag_ok(im->builder_diag);
-    im->error_count += failed && wanted;
-    im->builder_diag->count = 0;
-    im->builder_diag->text[0] = '\0';
-    return failed;
 }
 
 /* ---- Variables ---- */
@@ -164,10 +129,10 @@ static bool run_importer(Import *im, const Importer *importer, const SourceOp *o
     Value *first = importer->import(n);
     if (!n->results.count)
         n->results = (Values){arena_copy(n->arena, (void *)&first, sizeof(Value *)), 1};
-    if (n->results.count > paddle_node(n)->outputs.count && diag_ok(im->builder_diag))
+    if (n->results.count > paddle_node(n)->outputs.count && diag_ok(im->problems.of_builder))
         node_error(n, "expected variables for %d results, found %d", n->results.count,
                    paddle_node(n)->outputs.count);
-    bool failed = import_drain_errors(im, !n->has_poison && n->errors.count == 0);
+    bool failed = problems_drain(&im->problems, !n->has_poison && n->errors.count == 0);
     node_report_unread(n);
     for (int i = 0; i < n->errors.count; i++) import_report(im, n->errors.items[i]);
     return !failed && !n->has_poison && n->errors.count == 0;

@@ -3,13 +3,7 @@
 #define PGC_IR_FORMATS_PADDLE_IMPORT_H
 
 #include "ir/formats/paddle/node.h"
-
-/* One line of the report, for all ops of a type that fail in the same way. */
-typedef struct Problem {
-    Origin first;
-    const char *message;
-    int count;
-} Problem;
+#include "ir/formats/problems.h"
 
 /* What a variable holds at this point of the program. */
 typedef struct Binding {
@@ -38,14 +32,13 @@ typedef struct Import {
     const LoadOptions *options;
     Arena *arena;
     Builder *b;
-    Diag *diag, *builder_diag;
-    Map *importers, *problems_by_key;
-    VEC(Problem *) problems;
+    Diag *diag;
+    Problems problems;
+    Map *importers;
     Binding *bindings; /* by variable id */
     Ports outputs;
     VEC(LodResult) lod_results;
     Origin origin;
-    int error_count; /* of problems and errors so far, repeats included */
     int depth;       /* of the block that is being imported */
     int trials;      /* of loop bodies so far */
 
@@ -62,9 +55,6 @@ Map *importers_by_type(Arena *arena, Format format);
 
 /* Lists a problem with the current op, and returns poison. */
 Value *import_report(Import *im, const char *message);
-/* Empties the builder's errors, passing them on if they are `wanted`. True if there were any. */
-bool import_drain_errors(Import *im, bool wanted);
-void import_list_problems(Import *im);
 /* Reports a variable that pgc has no type for. */
 bool import_check_type(Import *im, const Variable *variable);
 Value *import_read(Import *im, const Variable *variable);

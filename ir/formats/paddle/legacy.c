@@ -3,6 +3,7 @@
 
 #include "ir/formats/paddle/program.pb-c.h"
 #include "ir/formats/paddle/source.h"
+#include "ir/formats/protobuf.h"
 
 enum { DENSE_TENSOR = 7, FEED_MINIBATCH = 9, FETCH_LIST = 10, ARRAY = 13, READER = 15, RAW = 17 };
 
@@ -40,13 +41,6 @@ typedef struct Scope {
     Map *locals;
 } Scope;
 
-static void *allocate(void *arena, size_t size) { return arena_alloc(arena, size); }
-
-static void keep(void *arena, void *memory) {
-    (void)arena;
-    (void)memory;
-}
-
 static void declare(Variable *variable, const Pd__Tensor *tensor) {
     if (tensor->n_sizes > MAX_RANK) return;
     variable->element = element_with_code(tensor->element);
@@ -56,8 +50,7 @@ static void declare(Variable *variable, const Pd__Tensor *tensor) {
 }
 
 bool parse_tensor_description(Arena *arena, Bytes message, Variable *variable) {
-    ProtobufCAllocator allocator = {allocate, keep, arena};
-    const Pd__Tensor *tensor = pd__tensor__unpack(&allocator, message.size, message.data);
+    const Pd__Tensor *tensor = protobuf_unpack(arena, &pd__tensor__descriptor, message);
     if (tensor) declare(variable, tensor);
     return variable->element && tensor_count(&(Tensor){.shape = variable->shape}) >= 0;
 }
@@ -254,8 +247,7 @@ static void add_fed_variables(Source *source, const Pd__Block *block) {
 }
 
 bool parse_legacy(Source *source, Bytes file, Diag *diag) {
-    ProtobufCAllocator allocator = {allocate, keep, source->arena};
-    const Pd__Program *program = pd__program__unpack(&allocator, file.size, file.data);
+    const Pd__Program *program = protobuf_unpack(source->arena, &pd__program__descriptor, file);
     if (!program || program->n_blocks == 0)
         return diag_error(diag,
                           "expected a Paddle ProgramDesc, found %zu bytes that do not parse as "

@@ -86,7 +86,7 @@ static bool try_body(Loop *loop) {
         ok &= !(next && value_is_poison(next)) &&
               !(carried->first && value_is_poison(carried->first));
     }
-    return ok && im->error_count == loop->start.error_count;
+    return ok && im->problems.count == loop->start.error_count;
 }
 
 static bool contains(Variables list, const Variable *variable) {
@@ -141,7 +141,7 @@ static bool settle_body(Loop *loop) {
         for (int i = 0; ok && i < loop->carried.count; i++)
             widened |= widen(loop, &loop->carried.items[i]);
         if (!widened) return ok;
-        flow_discard(loop->body);
+        discard_block(loop->body);
         if (++im->trials > MAX_TRIALS) {
             import_report(im, "its loops are nested too deeply to settle their types");
             return false;
@@ -172,7 +172,7 @@ static bool build_loop(Loop *loop) {
     builder_append_to(im->b, loop->start.block);
     const Op *op = ir_while(im->b, (Values){first, count}, loop->body);
     write_results(loop, op);
-    return !import_drain_errors(im, true) && op;
+    return !problems_drain(&im->problems, true) && op;
 }
 
 void import_while(Import *im, const SourceOp *op) {
@@ -186,7 +186,7 @@ void import_while(Import *im, const SourceOp *op) {
     carry_changed_variables(&loop, op);
     Carried *condition = &loop.carried.items[0];
     int64_t known = 0;
-    if (flow_is_known(condition->first, &known) && !known) {
+    if (is_known_integer(condition->first, &known) && !known) {
         write_results(&loop, NULL);
         return;
     }

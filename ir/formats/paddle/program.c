@@ -64,7 +64,7 @@ static void declare_inputs(Import *im) {
                                              input->shape)
                              : ir_poison(im->b);
     }
-    import_drain_errors(im, true);
+    problems_drain(&im->problems, true);
     check_input_names(im->options, names, inputs->count, im->diag);
 }
 
@@ -134,18 +134,12 @@ static void import_startup(Import *im, const Source *main) {
 static Import new_import(Program *program, const Source *source, const LoadOptions *options,
                          Diag *diag) {
     Arena *scratch = source->arena;
-    Import im = {source, options, scratch, .diag = diag, .builder_diag = NEW(scratch, Diag)};
-    im.b = builder_create(program, im.builder_diag);
+    Import im = {source, options, scratch, .diag = diag, .problems = problems_create(scratch, diag)};
+    im.b = builder_create(program, im.problems.of_builder);
     im.importers = importers_by_type(scratch, source->format);
-    im.problems_by_key = map_create(scratch);
     im.bindings = NEW_ARRAY(scratch, Binding, source->variables.count);
     im.traces = NEW_ARRAY(scratch, Trace *, source->ops.count);
     return im;
-}
-
-static void finish(Import *im) {
-    import_drain_errors(im, true);
-    import_list_problems(im);
 }
 
 Program *import_source(Arena *arena, const Source *source, const Source *startup,
@@ -157,14 +151,14 @@ Program *import_source(Arena *arena, const Source *source, const Source *startup
     Import im = new_import(program, source, options, diag);
     builder_append_to(im.b, function_body(function));
     import_body(&im, function);
-    finish(&im);
+    problems_list(&im.problems);
     if (diag->count == errors && source->trains) tidy_gradients(&im);
     if (startup && diag->count == errors) {
         Import init = new_import(program, startup, options, diag);
         init.is_startup = true;
         init.streams = im.streams;
         import_startup(&init, source);
-        finish(&init);
+        problems_list(&init.problems);
         if (diag->count > errors) diag_context(diag, "start-up program %s", options->startup);
     }
     return diag->count == errors ? program : NULL;

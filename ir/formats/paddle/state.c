@@ -19,7 +19,7 @@ static ParamKind kind_of(const Variable *weight) {
 static Value *report_absence(Import *im, const Variable *weight) {
     if (!im->lacks_weight) diag_error(im->diag, "%s", weight->absence);
     im->lacks_weight = true;
-    im->error_count++;
+    im->problems.count++;
     return ir_poison(im->b);
 }
 

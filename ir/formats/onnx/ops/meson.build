@@ -1,5 +1,5 @@
 # Structure
-ir_sources += files('constant.c', 'control.c', 'tables.c')
+ir_sources += files('constant.c', 'control.c', 'loop.c', 'tables.c')
 
 # Mathematics
 ir_sources += files(

@@ -1,6 +1,9 @@
 foreach name : [
   # Structure
   'constant',
+  'control',
+  'reader',
+  'weights',
   'pytorch',
 
   # Mathematics
