@@ -8,7 +8,7 @@
  *   hard_sigmoid(x; slope, offset)         hard_swish(x; offset = 3, threshold = 6, scale = 6)
  *   prelu(x, slope)                        clip(x, low, high)         operands broadcast
  *   floor_div(x, y)                        mod(x, y)                  mod has y's sign
- *   softmax(x; axis)                       log_softmax(x; axis)
+ *   softmax(x; axis)                       log_softmax(x; axis, precise = false)
  *   reduce_mean(x; axes)                   the axes stay, with size 1
  *   arg_max(x; axis), arg_min              the first of equals, as i64; the axis stays
  *   batch_norm(x, scale, bias, mean, variance; epsilon, axis)         with given statistics

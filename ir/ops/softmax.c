@@ -20,14 +20,23 @@ static Logits read_logits(Builder *b, const Op *op) {
     return l;
 }
 
-static Value *log_shares(Builder *b, const Logits *l) {
-    return ir_sub(b, l->shifted, ir_unary(b, "log", l->total));
+/* The peak adds 1 to the total, which swallows terms below the rounding error. A `precise` op sums
+ * those apart, at the cost of a second sum. */
+static Value *log_total(Builder *b, const Op *op, const Logits *l) {
+    if (!op_bool(op, "precise")) return ir_unary(b, "log", l->total);
+    Value *ones = ir_cast(b, is_zero(b, l->shifted), value_dtype(l->x));
+    Value *rest = sum_over(b, ir_sub(b, l->powers, ones), l->axes);
+    return ir_unary(b, "log1p", ir_add(b, rest, plus(b, sum_over(b, ones, l->axes), -1)));
+}
+
+static Value *log_shares(Builder *b, const Op *op, const Logits *l) {
+    return ir_sub(b, l->shifted, log_total(b, op, l));
 }
 
 /* -log_shares, from nothing large but x. */
-static Value *surprisals(Builder *b, const Logits *l) {
+static Value *surprisals(Builder *b, const Op *op, const Logits *l) {
     Value *gap = ir_sub(b, l->peak, l->x);
-    return ir_add(b, gap, ir_unary(b, "log", l->total));
+    return ir_add(b, gap, log_total(b, op, l));
 }
 
 /* ---- Softmax ---- */
@@ -39,7 +48,7 @@ static void softmax(Builder *b, const Op *op, Value **results) {
 
 static void log_softmax(Builder *b, const Op *op, Value **results) {
     Logits l = read_logits(b, op);
-    results[0] = rounded_like(b, log_shares(b, &l), op);
+    results[0] = rounded_like(b, log_shares(b, op, &l), op);
 }
 
 static void softmax_grad(Builder *b, const Op *op, Value **results) {
@@ -98,7 +107,7 @@ static void cross_entropy(Builder *b, const Op *op, Value **results) {
     if (value_is_poison(label)) return;
     if (has_soft_label(op)) {
         /* A class that is ruled out, by a logit of -inf, costs nothing unless it is expected. */
-        Value *logs = log_shares(b, &l), *is_unexpected = is_zero(b, label);
+        Value *logs = log_shares(b, op, &l), *is_unexpected = is_zero(b, label);
         Value *is_ruled_out = ir_binary_number(b, "eq", l.x, -INFINITY);
         logs = replaced(b, logs, ir_binary(b, "and", is_unexpected, is_ruled_out), 0);
         loss = negated(b, sum_over(b, ir_mul(b, label, logs), l.axes));
@@ -106,7 +115,7 @@ static void cross_entropy(Builder *b, const Op *op, Value **results) {
         label = checked_classes(b, op, label, value_dim(l.x, (int)l.axes.at[0]));
         Value *chosen = sum_over(b, only_where(b, l.x, is_the_class(b, &l, label)), l.axes);
         Value *gap = ir_sub(b, l.peak, chosen);
-        loss = ir_add(b, gap, ir_unary(b, "log", l.total));
+        loss = ir_add(b, gap, log_total(b, op, &l));
         loss = replaced(b, loss, is_ignored(b, op, label), 0);
     }
     results[0] = rounded_like(b, loss, op);
@@ -116,7 +125,7 @@ static void cross_entropy_grad(Builder *b, const Op *op, Value **results) {
     Logits l = read_logits(b, op);
     Value *label = read_label(b, op, &l), *dy = at_least_f32(b, op_operand(op, 2)), *excess;
     if (value_is_poison(label)) return;
-    Value *shares = ir_unary(b, "exp", negated(b, surprisals(b, &l)));
+    Value *shares = ir_unary(b, "exp", negated(b, surprisals(b, op, &l)));
     if (has_soft_label(op)) {
         excess = ir_sub(b, ir_mul(b, shares, sum_over(b, label, l.axes)), label);
     } else {
@@ -132,19 +141,25 @@ static void cross_entropy_gradient(Builder *b, const Op *op, const Gradients *g)
     if (!g->wanted[1]) return;
     Logits l = read_logits(b, op);
     Value *dy = at_least_f32(b, g->dy[0]);
-    g->dx[1] = ir_mul(b, dy, surprisals(b, &l));
+    g->dx[1] = ir_mul(b, dy, surprisals(b, op, &l));
 }
 
 static const AttrDef axis_attrs[] = {{"axis", ATTR_INT}, {0}};
+static const AttrDef log_attrs[] = {
+    {"axis", ATTR_INT}, {"precise", ATTR_BOOL, ATTR_DEFAULTED}, {0}};
 static const AttrDef label_attrs[] = {
-    {"axis", ATTR_INT}, {"ignore_index", ATTR_INT, ATTR_DEFAULTED, -100}, {0}};
+    {"axis", ATTR_INT},
+    {"ignore_index", ATTR_INT, ATTR_DEFAULTED, -100},
+    {"precise", ATTR_BOOL, ATTR_DEFAULTED},
+    {0},
+};
 
 const OpDef softmax_ops[] = {
     {"softmax", "exp(x) over its sum along the axis", .operands = 1, .attrs = axis_attrs,
      .decompose = softmax, .grad = gradient_by_result},
     {"softmax_grad", "y * (dy - sum(dy * y))", .operands = 2, .attrs = axis_attrs,
      .decompose = softmax_grad},
-    {"log_softmax", "log(softmax(x))", .operands = 1, .attrs = axis_attrs, .decompose = log_softmax,
+    {"log_softmax", "log(softmax(x))", .operands = 1, .attrs = log_attrs, .decompose = log_softmax,
      .grad = gradient_by_result},
     {"log_softmax_grad", "dy - exp(y) * sum(dy)", .operands = 2, .attrs = axis_attrs,
      .decompose = log_softmax_grad},

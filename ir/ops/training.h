@@ -15,7 +15,7 @@
  *       the rest by 1 - rate. Without one it is x, times 1 - rate unless `upscale`.
  *
  * Losses, before any mean
- *   softmax_cross_entropy(logits, label; axis, ignore_index = -100)
+ *   softmax_cross_entropy(logits, label; axis, ignore_index = -100, precise = false)
  *       The axis stays, with size 1. `label` is either class numbers of that shape, or floats
  *       of the logits' shape. A class out of range fails the run.
  *   bce(probability, label)       bce_with_logits(logit, label)

@@ -146,6 +146,7 @@ static const Case cases[] = {
     {CUBE, "reduce_mean %x {axes = [0, 2]}"},
     {CUBE, "softmax %x {axis = 1}"},
     {CUBE, "log_softmax %x {axis = 2}"},
+    {CUBE, "log_softmax %x {axis = 2, precise = true}"},
     {CHANNELS ", %mean: f64[M], %p: f64[M]",
      "batch_norm %x, %scale, %bias, %mean, %p {epsilon = 0.01, axis = 1}"},
     {CHANNELS, "%y, %m, %v = batch_norm_train %x, %scale, %bias {epsilon = 0.01, axis = 1}"},
@@ -173,6 +174,7 @@ static const Case cases[] = {
     /* Losses. */
     {CUBE ", %i: i64[N,1,K]", "softmax_cross_entropy %x, %i {axis = 1, ignore_index = 1}"},
     {X ", %p: f64[N,K]", "softmax_cross_entropy %x, %p {axis = 1}"},
+    {X ", %p: f64[N,K]", "softmax_cross_entropy %x, %p {axis = 1, precise = true}"},
     {"%p: f64[N,K], %q: f64[N,K]", "bce %p, %q"},
     {"%z: f64[N,K], %q: f64[N,K]", "bce_with_logits %z, %q"},
 };

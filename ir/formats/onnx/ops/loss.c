@@ -53,11 +53,12 @@ static Value *cross_entropy(Node *n) {
     if (!node_check_rank(n, x, 2, MAX_RANK)) return node_skip(n);
     Value *labels = read_labels(n, x);
     Attr axis = attr_int("axis", CLASS_AXIS), ignored = attr_int("ignore_index", ignored_label(n));
-    Value *losses =
-        ir_op(b, "softmax_cross_entropy", VALUES(widened(b, x), labels), ATTRS(axis, ignored));
+    Attr precise = attr_bool("precise", true);
+    Value *losses = ir_op(b, "softmax_cross_entropy", VALUES(widened(b, x), labels),
+                          ATTRS(axis, ignored, precise));
     Value *loss = weighted_loss(n, losses, labels);
     if (!onnx_wants(n, 1)) return loss;
-    return node_results(n, VALUES(loss, ir_op(b, "log_softmax", VALUES(x), ATTRS(axis))));
+    return node_results(n, VALUES(loss, ir_op(b, "log_softmax", VALUES(x), ATTRS(axis, precise))));
 }
 
 const OnnxImporter onnx_loss_importers[] = {

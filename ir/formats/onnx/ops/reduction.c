@@ -93,7 +93,12 @@ static Value *along_rows(Node *n, Value *(*apply)(Node *n, Value *x, int axis)) 
 }
 
 static Value *shares(Node *n, Value *x, int axis) {
-    return ir_op(n->b, n->op, VALUES(x), ATTRS(attr_int("axis", axis)));
+    return ir_op(n->b, "softmax", VALUES(x), ATTRS(attr_int("axis", axis)));
+}
+
+static Value *log_shares(Node *n, Value *x, int axis) {
+    Attr precise = attr_bool("precise", true);
+    return ir_op(n->b, "log_softmax", VALUES(x), ATTRS(attr_int("axis", axis), precise));
 }
 
 static Value *winner(Node *n, Value *x, int axis) {
@@ -104,6 +109,7 @@ static Value *winner(Node *n, Value *x, int axis) {
 }
 
 static Value *softmax(Node *n) { return along_rows(n, shares); }
+static Value *log_softmax(Node *n) { return along_rows(n, log_shares); }
 static Value *hardmax(Node *n) { return along_rows(n, winner); }
 
 /* ---- Running totals ---- */
@@ -150,7 +156,7 @@ const OnnxImporter onnx_reduction_importers[] = {
     {"CumSum(x, axis)", 11, running_total, "add"},
     {"Hardmax", 1, hardmax},
     {"LogCumSumExp", 29, running_log_sum_exp},
-    {"LogSoftmax", 1, softmax, "log_softmax"},
+    {"LogSoftmax", 1, log_softmax},
     {"ReduceL1(x, axes)", 1, sum_of, "abs"},
     {"ReduceL2(x, axes)", 1, length},
     {"ReduceLogSum(x, axes)", 1, log_sum},
@@ -161,6 +167,6 @@ const OnnxImporter onnx_reduction_importers[] = {
     {"ReduceProd(x, axes)", 1, reduce, "reduce_prod"},
     {"ReduceSum(x, axes)", 1, reduce, "reduce_sum"},
     {"ReduceSumSquare(x, axes)", 1, sum_of, "square"},
-    {"Softmax", 1, softmax, "softmax"},
+    {"Softmax", 1, softmax},
     {0},
 };
