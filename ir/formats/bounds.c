@@ -98,11 +98,6 @@ Value *index_into(Node *n, Value *index, Dim size) {
     return from_the_end_if_negative(b, index, size);
 }
 
-Value *with_row(Builder *b, Value *x, Value *index, Value *row) {
-    Value *rows = ir_align(b, ir_iota(b, DIMS(value_dim(x, 0)), 0), 0, value_rank(x));
-    return ir_select(b, ir_binary(b, "eq", rows, index), row, x);
-}
-
 Value *clamped_position(Builder *b, Bound bound, Dim size, int64_t low) {
     if (!bound.value && dim_is_constant(bound.known))
         bound.known = dim_max(dim_min(bound.known, dim_of(MAX_ELEMENTS)), dim_of(-MAX_ELEMENTS));

@@ -24,8 +24,6 @@ Dims arg_sizes(Node *n, const char *name);
 Value *checked_unless_known(Builder *b, Value *x, Value *ok, const char *message);
 /* `index`, counted from the end if it is negative. Out of range, it fails the run. */
 Value *index_into(Node *n, Value *index, Dim size);
-/* x, with `row` at `index` of its first axis. */
-Value *with_row(Builder *b, Value *x, Value *index, Value *row);
 
 /* The elements that a slice takes from an axis. */
 typedef struct Span {

@@ -44,6 +44,9 @@ typedef enum Coordinates {
     COORDINATES_ASYMMETRIC, /* ratio * i */
     COORDINATES_HALF_PIXEL, /* ratio * (i + 0.5) - 0.5 */
     COORDINATES_CORNERS,    /* (in - 1) / (out - 1) * i, and 0 if out is 1 */
+    COORDINATES_SYMMETRIC,  /* as half_pixel, but centred where the scale leaves a rest */
+    COORDINATES_CENTRES,    /* ratio * (i + 0.5) */
+    COORDINATES_REGION,     /* evenly between the ends of a second operand; see resize.h */
 } Coordinates;
 
 typedef struct Resize {

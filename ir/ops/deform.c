@@ -54,7 +54,8 @@ static Value *deformed_windows(Builder *b, Value *x, Deformation by, const Windo
     Dims front = DIMS(images, dims_product(dims_of(window->size)), dim_of(axes));
     Value *offsets = by_cell(b, by.offsets, "offsets", front, windows);
     for (int i = 0; i < axes; i++) {
-        Value *regular = ir_cast(b, regular_places(b, cells[i], window, i, windows), value_dtype(x));
+        Value *regular =
+            ir_cast(b, regular_places(b, cells[i], window, i, windows), value_dtype(x));
         positions[i] = ir_add(b, regular, take_index(b, offsets, axes + 2, i));
     }
     x = ir_reshape(b, x, spliced_shape(x, 0, 2, DIMS(images, dim_div(value_dim(x, 1), sets))));

@@ -10,7 +10,7 @@ extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[],
 extern const OpDef unfold_ops[], conv_grad_ops[];
 extern const OpDef ordering_ops[], suppression_ops[], region_ops[];
 extern const OpDef optimizer_ops[], special_ops[];
-extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[],
+extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[], resize_ops[],
     conv_transpose_ops[], quantize_ops[], sampling_ops[], accumulate_ops[];
 extern const OpDef statistics_ops[], softmax_ops[], binary_loss_ops[], random_ops[],
     activation_grad_ops[], accumulate_grad_ops[];

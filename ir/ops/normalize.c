@@ -121,12 +121,12 @@ static void batch_norm_grad(Builder *b, const Op *op, Value **results) {
 
 static void through_batch_norm(Builder *b, const Op *op, const Gradients *g, Value *mean,
                                Value *variance) {
-    Op *grad = ir_create(b, "batch_norm_grad",
-                         VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1), mean, variance),
-                         ATTRS(attr_float("epsilon", op_float(op, "epsilon")),
-                               attr_int("axis", op_int(op, "axis")),
-                               attr_bool("frozen", op_is(op, "batch_norm") && !op_bool(op, "training"))),
-                         NULL);
+    Op *grad = ir_create(
+        b, "batch_norm_grad",
+        VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1), mean, variance),
+        ATTRS(attr_float("epsilon", op_float(op, "epsilon")), attr_int("axis", op_int(op, "axis")),
+              attr_bool("frozen", op_is(op, "batch_norm") && !op_bool(op, "training"))),
+        NULL);
     for (int i = 0; i < 3; i++) g->dx[i] = ir_result(b, grad, i);
 }
 
@@ -218,7 +218,10 @@ static void layer_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
 
 const OpDef normalize_ops[] = {
     {"batch_norm", "(x - mean) / sqrt(variance + epsilon) * scale + bias, by channel",
-     .operands = 5, .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9}, {"unbiased", ATTR_BOOL, ATTR_DEFAULTED}, {"training", ATTR_BOOL, ATTR_DEFAULTED}),
+     .operands = 5,
+     .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9},
+                        {"unbiased", ATTR_BOOL, ATTR_DEFAULTED},
+                        {"training", ATTR_BOOL, ATTR_DEFAULTED}),
      .decompose = batch_norm, .grad = batch_norm_gradient},
     {"batch_norm_train", "batch_norm by the batch's own mean and variance, and those",
      .operands = 3, .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS),

@@ -1,6 +1,7 @@
 /* Pooling regions of an image. The number of points depends on the data, so these are C kernels. */
 #include <math.h>
 
+#include "ir/ops/axes.h"
 #include "ir/ops/families.h"
 #include "ir/ops/sampling.h"
 
@@ -23,7 +24,7 @@ C_TEXT(region_text,
     typedef struct Pooling {
         const KernelTensor *images, *bins;
         int64_t samples;
-        bool is_backward;
+        bool is_backward, is_max;
     } Pooling;
 
     static bool make_span(const Pooling *p, const float *box, int axis, Span *span) {
@@ -53,19 +54,31 @@ C_TEXT(region_text,
         for (int64_t c = whole; c < count; c++) sum[c] += weight * row[c];
     }
 
+    static void raise_row(float *restrict most, const float *restrict row, float weight,
+                          int64_t count) {
+        for (int64_t c = 0; c < count; c++) most[c] = fmaxf(most[c], weight * row[c]);
+    }
+
     static void pool_bin(const Pooling *p, float *image, const Span *spans, int64_t bin,
                          float *mean) {
         int64_t points = spans[0].points * spans[1].points;
         int64_t columns = p->bins->shape[2], channels = p->bins->shape[3];
+        for (int64_t c = 0; p->is_max && points && c < channels; c++) mean[c] = -HUGE_VALF;
         for (int64_t point = 0; point < points; point++) {
             Neighbours y, x;
             if (!find_neighbours(&spans[0], bin / columns, point / spans[1].points, &y) ||
-                !find_neighbours(&spans[1], bin % columns, point % spans[1].points, &x))
+                !find_neighbours(&spans[1], bin % columns, point % spans[1].points, &x)) {
+                if (p->is_max) raise_row(mean, image, 0, channels);
                 continue;
+            }
             for (int i = 0; i < 4; i++) {
                 float *pixel = image + (((y.at[i / 2] * spans[1].size) + x.at[i % 2]) * channels);
-                add_row(p->is_backward ? pixel : mean, p->is_backward ? mean : pixel,
-                        y.weight[i / 2] * x.weight[i % 2] / (float)points, channels);
+                float weight = y.weight[i / 2] * x.weight[i % 2];
+                if (p->is_max)
+                    raise_row(mean, pixel, weight, channels);
+                else
+                    add_row(p->is_backward ? pixel : mean, p->is_backward ? mean : pixel,
+                            weight / (float)points, channels);
             }
         }
     }
@@ -81,24 +94,26 @@ C_TEXT(region_text,
 
     static const char *pool_boxes(const KernelCall *call, const KernelTensor *x,
                                   const KernelTensor *y, bool is_backward) {
-        Pooling p = {x, y, kernel_int(call, "samples"), is_backward};
+        Pooling p = {x, y, kernel_int(call, "samples"), is_backward, kernel_int(call, "max") != 0};
+        bool is_indexed = kernel_int(call, "indexed") != 0;
         const float *box = call->operands[1].data;
-        const int64_t *counts = call->operands[2].data;
+        const int64_t *owners = call->operands[2].data;
         if (call->results[0].count)
             memset(call->results[0].data, 0, (size_t)call->results[0].count * sizeof(float));
         if (y->count == 0) return NULL;
-        if (!counts_add_up(&call->operands[2], y->shape[0]))
+        if (!is_indexed && !counts_add_up(&call->operands[2], y->shape[0]))
             return "expected counts that add up to the number of boxes";
         float *mean = y->data;
-        for (int64_t n = 0; n < x->shape[0]; n++) {
+        for (int64_t i = 0, n = -1, counted = 0; i < y->shape[0]; i++, box += 4) {
+            while (!is_indexed && counted <= i) counted += owners[++n];
+            if (is_indexed) n = owners[i];
+            if (n < 0 || n >= x->shape[0]) return "expected the number of an image for each box";
             float *image = (float *)x->data + (n * (x->count / x->shape[0]));
-            for (int64_t i = 0; i < counts[n]; i++, box += 4) {
-                Span spans[2];
-                if (!make_span(&p, box, 1, &spans[0]) || !make_span(&p, box, 2, &spans[1]))
-                    return "expected at most 16384 points across a bin";
-                for (int64_t bin = 0; bin < y->shape[1] * y->shape[2]; bin++, mean += y->shape[3])
-                    pool_bin(&p, image, spans, bin, mean);
-            }
+            Span spans[2];
+            if (!make_span(&p, box, 1, &spans[0]) || !make_span(&p, box, 2, &spans[1]))
+                return "expected at most 16384 points across a bin";
+            for (int64_t bin = 0; bin < y->shape[1] * y->shape[2]; bin++, mean += y->shape[3])
+                pool_bin(&p, image, spans, bin, mean);
         }
         return NULL;
     }
@@ -133,7 +148,11 @@ static Type pooled_type(Builder *b, const Op *op, Type images) {
         ir_error(b, "%s: expected a positive size, and samples that are not negative", op_name(op));
     Dims shape = images.shape;
     ir_require(b, value_dim(boxes, 1), RELATION_EQUAL, dim_of(4), "the numbers in a box");
-    ir_require(b, value_dim(counts, 0), RELATION_EQUAL, shape.at[0], "the counts of boxes");
+    if (op_bool(op, "indexed"))
+        ir_require(b, value_dim(counts, 0), RELATION_EQUAL, value_dim(boxes, 0),
+                   "the images of boxes");
+    else
+        ir_require(b, value_dim(counts, 0), RELATION_EQUAL, shape.at[0], "the counts of boxes");
     for (int axis = 1; axis <= 2; axis++)
         ir_require(b, shape.at[axis], RELATION_AT_LEAST, dim_of(1), "the size of an image");
     return (Type){F32,
@@ -156,8 +175,13 @@ static void infer_roi_align_grad(Builder *b, const Op *op, Type *results) {
 
 /* Each of the two ops is the other's gradient. As in Paddle, the boxes get none. */
 static void region_gradient(Builder *b, const Op *op, const Gradients *g) {
+    if (op_bool(op, "max")) {
+        ir_error(b, "roi_align: unsupported gradient of the mode 'max'");
+        return;
+    }
     Values operands = VALUES(g->dy[0], op_operand(op, 1), op_operand(op, 2));
     Attrs attrs = ATTRS(*op_find_attr(op, "size"), *op_find_attr(op, "samples"),
+                        attr_bool("indexed", op_bool(op, "indexed")),
                         attr_dims("shape", value_shape(op_operand(op, 0))));
     bool is_forward = op_is(op, "roi_align");
     attrs.count -= !is_forward;
@@ -168,19 +192,32 @@ const OpDef region_ops[] = {
     {"roi_align", "the mean of interpolated points in each bin of each box", CLASS_C_KERNEL,
      .operands = 3,
      .attrs = ATTR_DEFS({"size", ATTR_INTS}, {"samples", ATTR_INT},
+                        {"indexed", ATTR_BOOL, ATTR_DEFAULTED}, {"max", ATTR_BOOL, ATTR_DEFAULTED},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
      .infer = infer_roi_align, .kernel = KERNEL_IN(region_text, roi_align),
      .grad = region_gradient},
     {"roi_align_grad", "images of that shape, over which each bin of dy is shared out",
      CLASS_C_KERNEL, .operands = 3,
-     .attrs = ATTR_DEFS({"size", ATTR_INTS}, {"samples", ATTR_INT}, {"shape", ATTR_DIMS},
+     .attrs = ATTR_DEFS({"size", ATTR_INTS}, {"samples", ATTR_INT},
+                        {"indexed", ATTR_BOOL, ATTR_DEFAULTED}, {"shape", ATTR_DIMS},
                         {"offsets", ATTR_INTS, ATTR_ANNOTATION}),
      .infer = infer_roi_align_grad, .kernel = KERNEL_IN(region_text, roi_align_grad),
      .grad = region_gradient},
     {0},
 };
 
-Value *ir_roi_align(Builder *b, Value *x, Value *boxes, Value *counts, Ints size, int64_t samples) {
-    return ir_op(b, "roi_align", VALUES(x, boxes, counts),
-                 ATTRS(attr_ints("size", size), attr_int("samples", samples)));
+Value *ir_roi_align(Builder *b, Value *x, Value *corners, Value *owners, Regions regions) {
+    ir_require(b, value_dim(corners, 1), RELATION_EQUAL, dim_of(4), "the numbers in a box");
+    corners = ir_binary_number(b, "mul", corners, regions.scale);
+    if (regions.aligned) corners = ir_binary_number(b, "sub", corners, 0.5);
+    Value *start = ir_slice_axis(b, corners, 1, dim_of(0), 1, dim_of(2));
+    Value *extent = ir_sub(b, ir_slice_axis(b, corners, 1, dim_of(2), 1, dim_of(2)), start);
+    if (!regions.aligned) extent = ir_binary_number(b, "max", extent, 1);
+    Value *boxes = ir_concat(b, VALUES(start, extent), 1);
+    x = from_channels_first(b, x, true);
+    x = ir_op(b, "roi_align", VALUES(x, boxes, ir_cast(b, owners, I64)),
+              ATTRS(attr_ints("size", regions.size),
+                    attr_int("samples", regions.samples > 0 ? regions.samples : 0),
+                    attr_bool("indexed", regions.indexed), attr_bool("max", regions.max)));
+    return to_channels_first(b, x, true);
 }

@@ -29,6 +29,7 @@ static const OpDef *const families[] = {
     random_ops,
     normalize_ops,
     pool_ops,
+    resize_ops,
     lookup_ops,
     conv_transpose_ops,
     conv_grad_ops,

@@ -91,12 +91,14 @@ static const Param *seeded_key(PassContext *context, Function *step) {
 static void enter_train_mode(PassContext *context, Program *program) {
     Function *step = find_or_make_step(context);
     if (!step) return;
-    Mode m = {context, pass_builder(context), seeded_key(context, step),
+    bool all = pass_option(context, "all");
+    Mode m = {context, pass_builder(context), all ? seeded_key(context, step) : NULL,
               .streams = first_free_stream(step)};
     int count = program_param_count(program);
     m.running = NEW_ARRAY(pass_scratch(context), Value *, count);
     FOR_EACH_NESTED_OP (op, step) {
         builder_insert_before(m.b, op);
+        if (!all && !op_bool(op, "training")) continue;
         if (op_is(op, "batch_norm"))
             use_batch_statistics(&m, op);
         else if (op_is(op, "dropout") && !op_operand(op, 1) && op_float(op, "rate") != 0)
@@ -113,6 +115,10 @@ const Pass pass_train_mode = {
     .name = "train_mode",
     .help =
         "In `step`, has batch norms use and record the batch's statistics, and turns dropout on",
-    .options = (const PassOption[]){{"seed", OPTION_INT, "0", "of the random state"}, {0}},
+    .options =
+        (const PassOption[]){{"seed", OPTION_INT, "0", "of the random state"},
+                             {"all", OPTION_BOOL, "1",
+                              "or else only the batch norms that are in training mode already"},
+                             {0}},
     .run_on_program = enter_train_mode,
 };

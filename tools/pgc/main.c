@@ -52,7 +52,7 @@ static const Command *find_command(Job *job, const char *name) {
 static bool print_pipeline(Job *job, const Command *command) {
     bool compiles = (command->flags & FLAGS_CODEGEN) && !job->options.interpret;
     Passes passes;
-    const Pipeline *training = training_passes(job);
+    const Pipeline *training = training_passes(job, NULL);
     if (!training || !parse_passes(job, compiles ? "default" : "", "", &passes)) return false;
     Text rest = text_create(job->arena);
     pipeline_print(&rest, passes.chosen);

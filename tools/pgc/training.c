@@ -51,7 +51,14 @@ static void append_loss(const Job *job, Text *text, const char *loss) {
     text_printf(text, "%s%s", *options == '}' ? "" : ",", options);
 }
 
-Pipeline *training_passes(Job *job) {
+static bool has_training_batch_norm(const Program *program) {
+    for (int i = 0; i < program_function_count(program); i++)
+        FOR_EACH_NESTED_OP (op, program_function(program, i))
+            if (op_is(op, "batch_norm") && op_bool(op, "training")) return true;
+    return false;
+}
+
+Pipeline *training_passes(Job *job, const Program *program) {
     const StepOptions *flags = &job->options.step;
     bool differentiates = flags->loss || flags->optimizers.count;
     if (flags->no_custom_vjp && !differentiates) {
@@ -62,6 +69,8 @@ Pipeline *training_passes(Job *job) {
     if (differentiates || flags->trainable.count) append_trainable(&text, flags->trainable);
     if (flags->train_mode)
         text_printf(&text, ",pgc_train_mode{seed=%lld}", (long long)flags->seed.value);
+    else if (differentiates && program && has_training_batch_norm(program))
+        text_puts(&text, ",pgc_train_mode{all=0}");
     if (differentiates) {
         append_loss(job, &text, flags->loss ? flags->loss : "");
         text_printf(&text, ",pgc_autodiff{custom_vjp=%d}", !flags->no_custom_vjp);
@@ -93,7 +102,7 @@ static bool asks_for_passes(const StepOptions *flags) {
 bool apply_training_flags(Job *job, Program *program) {
     const StepOptions *flags = &job->options.step;
     if (asks_for_passes(flags)) {
-        const Pipeline *passes = training_passes(job);
+        const Pipeline *passes = training_passes(job, program);
         if (!passes || (job->dumps && !dump_input(job->dumps, program))) return false;
         if (!pipeline_run_required(passes, program, &job->target, &job->instruments, job->diag))
             return diag_context(job->diag, "%s", job->options.program);

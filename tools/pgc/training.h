@@ -5,8 +5,9 @@
 #include "passes/pipeline.h"
 #include "tools/pgc/command.h"
 
-/* The passes that those flags stand for, perhaps none. NULL on an error. */
-Pipeline *training_passes(Job *job);
+/* The passes that those flags stand for, perhaps none. `program` is NULL if none has been read.
+ * NULL on an error. */
+Pipeline *training_passes(Job *job, const Program *program);
 
 /* Runs them, under the job's instruments. They come before all others, and as they say what the
  * program is to compute, neither --opt-disable nor a bisect limit leaves any out. */

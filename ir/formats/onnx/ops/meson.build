@@ -20,4 +20,4 @@ ir_sources += files(
 ir_sources += files('attention.c', 'creation.c', 'heads.c', 'index.c', 'shape.c', 'slice.c', 'sorting.c')
 
 # Layers
-ir_sources += files('conv.c', 'normalize.c', 'pool.c', 'sliding.c')
+ir_sources += files('conv.c', 'normalize.c', 'pool.c', 'recurrent.c', 'resize.c', 'sampling.c', 'sliding.c')

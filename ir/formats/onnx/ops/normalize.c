@@ -40,17 +40,16 @@ static Value *batch_norm(Node *n) {
 
     /* Without `spatial`, each element of a sample is a channel. */
     bool is_flat = !arg_bool(n, "spatial", true) || value_rank(given[X]) == 1;
-    Value *x = at_least_f32(b, given[X]);
+    Value *x = given[X];
     operands[X] = is_flat ? merge_axes(b, x, 1, value_rank(x)) : x;
-    for (int i = SCALE; i < COUNT; i++)
-        operands[i] = ir_cast(b, is_flat ? flattened(b, given[i]) : given[i], value_dtype(x));
+    for (int i = SCALE; i < COUNT; i++) operands[i] = is_flat ? flattened(b, given[i]) : given[i];
     double momentum = arg_float(n, "momentum", 0.9F);
     bool trains = is_training(n);
     Attr epsilon = attr_float("epsilon", arg_epsilon(n)), axis = attr_int("axis", 1);
     Value *y = ir_op(b, "batch_norm", (Values){operands, COUNT},
                      ATTRS(epsilon, axis, attr_float("momentum", momentum),
                            attr_bool("unbiased", true), attr_bool("training", trains)));
-    y = ir_cast(b, ir_reshape(b, y, value_shape(x)), value_dtype(given[X]));
+    y = ir_reshape(b, y, value_shape(x));
     if (!trains) return y;
 
     const Op *batch =
@@ -79,7 +78,8 @@ static Value *with_weight(Builder *b, const char *op, Value *y, Value *w) {
 static Value *layer_norm(Node *n) {
     Builder *b = n->b;
     Value *input = arg_value(n, "x"), *x = stashed(n, input);
-    Value *scale = weight(n, "scale", x), *bias = arg_given(n, "bias") ? weight(n, "bias", x) : NULL;
+    Value *scale = weight(n, "scale", x),
+          *bias = arg_given(n, "bias") ? weight(n, "bias", x) : NULL;
     int rank = value_rank(x), axis = arg_axis(n, "axis", -1, rank);
     double epsilon = arg_epsilon(n);
     Attrs attrs = ATTRS(attr_float("epsilon", epsilon), attr_int("axis", axis));
@@ -117,7 +117,8 @@ static Value *spread_over_channels(Node *n, const char *name, const Value *y, Di
     Value *w = ir_reshape(b, weight(n, name, y), DIMS(count));
     Dim channels = value_dim(y, 1);
     if (!dim_equal(count, channels))
-        w = flattened(b, ir_broadcast(b, insert_axis(b, w, 1), DIMS(count, dim_div(channels, count))));
+        w = flattened(b,
+                      ir_broadcast(b, insert_axis(b, w, 1), DIMS(count, dim_div(channels, count))));
     return ir_align(b, w, 1, value_rank(y));
 }
 
@@ -157,7 +158,8 @@ static Value *lp_norm(Node *n) {
     Value *input = arg_value(n, "x"), *x = at_least_f32(b, input);
     Ints axes = INTS(arg_axis(n, "axis", -1, value_rank(x)));
     int64_t p = arg_int(n, "p", 2);
-    if (p != 1 && p != 2) return node_error(n, "expected 1 or 2 as its p, found %lld", (long long)p);
+    if (p != 1 && p != 2)
+        return node_error(n, "expected 1 or 2 as its p, found %lld", (long long)p);
     Value *peak = ir_stop_gradient(b, ir_reduce(b, "reduce_max", ir_unary(b, "abs", x), axes));
     Value *is_blank = is_zero(b, peak);
     x = ir_div(b, x, replaced(b, peak, is_blank, 1));

@@ -56,7 +56,8 @@ static Value *places_in_plane(Builder *b, const Pooling *p, Value *y) {
     const Window *window = &p->window;
     int axes = window->size.count;
     Ints cells = ints_range(1 + axes, 1 + (2 * axes));
-    Value *places = ir_align(b, counting(b, dims_slice(value_shape(p->x), 2, 2 + axes)), 1, 2 + axes);
+    Value *places =
+        ir_align(b, counting(b, dims_slice(value_shape(p->x), 2, 2 + axes)), 1, 2 + axes);
     places = ir_patches(b, places, window, (double)MAX_ELEMENTS);
     Value *seen = ir_patches(b, with_channels_last(b, p->x, window), window, 0);
     y = with_channels_last(b, y, window);

@@ -30,6 +30,9 @@ static const OnnxImporter *const tables[] = {
     onnx_conv_importers,
     onnx_normalize_importers,
     onnx_pool_importers,
+    onnx_recurrent_importers,
+    onnx_resize_importers,
+    onnx_sampling_importers,
 };
 
 const OnnxImporter *onnx_importer_table(int index) {

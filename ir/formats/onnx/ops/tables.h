@@ -19,7 +19,8 @@ extern const OnnxImporter onnx_attention_importers[], onnx_creation_importers[],
     onnx_sorting_importers[];
 
 /* Layers */
-extern const OnnxImporter onnx_conv_importers[], onnx_normalize_importers[], onnx_pool_importers[];
+extern const OnnxImporter onnx_conv_importers[], onnx_normalize_importers[], onnx_pool_importers[],
+    onnx_recurrent_importers[], onnx_resize_importers[], onnx_sampling_importers[];
 
 /* The tables one by one, then NULL. */
 const OnnxImporter *onnx_importer_table(int index);

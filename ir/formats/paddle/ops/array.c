@@ -5,6 +5,7 @@
 #include "ir/formats/bounds.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/control.h"
+#include "ir/ops/rounds.h"
 
 typedef struct Array {
     Value *items, *row_counts;

@@ -1,49 +1,8 @@
 /* Ops that walk along a sequence, built as loops. */
-#include "ir/formats/bounds.h"
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/control.h"
-
-/* ---- Counted loops ---- */
-
-enum { MAX_STATES = 3 };
-
-/* Between `begin_rounds` and `end_rounds` the builder is in the body, which reads `round` and
- * replaces `states`. Afterwards they hold the last values. */
-typedef struct Rounds {
-    Value *round, *states[MAX_STATES];
-    Value *limit, *first[MAX_STATES + 2];
-    int count;
-    Block *outer, *body;
-} Rounds;
-
-static Rounds begin_rounds(Builder *b, int64_t first, Value *limit, Values states) {
-    Rounds loop = {.limit = limit, .count = states.count, .outer = builder_block(b)};
-    loop.first[1] = ir_integer(b, I64, first);
-    loop.first[0] = ir_binary(b, "lt", loop.first[1], limit);
-    loop.body = block_create(block_function(loop.outer));
-    block_add_argument(loop.body, (Type){BOOL}, NULL);
-    loop.round = block_add_argument(loop.body, (Type){I64}, NULL);
-    for (int i = 0; i < states.count; i++) {
-        loop.first[i + 2] = states.at[i];
-        loop.states[i] = value_is_poison(states.at[i])
-                             ? states.at[i]
-                             : block_add_argument(loop.body, value_type(states.at[i]), NULL);
-    }
-    builder_append_to(b, loop.body);
-    return loop;
-}
-
-static void end_rounds(Builder *b, Rounds *loop) {
-    Value *next[MAX_STATES + 2];
-    next[1] = ir_binary_number(b, "add", loop->round, 1);
-    next[0] = ir_binary(b, "lt", next[1], loop->limit);
-    for (int i = 0; i < loop->count; i++) next[i + 2] = loop->states[i];
-    bool ok = ir_return(b, (Values){next, loop->count + 2}) != NULL;
-    builder_append_to(b, loop->outer);
-    const Op *op = ok ? ir_while(b, (Values){loop->first, loop->count + 2}, loop->body) : NULL;
-    for (int i = 0; i < loop->count; i++) loop->states[i] = ir_result(b, op, i + 2);
-}
+#include "ir/ops/rounds.h"
 
 static Value *zeros(Builder *b, DType dtype, Dims shape) {
     return ir_broadcast(b, ir_scalar(b, dtype, 0), shape);
@@ -62,14 +21,10 @@ static Value *as_lengths(Builder *b, Value *lengths, Dim batch) {
 
 typedef enum Cell { CELL_LSTM, CELL_GRU, CELL_TANH, CELL_RELU } Cell;
 
-/* One direction of one layer. Only an LSTM has the second state. */
-typedef struct Sweep {
+typedef struct Recurrence {
     Cell cell;
-    bool backward;
-    Value *input_weight, *state_weight, *input_bias, *state_bias;
-    Value *lengths; /* NULL if every sequence is whole */
-    Value *states[2];
-} Sweep;
+    Value *weight, *bias;
+} Recurrence;
 
 static Value *projected(Builder *b, Value *x, Value *weight, Value *bias) {
     return ir_add(b, ir_matmul(b, x, ir_transpose(b, weight, INTS(1, 0))), bias);
@@ -81,55 +36,27 @@ static Value *gate(Builder *b, Value *gates, int index, Dim width) {
 
 static Value *sigmoid(Builder *b, Value *x) { return ir_op(b, "sigmoid", VALUES(x), NO_ATTRS); }
 
-static void advance(Builder *b, const Sweep *sweep, Value *from_input, Value *states[2]) {
-    Dim width = value_dim(sweep->states[0], 1);
-    Value *from_state = projected(b, states[0], sweep->state_weight, sweep->state_bias);
+static void advance(Builder *b, const void *context, Value *from_input, Value *states[2]) {
+    const Recurrence *r = context;
+    Dim width = value_dim(states[0], 1);
+    Value *from_state = projected(b, states[0], r->weight, r->bias);
     Value *sum = ir_add(b, from_input, from_state);
-    if (sweep->cell == CELL_LSTM) {
+    if (r->cell == CELL_LSTM) {
         Value *admitted = sigmoid(b, gate(b, sum, 0, width));
         Value *kept = ir_mul(b, sigmoid(b, gate(b, sum, 1, width)), states[1]);
         Value *candidate = ir_unary(b, "tanh", gate(b, sum, 2, width));
         states[1] = ir_add(b, kept, ir_mul(b, admitted, candidate));
         Value *shown = sigmoid(b, gate(b, sum, 3, width));
         states[0] = ir_mul(b, shown, ir_unary(b, "tanh", states[1]));
-    } else if (sweep->cell == CELL_GRU) {
+    } else if (r->cell == CELL_GRU) {
         Value *reset = sigmoid(b, gate(b, sum, 0, width));
         Value *kept = sigmoid(b, gate(b, sum, 1, width));
         Value *recalled = ir_mul(b, reset, gate(b, from_state, 2, width));
         Value *candidate = ir_unary(b, "tanh", ir_add(b, gate(b, from_input, 2, width), recalled));
         states[0] = ir_add(b, candidate, ir_mul(b, kept, ir_sub(b, states[0], candidate)));
     } else {
-        states[0] = ir_op(b, sweep->cell == CELL_TANH ? "tanh" : "relu", VALUES(sum), NO_ATTRS);
+        states[0] = ir_op(b, r->cell == CELL_TANH ? "tanh" : "relu", VALUES(sum), NO_ATTRS);
     }
-}
-
-/* Returns the output at each time, and leaves the last states in `sweep`. Past a sequence's end
- * the states rest and the output is zero. */
-static Value *run_sweep(Builder *b, Sweep *sweep, Value *x) {
-    if (value_is_poison(x) || value_is_poison(sweep->states[0])) return ir_poison(b);
-    Dim times = value_dim(x, 0);
-    int count = sweep->cell == CELL_LSTM ? 2 : 1;
-    Value *inputs = projected(b, x, sweep->input_weight, sweep->input_bias);
-    Value *blank = zeros(b, value_dtype(x), dims_join(DIMS(times), value_shape(sweep->states[0])));
-    Value *first[] = {blank, sweep->states[0], sweep->states[1]};
-
-    Rounds loop = begin_rounds(b, 0, ir_dim(b, I64, times), (Values){first, count + 1});
-    Value *time = loop.round, *next[] = {loop.states[1], loop.states[2]};
-    if (sweep->backward) time = ir_sub(b, ir_dim(b, I64, dim_plus(times, -1)), time);
-    advance(b, sweep, ir_gather(b, inputs, time, 0), next);
-    Value *output = next[0];
-    if (sweep->lengths) {
-        Value *is_live = ir_binary(b, "lt", time, sweep->lengths);
-        output = ir_select(b, is_live, output, ir_scalar(b, value_dtype(x), 0));
-        for (int i = 0; i < count; i++)
-            next[i] = ir_select(b, is_live, next[i], loop.states[i + 1]);
-    }
-    loop.states[0] = with_row(b, loop.states[0], time, output);
-    for (int i = 0; i < count; i++) loop.states[i + 1] = next[i];
-    end_rounds(b, &loop);
-
-    for (int i = 0; i < count; i++) sweep->states[i] = loop.states[i + 1];
-    return loop.states[0];
 }
 
 static bool check_rnn(Node *n, Cell cell, Values states, Values weights, int64_t sweeps) {
@@ -176,9 +103,10 @@ static Value *rnn(Node *n) {
     for (int i = 0; i < sweeps; i++) {
         Value *const *weight = weights.at + (2 * (size_t)i), *const *bias =
                                                                  weight + (2 * (size_t)sweeps);
-        Sweep sweep = {cell, i % ways == 1, weight[0], weight[1], bias[0], bias[1], lengths};
+        Recurrence recurrence = {cell, weight[1], bias[1]};
+        Sweep sweep = {advance, &recurrence, i % ways == 1, lengths};
         for (int k = 0; k < states.count; k++) sweep.states[k] = row_at(b, states.at[k], dim_of(i));
-        outputs[i % ways] = run_sweep(b, &sweep, x);
+        outputs[i % ways] = ir_sweep(b, &sweep, projected(b, x, weight[0], bias[0]));
         for (int k = 0; k < states.count; k++) last[k][i] = insert_axis(b, sweep.states[k], 0);
         if (i % ways == ways - 1) x = ir_concat(b, (Values){outputs, ways}, 2);
     }

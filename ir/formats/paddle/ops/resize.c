@@ -1,6 +1,5 @@
 /* Interpolation, and padding. */
-#include <math.h>
-
+#include "ir/ops/resize.h"
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
 #include "ir/ops/rearrange.h"
@@ -8,33 +7,6 @@
 /* ---- Interpolation ---- */
 
 enum { NEAREST = 3, CUBIC };
-enum { LARGEST_DENOMINATOR = 1 << 12, LARGEST_CHECKED_SIZE = 1 << 16 };
-
-/* Paddle multiplies in the scale's precision, f64 only in recent PIR files, and truncates. */
-static double rounded_like(double scale, double value) {
-    return (float)scale == scale ? (float)value : value;
-}
-
-static int64_t scaled(int64_t size, double scale) {
-    return (int64_t)fmin(rounded_like(scale, (double)size * scale), (double)MAX_ELEMENTS);
-}
-
-/* For an open size the scale becomes a fraction, and the size must stay below the first one at
- * which Paddle's rounding makes a difference. */
-static Dim scaled_size(Node *n, Dim in, double scale) {
-    if (dim_is_constant(in)) return dim_of(scaled(in.constant, scale));
-    int64_t above = 0, below = 0, size = 1;
-    do {
-        below++;
-        above = (int64_t)fmin(round(scale * (double)below), (double)MAX_ELEMENTS);
-    } while (below < LARGEST_DENOMINATOR &&
-             rounded_like(scale, (double)above / (double)below) != scale);
-    while (size < LARGEST_CHECKED_SIZE && scaled(size, scale) == size * above / below) size++;
-    if (size < LARGEST_CHECKED_SIZE)
-        ir_require(n->b, dim_of(size - 1), RELATION_AT_LEAST, in,
-                   "the largest open size that the scale %g supports (fix it with --shape)", scale);
-    return dim_div(dim_times(in, above), dim_of(below));
-}
 
 static Dims attribute_sizes(Node *n, int count) {
     int64_t depth = arg_int(n, "out_d", -1), height = arg_int(n, "out_h", -1);
@@ -60,7 +32,7 @@ static bool plan_resize(Node *n, const Value *x, Resize *axes, int count) {
         if (sizes.count)
             axes[i].size = sizes.at[i];
         else
-            axes[i].size = scale > 0 ? scaled_size(n, value_dim(x, 2 + i), scale) : fixed.at[i];
+            axes[i].size = scale > 0 ? scaled_size(n->b, value_dim(x, 2 + i), scale) : fixed.at[i];
         if (!ir_require(n->b, axes[i].size, RELATION_AT_LEAST, dim_of(1), "the new size of axis %d",
                         2 + i))
             return false;

@@ -3,32 +3,9 @@
 
 #include "ir/formats/paddle/node.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/grids.h"
 
-/* ---- Grids, which run from -1 to 1 and list the last axis first ---- */
-
-enum { ZEROS, BORDER, REFLECTION };
-
-/* Folds positions into [0, length]. */
-static Value *reflected(Builder *b, Value *position, Dim length) {
-    DType dtype = value_dtype(position);
-    Value *period = ir_dim(b, dtype, dim_max(dim_times(length, 2), dim_of(1)));
-    position = ir_unary(b, "abs", position);
-    Value *periods = ir_unary(b, "floor", ir_div(b, position, period));
-    position = ir_sub(b, position, ir_mul(b, periods, period));
-    return ir_binary(b, "min", position, ir_sub(b, period, position));
-}
-
-static Value *grid_positions(Builder *b, Value *grid, Dim size, bool corners, int padding) {
-    DType dtype = value_dtype(grid);
-    Dim last = dim_plus(size, -1), length = corners ? last : size;
-    Value *half = ir_binary_number(b, "mul", ir_dim(b, dtype, length), 0.5);
-    Value *position = ir_mul(b, ir_binary_number(b, "add", grid, 1), half);
-    if (padding == REFLECTION) position = reflected(b, position, length);
-    if (!corners) position = ir_binary_number(b, "sub", position, 0.5);
-    if (padding == ZEROS) return position;
-    position = ir_binary_number(b, "max", position, 0);
-    return ir_binary(b, "min", position, ir_dim(b, dtype, last));
-}
+/* ---- Grids ---- */
 
 /* In a volume, Paddle 2 asks whether a position is inside before it rounds it. */
 static Value *legacy_nearest(Builder *b, Value *position, Dim size, bool is_volume) {
@@ -46,14 +23,12 @@ static Value *grid_sample(Node *n) {
     Value *x = arg_value(n, "x"), *grid = arg_value(n, "grid"), *positions[3];
     bool nearest = arg_choice(n, "mode", "bilinear|nearest");
     bool corners = arg_bool(n, "align_corners", true);
-    int padding = arg_choice(n, "padding_mode", "zeros|border|reflection");
+    GridPadding padding = (GridPadding)arg_choice(n, "padding_mode", "zeros|border|reflection");
     int rank = value_rank(x), axes = rank - 2;
     if (!node_check_rank(n, x, 4, 5) || !node_check_rank(n, grid, rank, rank)) return ir_poison(b);
-    ir_require(b, value_dim(grid, 0), RELATION_EQUAL, value_dim(x, 0), "the number of grids");
-    ir_require(b, value_dim(grid, rank - 1), RELATION_EQUAL, dim_of(axes), "a grid's coordinates");
+    if (!expect_grid(b, x, grid)) return ir_poison(b);
     for (int i = 0; i < axes; i++) {
-        Value *coordinate = take_index(b, grid, rank - 1, axes - 1 - i);
-        positions[i] = grid_positions(b, coordinate, value_dim(x, 2 + i), corners, padding);
+        positions[i] = ir_grid_positions(b, grid, i, value_dim(x, 2 + i), corners, padding);
         if (nearest && paddle_node(n)->format == FORMAT_LEGACY)
             positions[i] = legacy_nearest(b, positions[i], value_dim(x, 2 + i), axes == 3);
     }
@@ -62,34 +37,11 @@ static Value *grid_sample(Node *n) {
     return to_channels_first(b, x, true);
 }
 
-static Value *grid_line(Builder *b, DType dtype, Dim size, bool corners) {
-    Value *length = ir_dim(b, dtype, dim_plus(size, corners ? -1 : 0));
-    Value *step = ir_div(b, ir_scalar(b, dtype, 2), length);
-    Value *start = corners ? ir_scalar(b, dtype, -1)
-                           : ir_div(b, ir_dim(b, dtype, dim_sub(dim_of(1), size)), length);
-    return ir_add(b, ir_mul(b, ir_cast(b, ir_iota(b, DIMS(size), 0), dtype), step), start);
-}
-
 static Value *affine_grid(Node *n) {
-    Builder *b = n->b;
-    Value *theta = arg_value(n, "x"), *grid = NULL;
+    Value *theta = arg_value(n, "x");
     Dims shape = arg_dims(n, "output_shape");
     bool corners = arg_bool(n, "align_corners", true);
-    int rank = shape.count, axes = rank - 2;
-    if (rank != 4 && rank != 5) return node_error(n, "expected 4 or 5 sizes, found %d", rank);
-    if (!node_check_rank(n, theta, 3, 3)) return ir_poison(b);
-    ir_require(b, value_dim(theta, 1), RELATION_EQUAL, dim_of(axes), "the rows of a matrix");
-    ir_require(b, value_dim(theta, 2), RELATION_EQUAL, dim_of(axes + 1), "the columns of a matrix");
-    for (int i = 0; i <= axes; i++) {
-        Value *term = take_index(b, theta, 2, i);
-        term = ir_reshape(b, term, spliced_shape(term, 1, 1, dims_repeat(axes, dim_of(1))));
-        if (i < axes) {
-            Value *line = grid_line(b, value_dtype(theta), shape.at[rank - 1 - i], corners);
-            term = ir_mul(b, term, ir_align(b, line, axes - i, rank));
-        }
-        grid = grid ? ir_add(b, grid, term) : term;
-    }
-    return grid;
+    return ir_affine_grid(n->b, theta, shape, corners);
 }
 
 /* ---- Regions ---- */
@@ -98,22 +50,12 @@ static Value *roi_align(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *boxes = arg_value(n, "boxes");
     Value *counts = arg_optional(n, "boxes_num");
-    Ints size = INTS(arg_int(n, "pooled_height", 1), arg_int(n, "pooled_width", 1));
-    int64_t samples = arg_int(n, "sampling_ratio", -1);
-    bool aligned = arg_bool(n, "aligned", false);
-    boxes = ir_binary_number(b, "mul", boxes, arg_float(n, "spatial_scale", 1));
+    Regions regions = {INTS(arg_int(n, "pooled_height", 1), arg_int(n, "pooled_width", 1)),
+                       arg_int(n, "sampling_ratio", -1), arg_float(n, "spatial_scale", 1),
+                       arg_bool(n, "aligned", false)};
     if (!counts) return node_refuse(n, "unsupported boxes as a LoD sequence; give their counts");
     if (!node_check_rank(n, x, 4, 4) || !node_check_rank(n, boxes, 2, 2)) return ir_poison(b);
-    ir_require(b, value_dim(boxes, 1), RELATION_EQUAL, dim_of(4), "the numbers in a box");
-
-    if (aligned) boxes = ir_binary_number(b, "sub", boxes, 0.5);
-    Value *start = ir_slice_axis(b, boxes, 1, dim_of(0), 1, dim_of(2));
-    Value *extent = ir_sub(b, ir_slice_axis(b, boxes, 1, dim_of(2), 1, dim_of(2)), start);
-    if (!aligned) extent = ir_binary_number(b, "max", extent, 1);
-    boxes = ir_concat(b, VALUES(start, extent), 1);
-    x = from_channels_first(b, x, true);
-    x = ir_roi_align(b, x, boxes, ir_cast(b, counts, I64), size, samples > 0 ? samples : 0);
-    return to_channels_first(b, x, true);
+    return ir_roi_align(b, x, boxes, counts, regions);
 }
 
 /* ---- Windows over two axes ---- */
