@@ -101,6 +101,13 @@ static bool is_worthwhile(Merging *m, const Op *first, const Op *second) {
 
 static bool is_param(const Op *op) { return op_is(op, "param"); }
 
+static bool needs_size_found_since(const Op *second, const Op *first) {
+    for (const Op *op = first; op != second; op = op_next(op))
+        for (int i = 0; i < op_bound_sizes(op).count; i++)
+            if (op_depends_on_size(second, op_bound_sizes(op).at[i])) return true;
+    return false;
+}
+
 static bool can_rise_to(Merging *m, const Op *second, const Op *first) {
     for (int i = 0; i < op_operand_count(second); i++) {
         const Op *source = value_op(op_operand(second, i));
@@ -108,7 +115,7 @@ static bool can_rise_to(Merging *m, const Op *second, const Op *first) {
             *time_of(m, source) >= *time_of(m, first))
             return false;
     }
-    return true;
+    return !needs_size_found_since(second, first);
 }
 
 static bool can_sink_to(Merging *m, const Op *first, const Op *second) {

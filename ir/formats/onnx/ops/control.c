@@ -39,16 +39,39 @@ static bool check_ports(Node *n, Subgraph subgraph, const char *name, int inputs
 
 /* ---- If ---- */
 
-static bool arms_agree(Node *n, Values first, Values second) {
-    for (int i = 0; i < first.count; i++) {
-        const Value *x = first.at[i], *y = second.at[i];
-        if (value_dtype(x) == value_dtype(y) && value_rank(x) == value_rank(y)) continue;
-        node_error(n, "its branches give %s and %s, and which one runs is not known until the "
-                      "program does; --shape or --const may settle that",
-                   ir_type_name(n->b, x), ir_type_name(n->b, y));
-        return false;
+/* The first result whose element type or rank differs between the arms; -1 if there is none. */
+static int first_conflict(Values first, Values second) {
+    for (int i = 0; i < first.count; i++)
+        if (value_dtype(first.at[i]) != value_dtype(second.at[i]) ||
+            value_rank(first.at[i]) != value_rank(second.at[i]))
+            return i;
+    return -1;
+}
+
+/* Whether the condition is that two sizes are equal. */
+static bool compares_sizes(const Value *condition, Dim sizes[2]) {
+    while (value_op_if(condition, "reshape")) condition = op_operand(value_op(condition), 0);
+    const Op *op = value_op_if(condition, "eq");
+    for (int i = 0; op && i < 2; i++) {
+        Dim items[MAX_KNOWN];
+        int count = 0;
+        if (!value_known_elements(op_operand(op, i), items, &count) || count != 1) return false;
+        sizes[i] = items[0];
     }
-    return true;
+    return op != NULL;
+}
+
+/* PyTorch writes `squeeze` of an open size as a choice between two ranks. No value can have both,
+ * so the size is required to be the one that the model tests for. */
+static Value *assume_true(Node *n, Value *condition, Subgraph arm, const Value *x, const Value *y) {
+    Dim sizes[2];
+    if (!compares_sizes(condition, sizes))
+        return node_error(n, "its branches give %s and %s, and which one runs is not known until "
+                             "the program does; --shape or --const may settle that",
+                          ir_type_name(n->b, x), ir_type_name(n->b, y));
+    ir_require(n->b, sizes[0], RELATION_EQUAL, sizes[1],
+               "its branches differ in type, so without --shape it takes the first, for the size that it tests");
+    return node_results(n, import_subgraph(n, arm, NO_VALUES));
 }
 
 static Value *choose_at_run_time(Node *n, Value *condition, const Subgraph arms[2]) {
@@ -62,8 +85,12 @@ static Value *choose_at_run_time(Node *n, Value *condition, const Subgraph arms[
         ir_return(n->b, results[side]);
     }
     builder_append_to(n->b, outside);
-    bool ok = !any_poison(results[0]) && !any_poison(results[1]) &&
-              arms_agree(n, results[0], results[1]);
+    bool ok = !any_poison(results[0]) && !any_poison(results[1]) && !value_is_poison(condition);
+    int conflict = ok ? first_conflict(results[0], results[1]) : -1;
+    if (conflict >= 0) {
+        for (int side = 0; side < 2; side++) discard_block(blocks[side]);
+        return assume_true(n, condition, arms[0], results[0].at[conflict], results[1].at[conflict]);
+    }
     const Op *op = ok ? ir_if(n->b, condition, blocks[0], blocks[1]) : NULL;
     Value **chosen = NEW_ARRAY(n->arena, Value *, count);
     for (int i = 0; i < count; i++) chosen[i] = ir_result(n->b, op, i);

@@ -48,6 +48,18 @@ class Branches(Case):
         done = self.pgc("inspect", "m.onnx")
         self.assertIn("f32[2] and f32[n,2]", done.stderr)
 
+    def test_a_squeeze_of_an_open_size_requires_it_to_be_one(self):
+        squeeze = arm("Squeeze", "x axes", axes=np.int64([0]))
+        nodes = [
+            node("Shape", "x", "size", end=1),
+            node("Equal", "size one", "c"),
+            node("If", "c", "y", then_branch=squeeze, else_branch=arm("Identity", "x")),
+        ]
+        program = model(graph(nodes, [port("x", ["n", 2])], "y", {"one": np.int64([1])}))
+        self.gives([[0, 1]], program, x=X[:1])
+        self.refuses(["--shape", "expected 1, found 3"], program, x=X)
+        self.gives([X.tolist()], program, "--shape", "x=3x2", x=X)
+
     def test_all_that_is_unsupported_is_listed(self):
         nodes = [
             node("First", "x", "c"),

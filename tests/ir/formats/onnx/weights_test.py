@@ -129,5 +129,44 @@ class Weights(Case):
         self.refuses("expected f32[2] in short, found f32[1]", program, "--params", "short", x=X)
 
 
+class Training(Case):
+    def train(self, nodes, weights, x, *flags):
+        """The weights after a step that takes its whole gradient from the first output."""
+        program = model(graph(nodes, [port("x", ["n", *x.shape[1:]])], "y", weights))
+        (self.folder / "m.onnx").write_bytes(program)
+        np.save(self.folder / "x", x)
+        step = ["--loss=y", "--optimizer=sgd{lr=1}", "--steps=1", "--no-shuffle", "--input=x=x.npy"]
+        done = self.pgc("train", "m.onnx", *step, "--save=saved", *flags)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return {k: v.tolist() for k, v in read_safetensors(self.folder / "saved").items()}
+
+    def test_a_weight_in_a_constant_is_trained_and_a_scalar_is_not(self):
+        nodes = [
+            node("Constant", "", "w", value=W),
+            node("Constant", "", "two", value=np.float32(2)),
+            node("Mul", "x w", "product"),
+            node("Mul", "product two", "twice"),
+            node("ReduceSum", "twice", "y", keepdims=0),
+        ]
+        saved = self.train(nodes, {}, X[None], "--interpret")
+        self.assertEqual(saved["w"], [1, 8])
+        self.assertNotIn("two", saved)
+        self.gives([-30], "m.onnx", "--params", "saved", x=X[None])
+
+    def test_gradients_reach_the_weights_that_a_loop_reads(self):
+        step = [node("Mul", "h w", "kept"), node("Add", "kept item", "next")]
+        body = subgraph(step, "h item", "next next")
+        nodes = [
+            node("Scan", "start x", "_ all", body=body, num_scan_inputs=1),
+            node("ReduceSum", "all", "y", keepdims=0),
+        ]
+        # y = h + (h * w + x1), where h = start * w + x0
+        start, x = np.float32([2, 1]), np.stack([X, X])
+        for flags in (["--interpret"], []):
+            saved = self.train(nodes, {"w": W, "start": start}, x, *flags)
+            self.assertEqual(saved["w"], (W - start - 2 * start * W - X).tolist())
+            self.assertEqual(saved["start"], (start - W - W * W).tolist())
+
+
 if __name__ == "__main__":
     unittest.main()
