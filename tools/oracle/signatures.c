@@ -2,10 +2,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ir/formats/onnx/ops/tables.h"
 #include "ir/formats/paddle/import.h"
 
-int main(int count, char **arguments) {
-    bool is_pir = count > 1 && strcmp(arguments[1], "pir") == 0;
+static int print_onnx(void) {
+    for (int i = 0; onnx_importer_table(i); i++)
+        for (const OnnxImporter *row = onnx_importer_table(i); row->import; row++)
+            if (puts(row->signature) < 0) return 1;
+    return 0;
+}
+
+static int print_paddle(bool is_pir) {
     for (int i = 0; importer_table(i); i++) {
         for (const Importer *row = importer_table(i); row->import; row++) {
             const char *signature = is_pir ? row->pir : row->legacy;
@@ -17,4 +24,9 @@ int main(int count, char **arguments) {
         if (type && puts(type) < 0) return 1;
     }
     return 0;
+}
+
+int main(int count, char **arguments) {
+    const char *format = count > 1 ? arguments[1] : "legacy";
+    return strcmp(format, "onnx") == 0 ? print_onnx() : print_paddle(strcmp(format, "pir") == 0);
 }
