@@ -4,8 +4,8 @@
 #include "ir/formats/onnx/ops/loop.h"
 
 #include "ir/formats/blocks.h"
-#include "ir/formats/bounds.h"
 #include "ir/ops/axes.h"
+#include "ir/ops/rounds.h"
 
 typedef struct Variation {
     bool of_value, of_size[MAX_RANK];
