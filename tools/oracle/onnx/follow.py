@@ -27,6 +27,7 @@ class Case:
     task: Task
     exported_training: bool
     train_mode: bool = False
+    exporters: tuple[str, ...] = EXPORTERS
 
     def __str__(self) -> str:
         mode = "training" if self.exported_training else "evaluation"
@@ -38,7 +39,8 @@ TRANSFORMER = Task("transformer", (8, 16), replace(ADAMW, rate=1e-3))
 CASES = [
     Case(CONVNET, exported_training=False),
     Case(CONVNET, exported_training=False, train_mode=True),
-    Case(CONVNET, exported_training=True),
+    # The other exporter writes a batch norm as for inference in either mode.
+    Case(CONVNET, exported_training=True, exporters=("torchscript",)),
     Case(CONVNET, exported_training=True, train_mode=True),
     Case(TRANSFORMER, exported_training=False),
     Case(TRANSFORMER, exported_training=True),
@@ -103,7 +105,7 @@ def main(arguments: list[str]) -> int:
     passed = [
         report(case, exporter, options)
         for case in CASES
-        for exporter in EXPORTERS
+        for exporter in case.exporters
         if options.network in (None, case.task.network) and options.exporter in (None, exporter)
     ]
     return 0 if all(passed) else 1

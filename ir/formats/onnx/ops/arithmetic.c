@@ -17,6 +17,23 @@ static Value *swapped(Node *n) {
     return ir_binary(n->b, n->op, arg_value(n, "y"), x);
 }
 
+static bool is_one_size(const Value *value, Dim size[MAX_KNOWN]) {
+    int count = 0;
+    return value_dtype(value) == I64 && value_known_elements(value, size, &count) && count == 1 &&
+           dim_proves_le(dim_of(0), size[0]);
+}
+
+/* ONNX leaves a division by zero undefined, so (batch * length) / batch is the length. */
+static Value *divide(Node *n) {
+    Value *quotient = binary(n);
+    Dim x[MAX_KNOWN], y[MAX_KNOWN];
+    if (value_is_poison(quotient) || !is_one_size(arg_value(n, "x"), x) ||
+        !is_one_size(arg_value(n, "y"), y) || dim_is_constant(y[0]) ||
+        !dim_is(dim_mod(x[0], y[0]), 0))
+        return quotient;
+    return ir_reshape(n->b, ir_dim(n->b, I64, dim_div(x[0], y[0])), value_shape(quotient));
+}
+
 static Value *combine_all(Node *n) {
     Values terms = arg_values(n, "x");
     Value *total = terms.at[0];
@@ -142,7 +159,7 @@ const OnnxImporter onnx_arithmetic_importers[] = {
     {"CastLike", 15, cast_as_other},
     {"Ceil", 1, unary, "ceil"},
     {"Clip(x, min, max)", 1, clip},
-    {"Div", 1, binary, "div"},
+    {"Div", 1, divide, "div"},
     {"Equal", 1, binary, "eq"},
     {"Floor", 1, unary, "floor"},
     {"Greater", 1, swapped, "lt"},
