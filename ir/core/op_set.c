@@ -137,12 +137,12 @@ bool op_set_map(OpSet *set, SourceFormat format, const char *type, ImportFunctio
     if ((unsigned)format >= SOURCE_FORMAT_COUNT || !type || !*type)
         return diag_error(set->diag,
                           "a mapping needs SOURCE_PADDLE or SOURCE_ONNX, and an op type");
-    const char *fault = NULL;
+    const char *fault = NULL, *domain_end = format == SOURCE_ONNX ? strrchr(type, ':') : NULL;
     if (format_reserves(format, type))
         fault = "pgc reads it itself";
     else if (op_set_importer(set, format, type))
         fault = "it is already mapped";
-    else if (!import && !op_set_find(set, type))
+    else if (!import && !op_set_find(set, domain_end ? domain_end + 1 : type))
         fault = "there is no import function, and no op of that name";
     if (fault)
         return diag_error(set->diag, "cannot map the %s op '%s': %s", format_names[format], type,

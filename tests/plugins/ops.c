@@ -144,5 +144,6 @@ PGC_PLUGIN(registry) {
     }
     op_set_map(ops, SOURCE_PADDLE, "gain", import_gain);
     op_set_map(ops, SOURCE_ONNX, "gain", import_gain);
+    op_set_map(ops, SOURCE_ONNX, "mine:halves", NULL);
     op_set_map(ops, SOURCE_PADDLE, "silent", import_nothing);
 }

@@ -12,7 +12,9 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests/ir/formats/paddle"))
+sys.path.insert(0, str(ROOT / "tests/ir/formats/onnx"))
 from programs import legacy, op, pir, pir_op, record, variable  # noqa: E402
+from writer import graph, model, node, port  # noqa: E402
 
 PGC, HEADER = (Path(sys.argv.pop(1)).resolve() for _ in range(2))
 WAYS = (["--interpret"], [])
@@ -131,6 +133,22 @@ class Import(Case):
         modern = pir(pir_op("1.relu", [1], 2), pir_op("3.gain", [1, 2], 3, times=times))
         for program in legacy(variable("x", [2]), op("relu", "x", "r"), named), modern:
             self.expect(program, [[6, -3]], "--interpret", x=X[:2])
+
+    def test_onnx_nodes(self):
+        def program(*nodes):
+            (self.folder / "m.onnx").write_bytes(model(graph([*nodes], [port("x", ["n"])], "y")))
+            return "m.onnx"
+
+        gain = program(node("Relu", "x", "r"), node("mine:gain", "x r", "y", times=3))
+        self.expect(gain, [[6, -3]], "--interpret", x=X[:2])
+        self.expect(program(node("mine:halves", "x", "_ y", shift=0.5)), [X + 0.5])
+        for faulty, words in [
+            (node("mine:gain", "x x", "y", bias=2), "mine:gain 'y': unsupported attribute bias"),
+            (node("mine:gain", "x x x", "y"), "unsupported input 2"),
+            (node("mine:gain", "_ x", "y"), "its operand Signal, found 0"),
+            (node("yours:halves", "x", "a y"), "unsupported op"),
+        ]:
+            self.refuse(program(faulty), words, "--interpret")
 
     def test_composite_with_two_results(self):
         halves = op("halves", "x", {"A": "a", "B": "b"}, shift=0.5)

@@ -3,20 +3,17 @@
 #include "ir/formats/onnx/import.h"
 
 /* A mapping of `DOMAIN:TYPE` comes before one of `TYPE`, which serves any domain. */
-static const char *mapped_type(const Import *im, const Ox__Node *node) {
-    const char *type = qualified_type(im->arena, node);
-    return op_set_importer(im->options->ops, SOURCE_ONNX, type) ? type : node->type;
-}
-
 ImportFunction *plugin_importer(const Import *im, const Ox__Node *node) {
-    return op_set_importer(im->options->ops, SOURCE_ONNX, mapped_type(im, node));
+    const OpSet *ops = im->options->ops;
+    ImportFunction *import = op_set_importer(ops, SOURCE_ONNX, qualified_type(im->arena, node));
+    return import ? import : op_set_importer(ops, SOURCE_ONNX, node->type);
 }
 
 static DType dtype_with_code(int64_t code) { return onnx_element_type(code).dtype; }
 
 static ForeignOp as_foreign(const Node *n) {
     const OnnxNode *node = onnx_node(n);
-    ForeignOp foreign = {n->b, n->arena, mapped_type(node->import, node->proto), dtype_with_code};
+    ForeignOp foreign = {n->b, n->arena, node->proto->type, dtype_with_code};
     for (int i = 0; i < node->inputs.count; i++)
         VEC_PUSH(n->arena, &foreign.operands,
                  (ForeignOperand){NULL, {&node->inputs.at[i], node->inputs.at[i] != NULL}});
