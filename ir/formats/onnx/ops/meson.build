@@ -17,7 +17,16 @@ ir_sources += files(
 )
 
 # Shapes and indices
-ir_sources += files('attention.c', 'creation.c', 'heads.c', 'index.c', 'shape.c', 'slice.c', 'sorting.c')
+ir_sources += files(
+  'attention.c',
+  'creation.c',
+  'heads.c',
+  'index.c',
+  'linear_attention.c',
+  'shape.c',
+  'slice.c',
+  'sorting.c',
+)
 
 # Layers
 ir_sources += files('conv.c', 'normalize.c', 'pool.c', 'recurrent.c', 'resize.c', 'sampling.c', 'sliding.c')

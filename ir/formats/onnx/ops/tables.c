@@ -22,6 +22,7 @@ static const OnnxImporter *const tables[] = {
     onnx_attention_importers,
     onnx_creation_importers,
     onnx_index_importers,
+    onnx_linear_attention_importers,
     onnx_shape_importers,
     onnx_slice_importers,
     onnx_sorting_importers,

@@ -15,8 +15,8 @@ extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers
 
 /* Shapes and indices */
 extern const OnnxImporter onnx_attention_importers[], onnx_creation_importers[],
-    onnx_index_importers[], onnx_shape_importers[], onnx_slice_importers[],
-    onnx_sorting_importers[];
+    onnx_index_importers[], onnx_linear_attention_importers[], onnx_shape_importers[],
+    onnx_slice_importers[], onnx_sorting_importers[];
 
 /* Layers */
 extern const OnnxImporter onnx_conv_importers[], onnx_normalize_importers[], onnx_pool_importers[],

@@ -9,6 +9,8 @@ foreach name : [
   # Mathematics
 
   # Shapes and indices
+  'index',
+  'shape',
 
   # Layers
 ]
