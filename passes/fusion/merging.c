@@ -19,7 +19,6 @@ typedef struct Merging {
     Scope scope;
     int first_new;
     VEC(int) times;    /* by op id: how many kernels come before it */
-    int last_barrier;  /* the time of the last op so far that binds or checks sizes */
     Map *last_readers; /* by value id */
 } Merging;
 
@@ -110,7 +109,6 @@ static bool needs_size_found_since(const Op *second, const Op *first) {
 }
 
 static bool can_rise_to(Merging *m, const Op *second, const Op *first) {
-    if (m->last_barrier > *time_of(m, first)) return false;
     for (int i = 0; i < op_operand_count(second); i++) {
         const Op *source = value_op(op_operand(second, i));
         if (source && source != first && !is_param(source) &&
@@ -242,7 +240,6 @@ void merge_kernels(PassContext *context, Function *function, Scope scope, int fi
     int time = 0;
     FOR_EACH_NESTED_OP (op, function) *time_of(&m, op) = is_param(op) ? time : ++time;
     FOR_EACH_NESTED_OP (op, function) {
-        if (op_is(op, "expect") || op_bound_sizes(op).count) m.last_barrier = *time_of(&m, op);
         if (!op_is(op, "fused") || op_id(op) < first_new || body_size(op) > LARGEST_BODY) continue;
         Op *kernel = op;
         m.trial = arena_create();

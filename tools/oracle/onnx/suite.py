@@ -97,8 +97,9 @@ class Runner:
         return Verdict("crashed", f"status {done.returncode}: {said}") if done.returncode else None
 
     def run(self, test: NodeTest, fixed: frozenset[str], out: Path) -> Verdict:
+        inputs = self.folder / test.name / "inputs"
         arguments = [
-            f"--{'const' if name in fixed else 'input'}={name}={self.folder}/{test.name}/inputs/{i}.npy"
+            f"--{'const' if name in fixed else 'input'}={name}={inputs}/{i}.npy"
             for i, name in enumerate(test.inputs)
         ]
         if verdict := self.attempt(test, "run", *arguments, "--output-dir", out, *self.flags):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 
@@ -59,6 +60,13 @@ def network_of(task: Task, training: bool, wide: bool) -> nn.Module:
     return network.to(torch.float64 if wide else torch.float32).train(training)
 
 
+def restore_weights(path: Path, network: nn.Module) -> None:
+    model, weights = onnx.load(path), network.state_dict()
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
+    onnx.save(model, path)
+
+
 def export_task(path: Path, task: Task, exporter: str, training: bool, wide: bool) -> None:
     network = network_of(task, training, wide)
     # By default the exporters fold a batch norm into its conv, which then learns otherwise.
@@ -71,6 +79,9 @@ def export_task(path: Path, task: Task, exporter: str, training: bool, wide: boo
             "do_constant_folding": may_fold and not training,
         }
     export(path, network, exporter, {DATA: batches(task, wide)[0][DATA]}, {0: "batch"}, **options)
+    if training and exporter == "torchscript":
+        # Tracing the example has moved the running statistics.
+        restore_weights(path, network_of(task, training, wide))
 
 
 def optimizer_of(optimizer: Optimizer, network: nn.Module) -> torch.optim.Optimizer:

@@ -52,7 +52,10 @@ static Value *mean(Node *n) {
 static Value *modulo(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
-    if (arg_bool(n, "fmod", false)) return ir_binary(b, "rem", x, y);
+    /* On sizes the two remainders agree, and the result of `rem` can serve as a size. */
+    Dim size_of[MAX_KNOWN];
+    if (arg_bool(n, "fmod", false) || (is_one_size(x, size_of) && is_one_size(y, size_of)))
+        return ir_binary(b, "rem", x, y);
     Value *rest = ir_binary(b, "mod", x, y);
     if (!dtype_is_float(value_dtype(x))) return rest;
     /* Even a zero has y's sign. */

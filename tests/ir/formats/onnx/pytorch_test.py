@@ -1,4 +1,4 @@
-"""What is trained of a file in which PyTorch's exporter left its notes."""
+"""What PyTorch's exporters write: notes on what is learned, and arithmetic on sizes."""
 
 import re
 import unittest
@@ -45,6 +45,36 @@ class Notes(Case):
 
     def test_without_notes_all_but_scalars_are_trained(self):
         self.assertEqual(self.gradients(b""), {"val_1": 105, "val_2": 70, "table": 42})
+
+
+class Sizes(Case):
+    def shape_of_result(self, nodes, weights):
+        """Of y, made from x and its `shape`."""
+        arrays = {name: np.array(value, "i8") for name, value in weights.items()}
+        main = graph([node("Shape", "x", "shape"), *nodes], [port("x", ["n", "m"])], "y", arrays)
+        (self.folder / "m.onnx").write_bytes(model(main))
+        done = self.pgc("opt", "m.onnx")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return re.findall(r": f32(\[.*?\])", done.stdout)[-1]
+
+    def test_a_size_cancels_in_a_quotient(self):
+        nodes = [
+            node("Split", "shape", "n m", num_outputs=2),
+            node("Mul", "n m", "all"),
+            node("Div", "all n", "length"),
+            node("ConstantOfShape", "length", "y"),
+        ]
+        self.assertEqual(self.shape_of_result(nodes, {}), "[m]")
+
+    def test_an_axis_may_be_a_remainder(self):
+        nodes = [
+            node("Mod", "axis rank", "end"),
+            node("Slice", "shape start end", "leading"),
+            node("ConstantOfShape", "leading", "y"),
+        ]
+        self.assertEqual(
+            self.shape_of_result(nodes, {"axis": [3], "rank": [2], "start": [0]}), "[n]"
+        )
 
 
 if __name__ == "__main__":
