@@ -36,13 +36,28 @@ static bool read_pooling(Node *n, Pooling *p) {
     return true;
 }
 
+static bool has_dilated_overhang(const Pooling *p) {
+    for (int i = 0; i < p->window.size.count; i++)
+        if (p->window.dilations.at[i] > 1 &&
+            !dim_proves_le(p->window.pad_high.at[i], p->given.pad_high.at[i]))
+            return true;
+    return false;
+}
+
+/* What overhangs the padding never counts in PyTorch and ONNX Runtime, but does in ONNX's
+ * reference. PyTorch has no dilated windows, so for those nothing settles what a file means. */
 static Value *average_pool(Node *n) {
     Pooling p;
     if (!read_pooling(n, &p)) return node_skip(n);
-    if (arg_bool(n, "count_include_pad", false))
-        return ir_avg_pool(n->b, p.x, p.window, p.given.pad_low, p.given.pad_high);
-    Dims none = dims_repeat(p.window.size.count, dim_of(0));
-    return ir_avg_pool(n->b, p.x, p.window, none, none);
+    if (!arg_bool(n, "count_include_pad", false)) {
+        Dims none = dims_repeat(p.window.size.count, dim_of(0));
+        return ir_avg_pool(n->b, p.x, p.window, none, none);
+    }
+    if (has_dilated_overhang(&p))
+        return node_error(n,
+                          "unsupported count_include_pad for a dilated window that ceil_mode lets "
+                          "overhang, whose divisor differs between implementations of ONNX");
+    return ir_avg_pool(n->b, p.x, p.window, p.given.pad_low, p.given.pad_high);
 }
 
 /* ---- Maxima, and where they lie ---- */
