@@ -38,6 +38,11 @@ class Row:
         self.opset, self.tolerance = opset, tolerance
 
 
+def wave(*shape):
+    """Small whole numbers of both signs, in no order."""
+    return np.float32(np.arange(np.prod(shape)) * 7 % 11 - 5).reshape(shape)
+
+
 def combine(rows):
     """One model for rows of one opset, so that it is compiled once, and the values to feed it."""
     nodes, ports, outputs, weights, feeds = [], [], [], {}, {}

@@ -13,6 +13,10 @@ foreach name : [
   'shape',
 
   # Layers
+  'normalize',
+  'recurrent',
+  'sampling',
+  'sliding',
 ]
   test('onnx-' + name, python, args: [files(name + '_test.py'), pgc], suite: 'ir', timeout: 60)
 endforeach
