@@ -101,7 +101,7 @@ class Normalisations(Case):
             "train",
             "m.onnx",
             *flags,
-            "--batch-size=2",
+            "--batch=2",
             "--epochs=1",
             "--interpret",
             "--save=state.safetensors",
