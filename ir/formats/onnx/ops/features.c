@@ -21,13 +21,6 @@ static Value *choose_columns(Node *n) {
 /* Each length and skip has ops of its own. */
 enum { MOST_SKIPS = 64 };
 
-static Value *constant_of(Node *n, const char *name, DType dtype) {
-    Tensor numbers = arg_numbers(n, name);
-    if (tensor_bytes(&numbers))
-        numbers.data = arena_copy(builder_arena(n->b), numbers.data, tensor_bytes(&numbers));
-    return ir_cast(n->b, flattened(n->b, ir_constant(n->b, numbers)), dtype);
-}
-
 /* How often each row of `grams` is in each row of `words`, with its items `distance` apart. The
  * result is [grams, rows]. */
 static Value *occurrences(Builder *b, Value *words, Value *grams, int64_t distance) {
@@ -48,7 +41,7 @@ static Value *occurrences(Builder *b, Value *words, Value *grams, int64_t distan
 /* [grams, rows], in the order of the pool. That holds the grams of each length in turn. */
 static Value *count_grams(Node *n, Value *words) {
     Builder *b = n->b;
-    Value *pool = constant_of(n, "pool_int64s", I64), *counts[MAX_RANK];
+    Value *pool = arg_table(n, "pool_int64s", I64), *counts[MAX_RANK];
     Ints starts = arg_ints(n, "ngram_counts");
     int64_t shortest = arg_int(n, "min_gram_length", 1), longest = arg_int(n, "max_gram_length", 1);
     int64_t skips = arg_int(n, "max_skip_count", 0);
@@ -82,13 +75,14 @@ static Value *term_frequencies(Node *n) {
     Value *x = arg_value(n, "x");
     if (!node_check_rank(n, x, 1, 2)) return node_skip(n);
     Value *words = ir_cast(b, value_rank(x) == 1 ? insert_axis(b, x, 0) : x, I64);
-    Value *counts = count_grams(n, words), *places = constant_of(n, "ngram_indexes", I64);
+    Value *counts = count_grams(n, words), *places = arg_table(n, "ngram_indexes", I64);
     Dims shape = DIMS(room_for(arg_numbers(n, "ngram_indexes")), value_dim(words, 0));
+    int mode = arg_choice(n, "mode", "TF|IDF|TFIDF");
+    if (mode == PRESENCE) counts = ir_binary_number(b, "min", counts, 1);
+    if (arg_given(n, "weights") && mode != COUNT)
+        counts = ir_mul(b, counts, insert_axis(b, arg_table(n, "weights", F32), 1));
     Value *y = ir_scatter(b, "add", ir_full(b, (Type){F32, shape}, 0), places, counts);
     y = transposed_if(b, y, true);
-    int mode = arg_choice(n, "mode", "TF|IDF|TFIDF");
-    if (mode == PRESENCE) y = ir_binary_number(b, "min", y, 1);
-    if (arg_given(n, "weights") && mode != COUNT) y = ir_mul(b, y, constant_of(n, "weights", F32));
     return value_rank(x) == 1 ? flattened(b, y) : y;
 }
 

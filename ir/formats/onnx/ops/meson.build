@@ -14,6 +14,7 @@ ir_sources += files(
   'random.c',
   'reduction.c',
   'signal.c',
+  'trees.c',
 )
 
 # Shapes and indices

@@ -3,6 +3,7 @@
 #define PGC_IR_FORMATS_ONNX_OPS_NUMBERS_H
 
 #include "ir/formats/onnx/node.h"
+#include "ir/ops/axes.h"
 #include "ir/ops/formulas.h"
 
 /* An op is rounded once, so one of several steps takes floats of 16 bits as f32. */
@@ -29,6 +30,14 @@ static inline Value *checked_below(Builder *b, Value *x, Dim limit, const char *
     Value *fits = is_above(b, x, -1);
     fits = ir_binary(b, "and", fits, ir_binary(b, "lt", x, ir_dim(b, I64, limit)));
     return ir_check(b, x, fits, message);
+}
+
+/* An attribute's numbers, as a vector. */
+static inline Value *arg_table(Node *n, const char *name, DType dtype) {
+    Tensor numbers = arg_numbers(n, name);
+    if (tensor_bytes(&numbers))
+        numbers.data = arena_copy(builder_arena(n->b), numbers.data, tensor_bytes(&numbers));
+    return ir_cast(n->b, flattened(n->b, ir_constant(n->b, numbers)), dtype);
 }
 
 /* An attribute in which the code 0 means the default. */

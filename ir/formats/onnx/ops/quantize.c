@@ -20,19 +20,9 @@ static Value *steps_from(Builder *b, Value *level, Value *zero_point) {
 
 /* ---- Tensors ---- */
 
-/* Each element is repeated `block` times along the axis, up to `size`. */
-static Value *repeated(Builder *b, Value *x, int axis, int64_t block, Dim size) {
-    Dim count = value_dim(x, axis);
-    if (!ir_require(b, count, RELATION_EQUAL, dim_ceil_div(size, dim_of(block)),
-                    "the number of blocks along axis %d", axis))
-        return ir_poison(b);
-    Dims shape = spliced_shape(x, axis, axis + 1, DIMS(count, dim_of(block)));
-    x = merge_axes(b, ir_broadcast(b, insert_axis(b, x, axis + 1), shape), axis, axis + 2);
-    return ir_slice_axis(b, x, axis, dim_of(0), 1, size);
-}
-
-/* A scale or a zero point, for the whole of x, each place of an axis or each block, in x's shape.
- * NULL stays NULL. */
+/* A scale or a zero point, for the whole of x, each place of an axis or each block, so that it
+ * broadcasts to x. NULL stays NULL. No `broadcast` is made: a large one would keep quantised
+ * weights from being worked out ahead of the run. */
 static Value *spread_over(Node *n, const Value *x, Value *numbers) {
     Builder *b = n->b;
     int64_t block = arg_int(n, "block_size", 0), axis = arg_int(n, "axis", 1);
@@ -44,9 +34,13 @@ static Value *spread_over(Node *n, const Value *x, Value *numbers) {
         !node_check_rank(n, numbers, block ? rank : 1, block ? rank : 1))
         return ir_poison(b);
     int along = node_axis(n, axis, rank);
-    numbers = block ? repeated(b, numbers, along, block, value_dim(x, along))
-                    : ir_align(b, numbers, along, rank);
-    return ir_broadcast(b, numbers, value_shape(x));
+    Dim size = value_dim(x, along), count = block ? dim_ceil_div(size, dim_of(block)) : size;
+    if (!ir_require(b, value_dim(numbers, block ? along : 0), RELATION_EQUAL, count,
+                    "the number of scales and zero points along axis %d", along))
+        return ir_poison(b);
+    if (!block) return ir_align(b, numbers, along, rank);
+    Value *places = ir_iota(b, DIMS(size), 0);
+    return ir_gather(b, numbers, ir_div(b, places, ir_integer(b, I64, block)), along);
 }
 
 static Value *quantize(Node *n) {

@@ -17,6 +17,7 @@ static const OnnxImporter *const tables[] = {
     onnx_random_importers,
     onnx_reduction_importers,
     onnx_signal_importers,
+    onnx_trees_importers,
 
     /* Shapes and indices */
     onnx_attention_importers,

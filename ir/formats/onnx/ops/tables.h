@@ -11,7 +11,8 @@ extern const OnnxImporter onnx_constant_importers[], onnx_control_importers[];
 extern const OnnxImporter onnx_activation_importers[], onnx_arithmetic_importers[],
     onnx_bits_importers[], onnx_features_importers[], onnx_loss_importers[],
     onnx_matrix_importers[], onnx_optimizer_importers[], onnx_quantize_importers[],
-    onnx_random_importers[], onnx_reduction_importers[], onnx_signal_importers[];
+    onnx_random_importers[], onnx_reduction_importers[], onnx_signal_importers[],
+    onnx_trees_importers[];
 
 /* Shapes and indices */
 extern const OnnxImporter onnx_attention_importers[], onnx_creation_importers[],

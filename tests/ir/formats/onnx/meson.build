@@ -7,6 +7,9 @@ foreach name : [
   'pytorch',
 
   # Mathematics
+  'arithmetic',
+  'encoding',
+  'random',
 
   # Shapes and indices
   'index',
