@@ -4,9 +4,9 @@
 #include "ir/formats/indices.h"
 #include "ir/formats/onnx/import.h"
 #include "ir/formats/onnx/ops/heads.h"
+#include "ir/formats/onnx/ops/numbers.h"
 #include "ir/formats/onnx/ops/tables.h"
 #include "ir/ops/axes.h"
-#include "ir/ops/formulas.h"
 
 /* The attribute `heads` is needed only where the heads are not yet an axis. */
 static Value *arg_heads(Node *n, const char *name, const char *heads) {
@@ -16,16 +16,12 @@ static Value *arg_heads(Node *n, const char *name, const char *heads) {
     return value_rank(x) == 4 ? x : split_heads(n, x, count);
 }
 
-/* In 16 bits each operand takes the scale's root, so that the product does not overflow. */
 static Value *scaled_products(Node *n, Value *query, Value *key) {
     Builder *b = n->b;
-    DType dtype = value_dtype(query);
     Value *scale = arg_given(n, "scale") ? arg_scalar(n, "scale", F32, 1) : usual_scale(b, query);
-    bool is_short = dtype == F16 || dtype == BF16;
-    scale = ir_cast(b, is_short ? ir_unary(b, "sqrt", scale) : scale, dtype);
-    if (is_short) key = ir_mul(b, key, scale);
-    key = move_axis(b, shared_heads(b, key, value_shape(query).at[1]), 2, 3);
-    return ir_matmul(b, ir_mul(b, query, scale), key);
+    query = widened(b, query);
+    key = move_axis(b, shared_heads(b, widened(b, key), value_shape(query).at[1]), 2, 3);
+    return ir_matmul(b, ir_mul(b, query, cast_like(b, scale, query)), key);
 }
 
 static Value *softmax_of_keys(Builder *b, Value *scores) {
@@ -33,6 +29,7 @@ static Value *softmax_of_keys(Builder *b, Value *scores) {
 }
 
 static Value *weighted_values(Builder *b, Value *weights, Value *value) {
+    value = cast_like(b, value, weights);
     return ir_matmul(b, weights, shared_heads(b, value, value_shape(weights).at[1]));
 }
 
@@ -118,7 +115,7 @@ static Value *attention(Node *n) {
     Value *value = after_past(n, "past_value", arg_heads(n, "V", "kv_num_heads"));
     Dim new_keys = value_shape(key).at[2];
     key = after_past(n, "past_key", key);
-    DType dtype = value_dtype(query), precision = arg_dtype(n, "softmax_precision", dtype);
+    bool is_precise = arg_dtype(n, "softmax_precision", F32) == F64;
     int64_t shown = arg_int(n, "qk_matmul_output_mode", PRODUCTS);
     if (shown < 0 || shown >= STAGES)
         node_refuse(n, "unsupported attribute qk_matmul_output_mode = %lld", (long long)shown);
@@ -133,12 +130,12 @@ static Value *attention(Node *n) {
     if (bias)
         stages[BIASED] =
             ir_add(b, stages[CAPPED], ir_broadcast(b, bias, value_shape(stages[CAPPED])));
-    Value *scores = ir_cast(b, stages[BIASED], precision);
+    Value *scores = is_precise ? ir_cast(b, stages[BIASED], F64) : stages[BIASED];
     Value *weights = bias ? masked_softmax(b, scores, bias) : softmax_of_keys(b, scores);
-    stages[WEIGHTS] = ir_cast(b, weights, dtype);
-    Value *y = weighted_values(b, stages[WEIGHTS], ir_cast(b, value, dtype));
+    stages[WEIGHTS] = cast_like(b, weights, stages[BIASED]);
+    Value *y = cast_like(b, weighted_values(b, stages[WEIGHTS], value), query);
     if (value_rank(arg_value(n, "Q")) == 3) y = joined_heads(b, y);
-    return node_results(n, VALUES(y, key, value, stages[shown]));
+    return node_results(n, VALUES(y, key, value, cast_like(b, stages[shown], query)));
 }
 
 /* x, or what the graph of that name makes of it. */
@@ -159,8 +156,7 @@ static Value *flex_attention(Node *n) {
         return node_skip(n);
     Value *scores = modified(n, "score_mod", ir_cast(b, scaled_products(n, query, key), precision));
     Value *weights = modified(n, "prob_mod", softmax_of_keys(b, scores));
-    Value *y = weighted_values(b, weights, ir_cast(b, value, precision));
-    return ir_cast(b, y, value_dtype(value));
+    return cast_like(b, weighted_values(b, weights, value), value);
 }
 
 /* ---- Rotary embeddings ---- */

@@ -92,8 +92,17 @@ static Value *along_rows(Node *n, Value *(*apply)(Node *n, Value *x, int axis)) 
     return ir_reshape(n->b, apply(n, rows, axis), value_shape(x));
 }
 
+/* ONNX defines Softmax by steps that are each rounded, which in f16 is a few units from rounding
+ * once. They are followed wherever the total cannot overflow. */
 static Value *shares(Node *n, Value *x, int axis) {
-    return ir_op(n->b, "softmax", VALUES(x), ATTRS(attr_int("axis", axis)));
+    enum { LARGEST_F16 = 65504 };
+    Builder *b = n->b;
+    if (value_dtype(x) == F16 && dim_proves_le(value_dim(x, axis), dim_of(LARGEST_F16))) {
+        Value *peak = ir_stop_gradient(b, ir_reduce(b, "reduce_max", x, INTS(axis)));
+        Value *powers = ir_unary(b, "exp", ir_sub(b, x, peak));
+        return ir_div(b, powers, sum_over(b, powers, INTS(axis)));
+    }
+    return ir_op(b, "softmax", VALUES(x), ATTRS(attr_int("axis", axis)));
 }
 
 static Value *log_shares(Node *n, Value *x, int axis) {
