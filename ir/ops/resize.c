@@ -103,16 +103,20 @@ static Value *region_positions(Builder *b, const Resampling *r, Value *index, Di
     return unless_single(b, r, position, ir_mul(b, times(b, ir_add(b, start, end), 0.5), length));
 }
 
-/* Half of what the outputs leave uncovered. */
-static Value *margin(Builder *b, const Resampling *r, Dim in) {
-    Value *length = real(b, in), *exact = ir_mul(b, scale_of(b, r, in), length);
+/* Shifted by half of what the outputs leave uncovered. ONNX Runtime takes the last steps in f64. */
+static Value *symmetric_positions(Builder *b, const Resampling *r, Value *index, Dim in) {
+    Value *length = real(b, in), *scale = scale_of(b, r, in), *exact = ir_mul(b, scale, length);
     Value *rest = one_minus(b, ir_div(b, real(b, r->size), exact));
-    return ir_mul(b, times(b, length, 0.5), rest);
+    Value *margin = ir_cast(b, ir_mul(b, times(b, length, 0.5), rest), F64);
+    Value *centres = ir_cast(b, plus(b, index, 0.5), F64);
+    centres = ir_div(b, centres, ir_cast(b, scale, F64));
+    return ir_cast(b, plus(b, ir_add(b, margin, centres), -0.5), F32);
 }
 
 static Value *free_positions(Builder *b, const Resampling *r, Dim in) {
     Value *index = ir_cast(b, ir_iota(b, DIMS(r->size), 0), F32);
     if (r->coordinates == COORDINATES_ASYMMETRIC) return times_ratio(b, r, index, in);
+    if (r->coordinates == COORDINATES_SYMMETRIC) return symmetric_positions(b, r, index, in);
     if (r->coordinates == COORDINATES_REGION) return region_positions(b, r, index, in);
     if (r->coordinates == COORDINATES_CORNERS)
         return proportioned(b, r, index, dim_plus(in, -1), gaps(r->size));
@@ -121,8 +125,6 @@ static Value *free_positions(Builder *b, const Resampling *r, Dim in) {
     if (r->first_if_single) centres = unless_single(b, r, centres, ir_scalar(b, F32, 0));
     if (r->zero_if_single) centres = unless_single(b, r, centres, ir_scalar(b, F32, 0.5));
     if (r->coordinates == COORDINATES_CENTRES) return centres;
-    if (r->coordinates == COORDINATES_SYMMETRIC && r->scale > 0)
-        centres = ir_add(b, margin(b, r, in), centres);
     return ir_binary_number(b, "sub", centres, 0.5);
 }
 

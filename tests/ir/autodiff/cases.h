@@ -167,6 +167,7 @@ static const Case cases[] = {
     {IMAGE ", %w: f64[2,2,3,2], %bias: f64[2]", "conv_transpose %x, %w, %bias {strides = [2, 1]}"},
     {X, "resize_nearest %x {axis = 1, size = [2*K], coordinates = \"asymmetric\"}"},
     {X, "resize_linear %x {axis = 1, size = [7], coordinates = \"half_pixel\"}"},
+    {X, "resize_linear %x {axis = 1, size = [2], coordinates = \"half_pixel\", antialias = true}"},
     {X, "resize_cubic %x {axis = 1, size = [4], coordinates = \"corners\"}"},
     {"%x: f64[N,M,2,2], %p: f64[N,K], %w: f64[N,K]", "sample_linear %x, %p, %w"},
     {CUBE ", %w: f64[N,4]", "sample_nearest %x, %w"},

@@ -24,14 +24,30 @@ typedef struct Pooling {
     Window window, given;
 } Pooling;
 
+/* If `auto_pad` leaves several cells after the last window, ONNX Runtime crops the start, and
+ * TensorFlow, from which it comes, does not. */
+static bool windows_reach_the_end(Builder *b, const Pooling *p) {
+    for (int i = 0; i < p->window.size.count; i++) {
+        int64_t stride = p->window.strides.at[i];
+        if (stride <= window_span(&p->window, i) + 1) continue;
+        Dim in = value_dim(p->x, 2 + i), windows = dim_ceil_div(in, dim_of(stride));
+        if (!ir_require(
+                b, covered_size(&p->window, i, windows), RELATION_AT_LEAST, dim_plus(in, -1),
+                "unsupported auto_pad that would crop: the cells of axis %d that windows cover",
+                2 + i))
+            return false;
+    }
+    return true;
+}
+
 static bool read_pooling(Node *n, Pooling *p) {
     p->x = arg_value(n, "x");
     if (!read_padded_window(n, p->x, arg_ints(n, "kernel_shape"), &p->given)) return false;
     p->window = p->given;
     AutoPad mode = arg_auto_pad(n);
-    if (!arg_bool(n, "ceil_mode", false) || mode == PAD_SAME_UPPER || mode == PAD_SAME_LOWER)
-        return true;
-    for (int i = 0; i < p->window.size.count; i++)
+    bool ceil_mode = arg_bool(n, "ceil_mode", false);
+    if (mode == PAD_SAME_UPPER || mode == PAD_SAME_LOWER) return windows_reach_the_end(n->b, p);
+    for (int i = 0; ceil_mode && i < p->window.size.count; i++)
         p->window.pad_high.at[i] = ceiling_padding(&p->given, i, value_dim(p->x, 2 + i));
     return true;
 }

@@ -35,6 +35,36 @@ class Normalisations(Case):
                 momentum=0.75,
             ),
             Row(
+                "GroupNormalization",
+                [X, *WEIGHTS[:2]],
+                F([[[-1], [3], [-3], [3]], [[1], [-1], [3], [-5]]]),
+                num_groups=2,
+            ),
+            Row(
+                "LayerNormalization",
+                [PAIRS, F([1, 2])],
+                (F([[[-1.31306, 1.05045], [-0.52523, 2.62613]]]), F([[[0]]]), F([[[0.26261]]])),
+                axis=1,
+            ),
+            Row(
+                "LayerNormalization",
+                [PAIRS, F([[1, 2], [3, 4]]), F([[5, 6], [7, 8]])],
+                F([[[4, 8], [4, 12]]]),
+            ),
+            Row(
+                "MeanVarianceNormalization",
+                [PAIRS],
+                F([[[-1.31306, 0.52523], [-0.52523, 1.31306]]]),
+                axes=[1, 2],
+            ),
+            # By the specification's formulas.
+            Row("LpNormalization", [F([[0, 0], [3e30, -4e30]])], F([[0, 0], [0.6, -0.8]])),
+            Row("LRN", [F([[1, 2, 3]])], F([[1 / 6, 2 / 14, 3 / 10]]), size=2, alpha=2.0, beta=1.0),
+        )
+
+    def test_other_opsets(self):
+        self.check(
+            Row(
                 "BatchNormalization",
                 [PAIRS, *(w.reshape(2, 2) for w in WEIGHTS)],
                 F([[[-5.99997, 3], [-4, 13.1421]]]),
@@ -56,37 +86,12 @@ class Normalisations(Case):
                 num_groups=2,
             ),
             Row(
-                "GroupNormalization",
-                [X, *WEIGHTS[:2]],
-                F([[[-1], [3], [-3], [3]], [[1], [-1], [3], [-5]]]),
-                num_groups=2,
-            ),
-            Row(
-                "LayerNormalization",
-                [PAIRS, F([1, 2])],
-                (F([[[-1.31306, 1.05045], [-0.52523, 2.62613]]]), F([[[0]]]), F([[[0.26261]]])),
-                axis=1,
-            ),
-            Row(
-                "LayerNormalization",
-                [PAIRS, F([[1, 2], [3, 4]]), F([[5, 6], [7, 8]])],
-                F([[[4, 8], [4, 12]]]),
-            ),
-            Row(
                 "RMSNormalization",
                 [PAIRS, F([1, 2])],
                 F([[[-1.31306, 1.05045], [-0.52523, 2.62613]]]),
                 opset=23,
             ),
-            Row(
-                "MeanVarianceNormalization",
-                [PAIRS],
-                F([[[-1.31306, 0.52523], [-0.52523, 1.31306]]]),
-                axes=[1, 2],
-            ),
-            # By the specification's formulas.
-            Row("LpNormalization", [F([[0, 0], [3e30, -4e30]])], F([[0, 0], [0.6, -0.8]])),
-            Row("LRN", [F([[1, 2, 3]])], F([[1 / 6, 2 / 14, 3 / 10]]), size=2, alpha=2.0, beta=1.0),
+            modes=[["--interpret"]],
         )
 
     def test_a_batch_norm_in_training_mode_records_its_statistics(self):

@@ -79,6 +79,10 @@ class Resizing(Case):
                 F([[-5, -2]]),
                 keep_aspect_ratio_policy="not_larger",
             ),
+        )
+
+    def test_other_opsets(self):
+        self.check(
             Row("Resize", [LINE, Fixed(F([1, 0.6]))], F([[-5, -2, 1]]), opset=10),
             Row(
                 "Upsample",
@@ -88,6 +92,7 @@ class Resizing(Case):
                 mode="linear",
                 scales=[1.0, 1.5],
             ),
+            modes=[["--interpret"]],
         )
 
     def test_refusals(self):
@@ -115,9 +120,6 @@ class Sampling(Case):
                 align_corners=1,
             ),
             Row(
-                "GridSample", [IMAGES[:1], GRID], F([[[[0, -1.225, 0]]]]), opset=16, mode="bilinear"
-            ),
-            Row(
                 "AffineGrid",
                 [wave(1, 2, 3), Fixed(np.int64([1, 1, 1, 2]))],
                 F([[[[0.5, -5.5], [-4.5, -0.5]]]]),
@@ -132,18 +134,26 @@ class Sampling(Case):
                 sampling_ratio=2,
             ),
             Row(
+                "MaxRoiPool",
+                [IMAGES, F(np.c_[[1, 0], BOXES])],
+                F([[[[5, 5], [4, 2]]], [[[0, 4], [0, 4]]]]),
+                pooled_shape=[2, 2],
+            ),
+        )
+
+    def test_other_opsets(self):
+        self.check(
+            Row(
+                "GridSample", [IMAGES[:1], GRID], F([[[[0, -1.225, 0]]]]), opset=16, mode="bilinear"
+            ),
+            Row(
                 "RoiAlign",
                 PER_BOX,
                 F([[[[0.83594, -0.46875]]], [[[0, -0.75]]]]),
                 opset=10,
                 output_width=2,
             ),
-            Row(
-                "MaxRoiPool",
-                [IMAGES, F(np.c_[[1, 0], BOXES])],
-                F([[[[5, 5], [4, 2]]], [[[0, 4], [0, 4]]]]),
-                pooled_shape=[2, 2],
-            ),
+            modes=[["--interpret"]],
         )
 
     def test_a_box_needs_its_image(self):

@@ -131,6 +131,8 @@ class Pools(Case):
     def test_refusals(self):
         disputed = Row("AveragePool", [LINE], 0, count_include_pad=1, dilations=[2], **CEILING)
         self.refuses_row("count_include_pad", disputed)
+        sparse = Row("MaxPool", [LINE], 0, kernel_shape=[1], strides=[3], auto_pad="SAME_UPPER")
+        self.refuses_row("would crop", sparse)
         self.refuses_row("its window size", Row("MaxPool", [PLANES], 0, **HALVING))
 
 
