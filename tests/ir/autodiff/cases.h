@@ -149,6 +149,8 @@ static const Case cases[] = {
     {CUBE, "log_softmax %x {axis = 2, precise = true}"},
     {CHANNELS ", %mean: f64[M], %p: f64[M]",
      "batch_norm %x, %scale, %bias, %mean, %p {epsilon = 0.01, axis = 1}"},
+    {CHANNELS ", %mean: f64[M], %p: f64[M]",
+     "batch_norm %x, %scale, %bias, %mean, %p {epsilon = 0.01, axis = 1, training = true}"},
     {CHANNELS, "%y, %m, %v = batch_norm_train %x, %scale, %bias {epsilon = 0.01, axis = 1}"},
     {CHANNELS, "%y, %m, %v = batch_norm_train %x, %scale, %bias {epsilon = 0.01, axis = 1}\n"
                "return %m, %v, %y"},

@@ -176,7 +176,7 @@ static void bad_operands_and_attributes(void **state) {
          {ROW},
          "the new size of axis 2: expected at least 1, found 0"},
         {"adaptive_max_pool {sizes = [1, 1]}", {PAIR}, "expected at least 2 axes, found f32[2]"},
-        {RESIZE("linear", "2", "middle", ""), {ROW}, "half_pixel or corners, found 'middle'"},
+        {RESIZE("linear", "2", "middle", ""), {ROW}, "centres or region, found 'middle'"},
         {RESIZE("nearest", "2", "corners", ", scale = -1"), {ROW}, "positive scale, found -1"},
         {"embedding", {MATRIX, PAIR}, "integer ids, found f32[2,3] and f32[2]"},
         {"embedding", {MATRIX, "i64[2] [1, 2]"}, "expected an id in [0, 2), found 2"},
