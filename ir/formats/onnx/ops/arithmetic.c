@@ -17,23 +17,6 @@ static Value *swapped(Node *n) {
     return ir_binary(n->b, n->op, arg_value(n, "y"), x);
 }
 
-static bool is_one_size(const Value *value, Dim size[MAX_KNOWN]) {
-    int count = 0;
-    return value_dtype(value) == I64 && value_known_elements(value, size, &count) && count == 1 &&
-           dim_proves_le(dim_of(0), size[0]);
-}
-
-/* ONNX leaves a division by zero undefined, so (batch * length) / batch is the length. */
-static Value *divide(Node *n) {
-    Value *quotient = binary(n);
-    Dim x[MAX_KNOWN], y[MAX_KNOWN];
-    if (value_is_poison(quotient) || !is_one_size(arg_value(n, "x"), x) ||
-        !is_one_size(arg_value(n, "y"), y) || dim_is_constant(y[0]) ||
-        !dim_is(dim_mod(x[0], y[0]), 0))
-        return quotient;
-    return ir_reshape(n->b, ir_dim(n->b, I64, dim_div(x[0], y[0])), value_shape(quotient));
-}
-
 static Value *combine_all(Node *n) {
     Values terms = arg_values(n, "x");
     Value *total = terms.at[0];
@@ -52,10 +35,7 @@ static Value *mean(Node *n) {
 static Value *modulo(Node *n) {
     Builder *b = n->b;
     Value *x = arg_value(n, "x"), *y = arg_value(n, "y");
-    /* On sizes the two remainders agree, and the result of `rem` can serve as a size. */
-    Dim size_of[MAX_KNOWN];
-    if (arg_bool(n, "fmod", false) || (is_one_size(x, size_of) && is_one_size(y, size_of)))
-        return ir_binary(b, "rem", x, y);
+    if (arg_bool(n, "fmod", false)) return ir_binary(b, "rem", x, y);
     Value *rest = ir_binary(b, "mod", x, y);
     if (!dtype_is_float(value_dtype(x))) return rest;
     /* Even a zero has y's sign. */
@@ -162,7 +142,7 @@ const OnnxImporter onnx_arithmetic_importers[] = {
     {"CastLike", 15, cast_as_other},
     {"Ceil", 1, unary, "ceil"},
     {"Clip(x, min, max)", 1, clip},
-    {"Div", 1, divide, "div"},
+    {"Div", 1, binary, "div"},
     {"Equal", 1, binary, "eq"},
     {"Floor", 1, unary, "floor"},
     {"Greater", 1, swapped, "lt"},

@@ -28,7 +28,11 @@ class Indices(Case):
             Row("ScatterND", twice, np.int32([1, 24]), opset=29, reduction="mul"),
             Row("ScatterND", twice, np.int32([1, -1]), opset=29, reduction="mean"),
             Row(
-                "TensorScatter", cache, np.float32([[8, 1, 7], [9, 9, 5]]), opset=29, axis=1,
+                "TensorScatter",
+                cache,
+                np.float32([[8, 1, 7], [9, 9, 5]]),
+                opset=29,
+                axis=1,
                 mode="circular",
             ),
         )

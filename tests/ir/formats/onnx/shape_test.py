@@ -125,7 +125,9 @@ class Folding(Case):
             node("Add", "half one", "size"),
         )
         self.folds_to(
-            "m", node("Mod", "any two", "axis"), node("Shape", "x", "both"),
+            "m",
+            node("Mod", "any two", "axis"),
+            node("Shape", "x", "both"),
             node("Gather", "both axis", "size"),
         )
 
