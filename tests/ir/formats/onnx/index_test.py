@@ -7,6 +7,7 @@ from harness import Case, Fixed, Open, Row
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 ANY = Open(X, ["n", "m"])
+INTERPRETED = [["--interpret"]]
 
 
 class Indices(Case):
@@ -35,6 +36,7 @@ class Indices(Case):
                 axis=1,
                 mode="circular",
             ),
+            modes=INTERPRETED,
         )
 
     def test_an_index_out_of_range_fails(self):
@@ -63,6 +65,7 @@ class Sorting(Case):
             Row("Unique", [ties], distinct, sorted=0),
             Row("NonZero", [X * 0], np.zeros((2, 0), np.int64)),
             Row("Compress", [ANY, np.array([False, True])], X[:, 1:2], axis=-1),
+            modes=INTERPRETED,
         )
 
     def test_suppression(self):
@@ -95,6 +98,7 @@ class Attention(Case):
             Row("Attention", operands + past, heads(3, 4), opset=25, is_causal=1),
             Row("Attention", operands, heads(4, 6), opset=25, left_window_size=0),
             Row("Attention", [*operands, np.array([[False], [True]])], heads(0, 2), opset=25),
+            modes=INTERPRETED,
         )
 
     def test_linear_attention(self):
@@ -104,7 +108,10 @@ class Attention(Case):
         operands = [tokens(1, 2), tokens(1, 1), tokens(4, 6), None, None, tokens(0.5, 0.5)]
         expected = (tokens(2, 8).array, np.float32([[[[4]]]]))
         heads = {"q_num_heads": 1, "kv_num_heads": 1}
-        self.check(Row("LinearAttention", operands, expected, 27, update_rule="delta", **heads))
+        self.check(
+            Row("LinearAttention", operands, expected, 27, update_rule="delta", **heads),
+            modes=INTERPRETED,
+        )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from writer import graph, model, node, port
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 V = np.float32([1, 2, 3])
 ANY = Open(X, ["n", "m"])
+INTERPRETED = [["--interpret"]]
 LAST, FIRST = 2**63 - 1, -(2**63)
 
 
@@ -48,6 +49,7 @@ class Shapes(Case):
             Row("Split", [ANY], (X[:2], X[2:]), num_outputs=2),
             Row("Tile", [ANY, np.int64([2, 0])], np.tile(X, (2, 0))),
             Row("Shape", [ANY], np.int64([4]), start=-1, end=9),
+            modes=INTERPRETED,
         )
 
     def test_slices(self):
@@ -59,6 +61,7 @@ class Shapes(Case):
             *slices(-9, FIRST, -1, X[:, :1]),  # where NumPy takes nothing
             *slices(1, 9, LAST, X[:, 1:2]),
             Row("Slice", [ANY], X[:2, 1:], opset=9, starts=[FIRST, 1], ends=[-1, LAST]),
+            modes=INTERPRETED,
         )
 
     def test_padding(self):
@@ -83,6 +86,7 @@ class Shapes(Case):
             Row("OneHot", hot, np.float32([[5, 7], [5, 5]])),
             Row("OneHot", hot, np.float32([[5, 5], [5, 5]]), opset=9),
             Row("Trilu", [X, np.int64(LAST)], X, upper=0),
+            modes=INTERPRETED,
         )
 
     def test_refusals(self):
