@@ -96,7 +96,9 @@ static Dim new_size(Program *program, const char *name, int axis) {
 static Dim open_size(Program *program, const char *input, int axis, const SizeNames *sizes) {
     Arena *arena = program_arena(program);
     const char *name = sizes->at[axis];
-    if (!name) return new_size(program, arena_printf(arena, "%s_%d", identifier(arena, input), axis), axis);
+    if (!name)
+        return new_size(program, arena_printf(arena, "%s_%d", identifier(arena, input), axis),
+                        axis);
     const Dim *known = map_get(sizes->known, name);
     if (known) return *known;
     Dim size = new_size(program, identifier(arena, name), axis);

@@ -56,7 +56,8 @@ static const char *program_in_folder(Arena *arena, const char *folder, Diag *dia
     else if (found)
         diag_error(diag, "%s: holds several programs; name one of %s", folder, names.data);
     else
-        diag_error(diag, "%s: holds no program: expected a .pdmodel, .json, .onnx, .pgir or __model__",
+        diag_error(diag,
+                   "%s: holds no program: expected a .pdmodel, .json, .onnx, .pgir or __model__",
                    folder);
     return NULL;
 }

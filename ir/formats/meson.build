@@ -4,6 +4,7 @@ protoc = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_ou
 ir_sources += files(
   'bounds.c',
   'blocks.c',
+  'evaluate.c',
   'foreign.c',
   'identify.c',
   'indices.c',

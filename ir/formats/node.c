@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/formats/evaluate.h"
+
 SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t count) {
     Tensor numbers = {dtype, INTS((int64_t)count), NEW_ARRAY(arena, int64_t, count)};
     return (SourceAttr){name, SOURCE_NUMBERS, numbers};
@@ -166,6 +168,9 @@ Tensor arg_numbers(Node *n, const char *name) {
     const Argument *argument = find(n, name);
     Tensor numbers;
     if (argument && known_numbers(n, argument, &numbers)) return numbers;
+    if (argument && argument->values.count == 1 &&
+        evaluate_small(n->arena, argument->values.at[0], THROUGH_WEIGHTS, &numbers))
+        return numbers;
     if (argument && argument->attr)
         node_refuse(n, "expected numbers in the attribute %s", argument->source_name);
     else if (argument)

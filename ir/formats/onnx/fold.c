@@ -1,60 +1,8 @@
 /* Exporters compute sizes, scales and conditions in the graph, often through floats, and importers
  * need them while they build. The IR tracks only integers, so what else is small and follows from
- * literals is worked out here, node by node. Weights are never folded, so they can be trained. */
+ * literals is worked out here, node by node. Weights stay, so that they can be trained. */
+#include "ir/formats/evaluate.h"
 #include "ir/formats/onnx/import.h"
-
-/* How many ops of one node are followed, which bounds the recursion. */
-enum { MOST_FOLDED_OPS = 64 };
-
-typedef struct Folder {
-    Arena *arena;
-    int budget;
-} Folder;
-
-static bool is_small(const Value *value) {
-    Dims shape = value_shape(value);
-    return dims_are_constant(shape) && dims_product(shape).constant <= MAX_KNOWN;
-}
-
-static bool tracked_tensor(Arena *arena, const Value *value, Tensor *tensor) {
-    Dim items[MAX_KNOWN];
-    int count = 0;
-    if (!value_known_elements(value, items, &count)) return false;
-    *tensor =
-        (Tensor){value_dtype(value), {value_rank(value)}, NEW_ARRAY(arena, int64_t, MAX_KNOWN)};
-    for (int i = 0; i < value_rank(value); i++) tensor->shape.at[i] = value_dim(value, i).constant;
-    for (int i = 0; i < count; i++) {
-        if (!dim_is_constant(items[i])) return false;
-        tensor_set_int(tensor, i, items[i].constant);
-    }
-    return true;
-}
-
-static bool can_interpret(const Op *op) {
-    if (op_class(op) == CLASS_COMPOSITE || op_class(op) >= CLASS_STRUCTURE || op_is(op, "param"))
-        return false;
-    for (int i = 0; i < op_attr_count(op); i++)
-        if (op_attr_at(op, i)->kind == ATTR_DIMS && !dims_are_constant(op_attr_at(op, i)->dims))
-            return false;
-    return true;
-}
-
-static bool evaluate(Folder *f, const Value *value, Tensor *tensor) {
-    const Op *op = value_op(value);
-    if (op_is(op, "constant")) {
-        *tensor = *value_constant(value);
-        return true;
-    }
-    if (!op || !is_small(value) || f->budget-- <= 0) return false;
-    if (tracked_tensor(f->arena, value, tensor)) return true;
-    if (!can_interpret(op)) return false;
-    Tensor *operands = NEW_ARRAY(f->arena, Tensor, op_operand_count(op));
-    for (int i = 0; i < op_operand_count(op); i++)
-        if (!evaluate(f, op_operand(op, i), &operands[i])) return false;
-    return interpret_op(f->arena, op, operands, tensor, NEW(f->arena, Diag));
-}
-
-/* ---- Dividing open sizes ---- */
 
 static Dim one_larger(const void *context, Dim symbol) {
     (void)context;
@@ -102,9 +50,11 @@ static Value *divided_sizes(Builder *b, Value *value) {
 Value *folded(Builder *b, Value *value) {
     if (value_is_poison(value) || value_constant(value) || !is_small(value)) return value;
     value = divided_sizes(b, value);
-    Folder f = {arena_create(), MOST_FOLDED_OPS};
+    /* An exporter's small tables look like weights, but a size is not learned. */
+    Through through = value_dtype(value) == I64 ? THROUGH_WEIGHTS : THROUGH_LITERALS;
+    Arena *scratch = arena_create();
     Tensor tensor;
-    if (evaluate(&f, value, &tensor)) value = ir_constant(b, tensor);
-    arena_destroy(f.arena);
+    if (evaluate_small(scratch, value, through, &tensor)) value = ir_constant(b, tensor);
+    arena_destroy(scratch);
     return value;
 }

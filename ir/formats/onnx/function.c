@@ -52,7 +52,8 @@ Value *import_call(Node *n) {
     const Ox__Function *function = model_function(node->import->model, node->proto);
     Call call = {function, call_attrs(n, function), node->scope->call};
     node_skip(n);
-    if (is_recursive(&call)) return node_refuse(n, "unsupported recursion: the function calls itself");
+    if (is_recursive(&call))
+        return node_refuse(n, "unsupported recursion: the function calls itself");
     const Graph *graph = function_graph(node->import->model, function);
     if (!graph) return node_refuse(n, "the function is malformed");
     if (node->inputs.count > graph->inputs.count || onnx_output_count(n) > graph->outputs.count)

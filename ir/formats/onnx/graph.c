@@ -130,6 +130,7 @@ static bool add_nodes(Model *model, Graph *graph, Ox__Node *const *nodes, size_t
 
 static Graph *build_graph(Model *model, const Ox__Graph *proto, int depth) {
     Graph *graph = new_graph(model);
+    graph->proto = proto;
     bool ok = true;
     for (size_t i = 0; i < proto->n_inputs; i++)
         ok &= add_input(model, graph, proto->inputs[i]->name);

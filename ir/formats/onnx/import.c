@@ -1,4 +1,5 @@
-/* From nodes to the IR. A node that fails gives poison, and what follows from that is not listed. */
+/* From nodes to the IR. A node that fails gives poison, and what follows from that is not listed.
+ */
 #include "ir/formats/onnx/import.h"
 
 #include <string.h>

@@ -104,6 +104,9 @@ Values import_subgraph(Node *n, Subgraph subgraph, Values inputs);
 MUST_USE bool open_given_weights(Import *im);
 Value *import_initializer(Import *im, const char *name, Stored stored);
 Value *import_constant(Node *n, Stored stored);
+/* For an Identity of x. PyTorch's older exporter stores parameters that are equal once, as fresh
+ * biases are, and names the others so. Each of those is a weight of its own. */
+Value *weight_copy(Node *n, Value *x);
 /* Ends the step of the random ops, if there are any. */
 void store_random_state(Import *im);
 /* Once the function is complete: drops the weights that no op reads, and checks the others. */

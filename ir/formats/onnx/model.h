@@ -62,6 +62,7 @@ typedef struct Definition {
 
 /* The main graph, one in an attribute, or a function's body. */
 typedef struct Graph {
+    const Ox__Graph *proto; /* NULL for a function */
     Names inputs, outputs;
     Names captures; /* what it reads and does not define */
     Map *definitions;

@@ -25,7 +25,8 @@ typedef struct Input {
 /* Exporters also write `?`, `-1` or `None`, for sizes that have nothing to do with each other. */
 static bool names_a_size(const char *name) {
     for (const char *at = name; *at; at++)
-        if (isalpha((unsigned char)*at) || (unsigned char)*at > 127) return strcmp(name, "None") != 0;
+        if (isalpha((unsigned char)*at) || (unsigned char)*at > 127)
+            return strcmp(name, "None") != 0;
     return false;
 }
 
@@ -80,7 +81,8 @@ static void declare_inputs(Import *im, Scope *scope, Names outputs) {
         if (!is_wanted(im, graph, used, input.name)) continue;
         const char *refusal = describe_input(im, im->model->proto->graph->inputs[i], &input);
         if (refusal) {
-            scope_bind(im, scope, input.name, onnx_report(im, (Origin){"input", input.name}, refusal));
+            scope_bind(im, scope, input.name,
+                       onnx_report(im, (Origin){"input", input.name}, refusal));
             continue;
         }
         fix_named_sizes(im->arena, im->options, input.name, input.shape.count, &input.sizes);
@@ -105,7 +107,8 @@ static Names choose_outputs(Import *im, const Graph *graph) {
         if (map_get(graph->definitions, name))
             VEC_PUSH(im->arena, &names, name);
         else
-            diag_error(im->model->diag, "cannot fetch '%s': no value of the graph has that name", name);
+            diag_error(im->model->diag, "cannot fetch '%s': no value of the graph has that name",
+                       name);
     }
     if (im->options->fetches.count) return names;
     if (graph->outputs.count == 0)
@@ -157,13 +160,15 @@ static Program *import_model(Model *model, const Graph *graph, const LoadOptions
     builder_append_to(im.b, im.body);
     if (open_given_weights(&im)) import_function(&im, graph, function);
     if (diag->count == errors && program_verify(program, diag)) settle_weights(&im);
-    return diag->count == errors && fill_random_params(program, options->seed, diag) ? program : NULL;
+    return diag->count == errors && fill_random_params(program, options->seed, diag) ? program
+                                                                                     : NULL;
 }
 
 Program *read_onnx(Arena *arena, const char *path, Bytes file, const LoadOptions *options,
                    Diag *diag) {
     if (options->startup) {
-        diag_error(diag, "%s: --startup is for Paddle programs; an ONNX model has its initializers", path);
+        diag_error(diag, "%s: --startup is for Paddle programs; an ONNX model has its initializers",
+                   path);
         return NULL;
     }
     Model model = {arena, arena_create(), diag, path};

@@ -12,7 +12,8 @@
 static Decoded typed(Model *model, int64_t code, const int64_t *dims, size_t rank) {
     const char *refusal = element_refusal(model->scratch, code);
     if (refusal) return (Decoded){.error = refusal};
-    if (rank > MAX_RANK) return FAILURE(model, "expected at most %d axes, found %zu", MAX_RANK, rank);
+    if (rank > MAX_RANK)
+        return FAILURE(model, "expected at most %d axes, found %zu", MAX_RANK, rank);
     Tensor tensor = {onnx_element_type(code).dtype, {(int)rank}};
     for (size_t i = 0; i < rank; i++) tensor.shape.at[i] = dims[i];
     if (tensor_count(&tensor) >= 0) return (Decoded){tensor};

@@ -16,11 +16,14 @@ static bool initializer_is_weight(const Tensor *tensor, TorchRole role) {
     return role == TORCH_PARAMETER || (role != TORCH_LITERAL && tensor->shape.count > 0);
 }
 
-/* Some exporters keep every weight in a Constant. PyTorch keeps none there, but masks and tables.
- */
+static bool is_from_pytorch(const Import *im) {
+    return strcmp(im->model->proto->producer, "pytorch") == 0;
+}
+
+/* Some exporters keep every weight in a Constant. PyTorch keeps only masks and tables there. */
 static bool constant_is_weight(const Node *n, const Tensor *tensor) {
-    const Ox__Model *model = onnx_node(n)->import->model->proto;
-    bool has_own_weights = strcmp(model->producer, "pytorch") == 0 && model->graph->n_initializers;
+    const Import *im = onnx_node(n)->import;
+    bool has_own_weights = is_from_pytorch(im) && im->model->proto->graph->n_initializers;
     return dtype_is_float(tensor->dtype) && tensor_count(tensor) > 1 && !has_own_weights &&
            !onnx_node(n)->scope->call;
 }
@@ -78,6 +81,17 @@ Value *import_initializer(Import *im, const char *name, Stored stored) {
 
 Value *import_constant(Node *n, Stored stored) {
     return stored_value(onnx_node(n)->import, onnx_node(n)->origin, stored, n);
+}
+
+Value *weight_copy(Node *n, Value *x) {
+    const OnnxNode *node = onnx_node(n);
+    Import *im = node->import;
+    if (!is_from_pytorch(im) || im->depth > 0 || !value_op_if(x, "param")) return x;
+    const Definition *source = map_get(node->scope->graph->definitions, node->proto->inputs[0]);
+    if (!source || !is_stored(source->stored) || !dtype_is_float(value_dtype(x)) ||
+        torch_role(im->roles, node->proto->inputs[0]) != TORCH_UNKNOWN)
+        return x;
+    return add_weight(im, node->origin, *param_tensor(op_param(value_op(x))));
 }
 
 /* What only gave an importer its numbers leaves ops behind, and would look like a weight. */

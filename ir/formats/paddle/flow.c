@@ -83,8 +83,9 @@ Value *flow_stand_in(Builder *b, const Checkpoint *checkpoint, const Variable *v
     const Program *program = builder_program(b);
     for (int axis = 0; axis < type.shape.count; axis++) {
         /* A size may have a meaning only on the path that it comes from. */
-        bool holds_here = dim_proves_le(dim_of(0), type.shape.at[axis]) &&
-                          !depends_on_sizes_from(program, type.shape.at[axis], checkpoint->size_count);
+        bool holds_here =
+            dim_proves_le(dim_of(0), type.shape.at[axis]) &&
+            !depends_on_sizes_from(program, type.shape.at[axis], checkpoint->size_count);
         if (!holds_here) type.shape.at[axis] = dim_of(0);
     }
     if (variable->is_array) type.shape.at[0] = dim_of(0);

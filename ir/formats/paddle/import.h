@@ -39,8 +39,8 @@ typedef struct Import {
     Ports outputs;
     VEC(LodResult) lod_results;
     Origin origin;
-    int depth;       /* of the block that is being imported */
-    int trials;      /* of loop bodies so far */
+    int depth;  /* of the block that is being imported */
+    int trials; /* of loop bodies so far */
 
     bool is_startup;
     bool lacks_weight; /* the first that is absent has been reported */

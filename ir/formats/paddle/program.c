@@ -134,7 +134,8 @@ static void import_startup(Import *im, const Source *main) {
 static Import new_import(Program *program, const Source *source, const LoadOptions *options,
                          Diag *diag) {
     Arena *scratch = source->arena;
-    Import im = {source, options, scratch, .diag = diag, .problems = problems_create(scratch, diag)};
+    Import im = {source, options, scratch, .diag = diag,
+                 .problems = problems_create(scratch, diag)};
     im.b = builder_create(program, im.problems.of_builder);
     im.importers = importers_by_type(scratch, source->format);
     im.bindings = NEW_ARRAY(scratch, Binding, source->variables.count);

@@ -2,7 +2,7 @@
 #include "ir/formats/onnx/import.h"
 #include "ir/formats/onnx/ops/tables.h"
 
-static Value *identity(Node *n) { return arg_value(n, "x"); }
+static Value *identity(Node *n) { return weight_copy(n, arg_value(n, "x")); }
 
 static Value *listed(Node *n, const char *name, DType dtype, bool is_list) {
     Tensor numbers = arg_numbers(n, name);
@@ -31,7 +31,8 @@ static Value *constant(Node *n) {
     ScopedAttrs attrs = onnx_node(n)->attrs;
     for (int i = 0; i < attrs.count; i++) {
         Stored stored = {attrs.items[i].proto->tensor, attrs.items[i].proto->sparse};
-        if (is_stored(stored) && arg_given(n, attrs.items[i].name)) return import_constant(n, stored);
+        if (is_stored(stored) && arg_given(n, attrs.items[i].name))
+            return import_constant(n, stored);
     }
     for (int i = 0; i < COUNT_OF(lists); i++)
         if (arg_given(n, lists[i].name))

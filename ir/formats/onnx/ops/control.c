@@ -32,8 +32,8 @@ static bool check_ports(Node *n, Subgraph subgraph, const char *name, int inputs
     const Graph *graph = subgraph.graph;
     if (!graph) return false;
     if (graph->inputs.count == inputs && graph->outputs.count >= outputs) return true;
-    node_refuse(n, "expected its %s to have %d inputs and %d outputs, found %d and %d", name, inputs,
-                outputs, graph->inputs.count, graph->outputs.count);
+    node_refuse(n, "expected its %s to have %d inputs and %d outputs, found %d and %d", name,
+                inputs, outputs, graph->inputs.count, graph->outputs.count);
     return false;
 }
 
@@ -66,11 +66,13 @@ static bool compares_sizes(const Value *condition, Dim sizes[2]) {
 static Value *assume_true(Node *n, Value *condition, Subgraph arm, const Value *x, const Value *y) {
     Dim sizes[2];
     if (!compares_sizes(condition, sizes))
-        return node_error(n, "its branches give %s and %s, and which one runs is not known until "
-                             "the program does; --shape or --const may settle that",
+        return node_error(n,
+                          "its branches give %s and %s, and which one runs is not known until "
+                          "the program does; --shape or --const may settle that",
                           ir_type_name(n->b, x), ir_type_name(n->b, y));
     ir_require(n->b, sizes[0], RELATION_EQUAL, sizes[1],
-               "its branches differ in type, so without --shape it takes the first, for the size that it tests");
+               "its branches differ in type, so without --shape it takes the first, for the size "
+               "that it tests");
     return node_results(n, import_subgraph(n, arm, NO_VALUES));
 }
 
@@ -115,28 +117,31 @@ static Value *branch(Node *n) {
 
 /* ---- Loop ---- */
 
-typedef struct LoopBody {
-    Subgraph subgraph;
-    Dims condition_shape;
-} LoopBody;
+/* The index and the condition are scalars, unless the body declares them as vectors. */
+static Value *as_declared(Builder *b, Value *scalar, const Ox__Port *port) {
+    const Ox__TensorType *type = port->type ? port->type->tensor : NULL;
+    bool is_vector = type && type->shape && type->shape->n_sizes == 1;
+    return is_vector ? insert_axis(b, scalar, 0) : scalar;
+}
 
 static Round loop_round(Node *n, const void *context, Value *index, Values state) {
-    const LoopBody *body = context;
-    Value *runs = ir_full(n->b, (Type){BOOL, body->condition_shape}, true);
-    Values outputs = import_subgraph(n, body->subgraph, joined(n->arena, VALUES(index, runs), state));
+    const Subgraph *body = context;
+    Ox__Port *const *ports = body->graph->proto->inputs;
+    Value *number = as_declared(n->b, index, ports[0]);
+    Value *runs = as_declared(n->b, ir_integer(n->b, BOOL, true), ports[1]);
+    Values outputs = import_subgraph(n, *body, joined(n->arena, VALUES(number, runs), state));
     return (Round){one_element(n, outputs.at[0], BOOL, "body's first output"),
                    part(outputs, 1, outputs.count)};
 }
 
 static Value *repeat(Node *n) {
     Value *limit = one_element(n, arg_optional(n, "count"), I64, "trip count");
-    Value *condition = arg_optional(n, "condition");
+    Value *starts = one_element(n, arg_optional(n, "condition"), BOOL, "condition");
     Values state = arg_given(n, "state") ? arg_values(n, "state") : NO_VALUES;
-    LoopBody body = {arg_graph(n, "body"), condition ? value_shape(condition) : (Dims){0}};
+    Subgraph body = arg_graph(n, "body");
     int stacks = onnx_output_count(n) > state.count ? onnx_output_count(n) - state.count : 0;
-    if (!check_ports(n, body.subgraph, "body", 2 + state.count, 1 + state.count + stacks))
+    if (!check_ports(n, body, "body", 2 + state.count, 1 + state.count + stacks))
         return ir_poison(n->b);
-    Value *starts = one_element(n, condition, BOOL, "condition");
     return node_results(n, build_loop(n, &(Loop){limit, starts, state, stacks, loop_round, &body}));
 }
 
@@ -184,8 +189,8 @@ static bool read_scan(Node *n, Scan *scan, const char *directions) {
 static Dim common_size(Node *n, Values values, int axis, const char *what) {
     for (int i = 0; i < values.count; i++) {
         if (!node_check_rank(n, values.at[i], axis + 1, MAX_RANK)) return dim_of(1);
-        ir_require(n->b, value_dim(values.at[i], axis), RELATION_EQUAL, value_dim(values.at[0], axis),
-                   "its inputs must have one %s", what);
+        ir_require(n->b, value_dim(values.at[i], axis), RELATION_EQUAL,
+                   value_dim(values.at[0], axis), "its inputs must have one %s", what);
     }
     return value_dim(values.at[0], axis);
 }
@@ -226,7 +231,8 @@ static Value *scan_along_axes(Node *n) {
     for (int i = 0; i < scan.sequences.count; i++) {
         Value *x = scan.sequences.at[i];
         int axis = node_axis(n, item_or_zero(&input_axes, i), value_rank(x));
-        sequences[i] = node_check_rank(n, x, 1, MAX_RANK) ? move_axis(n->b, x, axis, 0) : ir_poison(n->b);
+        sequences[i] =
+            node_check_rank(n, x, 1, MAX_RANK) ? move_axis(n->b, x, axis, 0) : ir_poison(n->b);
     }
     scan.sequences.at = sequences;
     scan.length = common_size(n, scan.sequences, 0, "length");
@@ -272,7 +278,8 @@ static Round batch_round(Node *n, const void *context, Value *index, Values stat
     Values results = run_scan(n, &one);
     Value **outputs = NEW_ARRAY(n->arena, Value *, results.count);
     for (int i = 0; i < results.count; i++)
-        outputs[i] = i < one.state.count ? results.at[i] : padded_to(n->b, results.at[i], batch->length);
+        outputs[i] =
+            i < one.state.count ? results.at[i] : padded_to(n->b, results.at[i], batch->length);
     return (Round){NULL, {outputs, results.count}};
 }
 

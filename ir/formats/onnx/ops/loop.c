@@ -65,7 +65,8 @@ static bool widen(Variation *variation, const Value *current, const Value *next)
     bool widened = !variation->of_value;
     variation->of_value = true;
     for (int axis = 0; axis < value_rank(next) && value_rank(next) == value_rank(current); axis++)
-        if (!variation->of_size[axis] && !dim_equal(value_dim(current, axis), value_dim(next, axis)))
+        if (!variation->of_size[axis] &&
+            !dim_equal(value_dim(current, axis), value_dim(next, axis)))
             variation->of_size[axis] = widened = true;
     return widened;
 }
@@ -95,7 +96,8 @@ static Value *both(Builder *b, Value *x, Value *y) {
 }
 
 static Value *may_run(const Trial *t, Value *condition, Value *index) {
-    return both(t->b, condition, t->loop->limit ? ir_binary(t->b, "lt", index, t->loop->limit) : NULL);
+    return both(t->b, condition,
+                t->loop->limit ? ir_binary(t->b, "lt", index, t->loop->limit) : NULL);
 }
 
 static void carry_count(Trial *t) {
@@ -187,7 +189,10 @@ static const Op *close_loop(Trial *t) {
 
 Values build_loop(Node *n, const Loop *loop) {
     enum { FIRST_STATE = 2 };
-    Trial t = {n, n->b, loop, builder_block(n->b),
+    Trial t = {n,
+               n->b,
+               loop,
+               builder_block(n->b),
                .outer_sizes = program_size_count(builder_program(n->b)),
                .variations = NEW_ARRAY(n->arena, Variation, loop->state.count),
                .current = NEW_ARRAY(n->arena, Value *, loop->state.count)};

@@ -85,13 +85,20 @@ class Loops(Case):
             node("Slice", "v start end", "pair"),
         ]
         sliding = subgraph(pairs, "i c v", "c v pair", {"one": np.int64([1]), "two": np.int64([2])})
+        counting = subgraph([], [port("i", [1], "int64"), port("c", [], "bool")], "c i")
         three, one, v = np.int64(3), np.float32(1), np.float32([1, 2, 3, 4])
         self.check(
-            Row("Loop", [three, None, ONE], (8 * ONE, np.arange(3), np.outer(v[[0, 1, 3]], ONE)), body=DOUBLING),
+            Row(
+                "Loop",
+                [three, None, ONE],
+                (8 * ONE, np.arange(3), np.outer(v[[0, 1, 3]], ONE)),
+                body=DOUBLING,
+            ),
             Row("Loop", [np.int64(-1), None, ONE], (ONE, np.arange(0), X[:0]), body=DOUBLING),
             Row("Loop", [three, NO, ONE], (ONE, np.arange(0), X[:0]), body=DOUBLING),
             Row("Loop", [None, YES, one], (np.float32(8), np.float32([2, 4, 8])), body=until),
             Row("Loop", [np.int64(2), YES, one], (np.float32(4), np.float32([2, 4])), body=until),
+            Row("Loop", [three, None], np.int64([[0], [1], [2]]), body=counting),
             Row("Loop", [three, YES, v], np.tile(v, 8), body=growing),
             Row("Loop", [three, YES, v], (v, np.stack([v[:-1], v[1:]], 1)), body=sliding),
         )
@@ -130,7 +137,9 @@ class Loops(Case):
         self.refuses_row("one i64", Row("Loop", [ONE, None, ONE], X, body=DOUBLING))
         self.refuses_row("a graph as its body", Row("Loop", [np.int64(1)], X))
         self.refuses_row("num_scan_inputs", Row("Scan", [ONE, X], X, body=RUNNING_SUM))
-        self.refuses_row("one length", Row("Scan", [ONE, X], X, body=RUNNING_SUM, num_scan_inputs=2))
+        self.refuses_row(
+            "one length", Row("Scan", [ONE, X], X, body=RUNNING_SUM, num_scan_inputs=2)
+        )
 
 
 if __name__ == "__main__":

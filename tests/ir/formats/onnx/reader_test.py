@@ -116,7 +116,9 @@ class Functions(Case):
         functions = [
             function("mine:Leak", "a", "b", leak, slope=0.5),
             function("mine:Leak", "a", "b", [node("Neg", "a", "b")], overload="other"),
-            function("mine:Outer", "x", "y", [node("mine:Leak", "x", "y", slope=reference("s"))], "s"),
+            function(
+                "mine:Outer", "x", "y", [node("mine:Leak", "x", "y", slope=reference("s"))], "s"
+            ),
         ]
         calls = [
             node("mine:Outer", "x", "a", s=2.0),
@@ -139,7 +141,9 @@ class Functions(Case):
             node("If", "c", "x", then_branch=reference("g"), else_branch=reference("g")),
         ]
         call = node("mine:Run", "", "y", g=subgraph([node("Neg", "x", "r")], "", "r"))
-        self.gives([[-1, 2]], of_x([call], functions=[function("mine:Run", "", "x", body, "g")]), x=X)
+        self.gives(
+            [[-1, 2]], of_x([call], functions=[function("mine:Run", "", "x", body, "g")]), x=X
+        )
 
     def test_refusals(self):
         def calling(name, *others):

@@ -45,7 +45,9 @@ class Encodings(Case):
         ]:
             weights = [tensor_header("w", [2], dtype) + fields]
             with self.subTest(dtype):
-                self.gives([expected], model(graph([node("Cast", "w", "y", to=11)], [], "y", weights)))
+                self.gives(
+                    [expected], model(graph([node("Cast", "w", "y", to=11)], [], "y", weights))
+                )
 
     def test_sparse(self):
         def sparse(indices):
@@ -64,7 +66,9 @@ class Encodings(Case):
             ("impossible shape [-2]", [-2], b""),
             ("impossible shape", [2**32, 2**32], b""),
         ]:
-            self.refuses(["'w'", words], scaled_by(tensor_header("w", shape, "float32") + fields), x=X)
+            self.refuses(
+                ["'w'", words], scaled_by(tensor_header("w", shape, "float32") + fields), x=X
+            )
 
 
 class ExternalData(Case):
@@ -120,6 +124,18 @@ class Weights(Case):
         self.gives([[1, 4]], program, "--const", "w=x.npy", x=X)
         self.gives([[1, 4]], program, "--shape", "w=2", x=X, w=X)
 
+    def test_small_ones_can_give_scales_and_sizes(self):
+        nodes = [
+            node("Concat", "kept grown", "scales", axis=0),
+            node("Resize", "x _ scales", "large"),
+            node("Cast", "grown", "shape", to=7),
+            node("Reshape", "large shape", "y"),
+        ]
+        weights = {"kept": np.float32([1, 1]), "grown": np.float32([1, 2])}
+        program = model(graph(nodes, [port("x", [1, 1, 1, 1])], "y", weights))
+        self.gives([[[1, 1]]], program, x=np.ones([1, 1, 1, 1], "float32"))
+        self.assertIn('"y": f32[1,2]', self.pgc("inspect", "m.onnx").stdout)
+
     def test_params_replace_them_all(self):
         program = scaled_by(tensor("w", W))
         for name, arrays in {"good": {"w": X}, "other": {"v": X}, "short": {"w": X[:1]}}.items():
@@ -130,9 +146,9 @@ class Weights(Case):
 
 
 class Training(Case):
-    def train(self, nodes, weights, x, *flags):
+    def train(self, nodes, weights, x, *flags, **rest):
         """The weights after a step that takes its whole gradient from the first output."""
-        program = model(graph(nodes, [port("x", ["n", *x.shape[1:]])], "y", weights))
+        program = model(graph(nodes, [port("x", ["n", *x.shape[1:]])], "y", weights), **rest)
         (self.folder / "m.onnx").write_bytes(program)
         np.save(self.folder / "x", x)
         step = ["--loss=y", "--optimizer=sgd{lr=1}", "--steps=1", "--no-shuffle", "--input=x=x.npy"]
@@ -152,6 +168,17 @@ class Training(Case):
         self.assertEqual(saved["w"], [1, 8])
         self.assertNotIn("two", saved)
         self.gives([-30], "m.onnx", "--params", "saved", x=X[None])
+
+    def test_parameters_that_pytorch_stores_once_are_trained_apart(self):
+        nodes = [
+            node("Identity", "w", "bias"),
+            node("Mul", "x w", "product"),
+            node("Add", "product bias", "sum"),
+            node("ReduceSum", "sum", "y", keepdims=0),
+        ]
+        saved = self.train(nodes, {"w": W}, X[None], "--interpret", producer="pytorch")
+        self.assertEqual((saved["w"], saved["bias"]), ([2, 6], [2, 3]))
+        self.assertEqual(self.train(nodes, {"w": W}, X[None], "--interpret")["w"], [1, 5])
 
     def test_gradients_reach_the_weights_that_a_loop_reads(self):
         step = [node("Mul", "h w", "kept"), node("Add", "kept item", "next")]

@@ -11,9 +11,9 @@ import numpy as np
 from programs import legacy, op, pir, pir_op, variable
 from reader_test import Case
 from recorded_test import groups_in, unpack
+from wire import safetensors
 
 from oracle.training.pgc_trace import read_safetensors
-from wire import safetensors
 
 RECORDINGS = Path(__file__).with_name("recordings") / "steps"
 # A rate that each step computes afresh, and the buffer that holds an rnn's weights on a GPU.
