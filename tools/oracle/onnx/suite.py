@@ -1,7 +1,7 @@
 """Runs ONNX's node tests through `pgc run`. Flags after `--` go to pgc.
 
-A test passes, is refused, is wrong or crashes. The run fails if any is wrong or crashes, or if all
-tests are run and under 90% of those within pgc's types pass.
+A test passes, is refused, is disputed (see disputed.py), is wrong or crashes. The run fails if any
+is wrong or crashes, or if all tests are run and under 90% of those within pgc's types pass.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import numpy as np
 
 from oracle.arrays import Array, load_numbered
 from oracle.model import ROOT
+from oracle.onnx.disputed import second_opinion
 from oracle.onnx.node_tests import DRAWS, NodeTest, node_tests
 
 REQUIRED_SHARE = 0.9
@@ -104,8 +105,11 @@ class Runner:
         ]
         if verdict := self.attempt(test, "run", *arguments, "--output-dir", out, *self.flags):
             return verdict
-        why = difference(test, load_numbered(out), load_numbered(self.folder / test.name))
-        return Verdict("wrong", why) if why else Verdict("passed")
+        found = load_numbered(out)
+        if not (why := difference(test, found, load_numbered(self.folder / test.name))):
+            return Verdict("passed")
+        other = second_opinion(test, self.folder / test.name)
+        return Verdict("disputed" if other and not difference(test, found, other) else "wrong", why)
 
     def refuse(self, test: NodeTest, scratch: Path) -> Verdict:
         """`run` would refuse anyway, for want of inputs, so this compiles."""
@@ -147,7 +151,8 @@ def is_selected(test: NodeTest, options: argparse.Namespace) -> bool:
 
 
 def summary(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[kind]} {kind}" for kind in ("passed", "refused", *FAULTS))
+    kinds = "passed", "refused", "disputed", *FAULTS
+    return ", ".join(f"{counts[kind]} {kind}" for kind in kinds)
 
 
 def main(words: list[str]) -> int:
@@ -165,7 +170,7 @@ def main(words: list[str]) -> int:
         for test, verdict in zip(tests, pool.map(runner.judge, tests), strict=True):
             (apart if test.foreign else within)[verdict.kind] += 1
             if options.verbose or verdict.kind != ("refused" if test.foreign else "passed"):
-                print(f"{verdict.kind:8}{test.name}  {verdict.why[:300]}".rstrip(), flush=True)
+                print(f"{verdict.kind:9}{test.name}  {verdict.why[:300]}".rstrip(), flush=True)
     faults = sum((within + apart)[kind] for kind in FAULTS)
     if options.verbose or faults:
         print(f"Each test's files are in {folder}/NAME")
