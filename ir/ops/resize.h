@@ -33,10 +33,6 @@ Value *ir_resample(Builder *b, const char *name, Value *x, Resampling resize);
  * past. */
 Value *ir_cubic_weight(Builder *b, Value *fraction, int tap, double a);
 
-/* The weight of the element `tap` places, -1 to 2, after the one that a position is `fraction`
- * past. */
-Value *ir_cubic_weight(Builder *b, Value *fraction, int tap, double a);
-
 /* in * scale, multiplied in f32 if the scale is one, and rounded down. */
 Dim scaled_size(Builder *b, Dim in, double scale);
 

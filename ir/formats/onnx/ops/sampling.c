@@ -25,7 +25,7 @@ static Value *sampled(Builder *b, const Sampling *s, const char *op) {
 
 /* Interpolates along the axes from `axis` on. The padding applies to each of the four taps. */
 static Value *cubic(Builder *b, Sampling s, int axis) {
-    if (axis == s.axes) return sampled(b, &s, "sample_nearest");
+    if (axis == s.axes || axis == MOST_SAMPLED_AXES) return sampled(b, &s, "sample_nearest");
     Value *below = ir_unary(b, "floor", s.positions[axis]), *sum = NULL;
     Value *fraction = ir_align(b, ir_sub(b, s.positions[axis], below), 0, s.axes + 2);
     for (int tap = -1; tap <= 2; tap++) {
