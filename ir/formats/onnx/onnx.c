@@ -119,9 +119,9 @@ static Names choose_outputs(Import *im, const Graph *graph) {
 /* Declared shapes are often stale, so only the element type is held against it. */
 static void check_output(Import *im, const Ox__Port *port, const Value *value) {
     const Ox__Type *type = port->type;
-    if (!type || (type->tensor && !type->tensor->element)) return;
-    const char *refusal = type_refusal(im->arena, type);
-    DType declared = refusal ? DTYPE_COUNT : onnx_element_type(type->tensor->element).dtype;
+    if (!type || !type->tensor || !type->tensor->element) return;
+    const char *refusal = element_refusal(im->arena, type->tensor->element);
+    DType declared = onnx_element_type(type->tensor->element).dtype;
     if (!refusal && !value_is_poison(value) && value_dtype(value) != declared)
         refusal = arena_printf(im->arena, "expected the declared element type %s, found %s",
                                dtype_name(declared), ir_type_name(im->b, value));

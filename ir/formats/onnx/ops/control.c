@@ -8,7 +8,7 @@
 #include "ir/ops/axes.h"
 
 static Values part(Values values, int first, int end) {
-    return (Values){first < end ? values.at + first : NULL, end - first};
+    return (Values){values.at + first, end - first};
 }
 
 static Values joined(Arena *arena, Values head, Values tail) {
