@@ -53,7 +53,9 @@ def main(arguments: list[str]) -> int:
         exact = Path(scratch) / "model.onnx"
         write_exact(options.model, exact)
         expected = session_of(exact).run(None, feeds)
-    ours = largest_error(pgc_outputs(options.pgc, options.model, feeds, options.pgc_flags), expected)
+    ours = largest_error(
+        pgc_outputs(options.pgc, options.model, feeds, options.pgc_flags), expected
+    )
     theirs = largest_error(session_of(options.model).run(None, feeds), expected)
     print(f"Error with exact sigmoids as the measure: pgc {ours:.1e}, ONNX Runtime {theirs:.1e}")
     return int(ours > BOUND)
