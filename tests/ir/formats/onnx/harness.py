@@ -1,6 +1,7 @@
 """Runs ONNX files through the pgc that is a test's first argument."""
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,9 @@ import numpy as np
 from writer import graph, model, node, port
 
 PGC = str(Path(sys.argv.pop(1)).resolve())
+# A cache of its own, so that the runtime is compiled once for all of a file's tests.
+CACHE = tempfile.TemporaryDirectory()
+os.environ["PGC_CACHE_DIR"] = CACHE.name
 
 
 @dataclass
@@ -84,7 +88,7 @@ class Case(unittest.TestCase):
             flags = [*flags, "--input", f"{name}={name}.npy"]
         for old in self.folder.glob("out/*.npy"):
             old.unlink()
-        return self.pgc("run", program, "--no-cache", "--output-dir", "out", *flags)
+        return self.pgc("run", program, "--output-dir", "out", *flags)
 
     def results(self, program, *flags, **inputs):
         done = self.start(program, flags, inputs)
