@@ -19,6 +19,11 @@ class Engine(ABC):
 
     version: str
 
+    @staticmethod
+    def import_modules() -> object:
+        """Whatever is loaded once in a process, and so counts against no model."""
+        return None
+
     @abstractmethod
     def __init__(self, setup: Setup) -> None: ...
 

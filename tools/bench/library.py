@@ -1,6 +1,8 @@
 """A library that pgc compiled, called through the model ABI as the peers are through theirs."""
 
 import ctypes
+import tempfile
+import time
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import numpy as np
 from bench.engine import Engine, Setup
 from oracle.arrays import Array
 from oracle.model import Failure
+from oracle.reference import run_command
 
 PREFIX = "model"
 DTYPES = ["f4", "f8", "f2", "V2", "i1", "i2", "i4", "i8", "u1", "?"]
@@ -50,6 +53,20 @@ class ContextOptions(ctypes.Structure):
 
 class LoadOptions(ctypes.Structure):
     _fields_ = (("struct_size", c_size_t), ("weights_path", c_char_p))
+
+
+def compile_library(pgc: Path, arguments: list[str], library: Path) -> float:
+    """Returns the seconds that it took, with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = ["env", f"PGC_CACHE_DIR={cache}", str(pgc), "compile", *arguments]
+        start = time.perf_counter()
+        run_command([*command, "-o", library, f"--name={PREFIX}"], "pgc")
+        return time.perf_counter() - start
+
+
+def weights_bytes(library: Path) -> int:
+    symbols = map(str.split, run_command(["nm", "--print-size", library], "nm").splitlines())
+    return sum(int(row[1], 16) for row in symbols if row[3:] == ["pgc_constants"])
 
 
 def as_tensor(array: Array) -> Tensor:

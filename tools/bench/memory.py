@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.compare import note
+from bench.race import note
 from bench.report import machine, table
 from bench.variants import Compiler, Stopwatch, add_arguments, parse_options
 from oracle.model import Failure

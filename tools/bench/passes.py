@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.compare import note
+from bench.race import note
 from bench.report import machine, table
 from bench.variants import Compiler, Duel, Stopwatch, Variant, add_arguments, parse_options
 from oracle.model import Failure

@@ -5,6 +5,7 @@ Each imports its library when it starts, so that a process holds one engine's th
 
 import os
 import sys
+from functools import cache
 from typing import Any
 
 from bench.engine import Engine, Setup
@@ -12,9 +13,14 @@ from oracle.arrays import Array
 
 
 class PaddleInference(Engine):
-    def __init__(self, setup: Setup) -> None:
+    @staticmethod
+    def import_modules() -> Any:
         import paddle
 
+        return paddle
+
+    def __init__(self, setup: Setup) -> None:
+        paddle = self.import_modules()
         self.version = paddle.__version__
         config = paddle.inference.Config(str(setup.file), str(setup.file.with_suffix(".pdiparams")))
         config.disable_gpu()
@@ -34,25 +40,33 @@ class PaddleInference(Engine):
 
 
 class OnnxRuntime(Engine):
-    def __init__(self, setup: Setup) -> None:
+    optimises = True
+
+    @staticmethod
+    def import_modules() -> Any:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnx
         import onnxruntime
 
-        self.version = onnxruntime.__version__
-        model = onnx.load(setup.file)
-        for item in model.graph.input:
-            sizes = setup.feeds[item.name].shape
-            for dim, size in zip(item.type.tensor_type.shape.dim, sizes, strict=True):
-                dim.dim_value = size
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-        options.intra_op_num_threads = setup.threads
+        return onnxruntime
+
+    @classmethod
+    def options(cls, threads: int) -> Any:
+        onnxruntime = cls.import_modules()
+        options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+        options.graph_optimization_level = (
+            levels.ORT_ENABLE_ALL if cls.optimises else levels.ORT_DISABLE_ALL
+        )
+        options.intra_op_num_threads = threads
         options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "1")
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        return options
+
+    def __init__(self, setup: Setup) -> None:
+        onnxruntime = self.import_modules()
+        self.version = onnxruntime.__version__
         self.session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
+            setup.file, self.options(setup.threads), ["CPUExecutionProvider"]
         )
         self.binding = self.session.io_binding()
         for name, value in setup.feeds.items():
@@ -67,24 +81,38 @@ class OnnxRuntime(Engine):
         return list(self.binding.copy_outputs_to_cpu())
 
 
+class OnnxRuntimeAsWritten(OnnxRuntime):
+    """For a model that was optimised before, and for the expected results of one that was not."""
+
+    optimises = False
+
+
 class OpenVino(Engine):
-    def __init__(self, setup: Setup) -> None:
+    """It reads its own format, and from the second time on takes the model from its cache."""
+
+    @staticmethod
+    @cache
+    def import_modules() -> tuple[Any, Any]:
         # Without this module OpenVINO reports nothing about its use.
         modules: dict[str, Any] = sys.modules
         modules["openvino_telemetry"] = None
         import openvino
 
-        self.version = openvino.__version__.partition("-")[0]
         core = openvino.Core()
-        model = core.read_model(setup.file)
-        model.reshape({name: list(value.shape) for name, value in setup.feeds.items()})
+        core.get_property("CPU", "FULL_DEVICE_NAME")  # loads the plugin
+        return openvino, core
+
+    def __init__(self, setup: Setup) -> None:
+        openvino, core = self.import_modules()
+        self.version = openvino.__version__.partition("-")[0]
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": setup.threads,
             "INFERENCE_PRECISION_HINT": "f32",
             "CPU_DENORMALS_OPTIMIZATION": True,
+            "CACHE_DIR": str(setup.file.with_name("compiled")),
         }
-        self.request = core.compile_model(model, "CPU", settings).create_infer_request()
+        self.request = core.compile_model(setup.file, "CPU", settings).create_infer_request()
         for name, value in setup.feeds.items():
             self.request.set_tensor(name, openvino.Tensor(value))
 

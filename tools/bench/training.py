@@ -5,38 +5,49 @@ Flags after `--` go to `pgc compile`. The exit status is 1 if pgc fails or its l
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import worker
-from bench.compare import (
+from bench import publish, worker
+from bench.engine import Engine
+from bench.library import Library, compile_library
+from bench.race import (
     Runner,
     add_race_arguments,
     check_race_options,
     note,
+    take_turns,
     thread_variables,
-    turns,
 )
-from bench.engine import Engine
-from bench.library import PREFIX, Library
-from bench.report import PGC, Race, Timing, race_cells, setting, table
-from bench.training_peers import PaddleTraining, PaddleTrainingWithOneDnn, TrainingSetup
+from bench.report import PGC, Race, Result, Timing, table, training_report
+from bench.training_peers import (
+    Jax,
+    PaddleTraining,
+    Rewritten,
+    Torch,
+    TorchChannelsFirst,
+    TorchCompiled,
+    TrainingSetup,
+    list_weights,
+)
 from oracle.arrays import ROUNDING_BOUND
 from oracle.model import Failure, parse_arguments
-from oracle.reference import python_in, run_command
+from oracle.reference import filled, python_in, run_command
 from oracle.training.routes import routes_of
 from oracle.training.selection import add_arguments, select
-from oracle.training.tasks import TASKS, Problem, describe
-from oracle.training.trace import files_of
+from oracle.training.tasks import ADAM, TASKS, Problem, Task, describe
+from oracle.training.trace import files_of, key_of
 
-PROBLEMS = [TASKS[name] for name in ("mlp", "resnet18", "mobilenetv2", "transformer")]
+TRANSFORMER = replace(TASKS["transformer"], optimizer=replace(ADAM, rate=1e-4))
+PROBLEMS = [TASKS["mlp"], TASKS["resnet18"], TASKS["mobilenetv2"], TRANSFORMER]
 DETECTOR_SHAPE = (1, 3, 640, 640)
 # How far the change that the first step makes to the loss may be from the first peer's.
 PROGRESS_BOUND = 0.1
+# The peers allocate their tensors anew in each step. This spares them the page faults.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
 
 
 @dataclass(frozen=True)
@@ -45,11 +56,19 @@ class Entrant:
     engine: type[Engine]
     environment: str = "paddle2"
 
+    def takes(self, problem: Problem) -> bool:
+        if self.engine is TorchChannelsFirst and len(problem.shape) != 4:
+            return False  # without images it is the same as Torch
+        return isinstance(problem, Task) or not issubclass(self.engine, Rewritten)
+
 
 # The others' losses are held to those of the first.
 ENTRANTS = [
     Entrant("Paddle", PaddleTraining),
-    Entrant("Paddle with oneDNN", PaddleTrainingWithOneDnn),
+    Entrant("PyTorch", Torch, "torch"),
+    Entrant("PyTorch", TorchChannelsFirst, "torch"),
+    Entrant("torch.compile", TorchCompiled, "torch"),
+    Entrant("JAX", Jax, "jax"),
     Entrant(PGC, Library),
 ]
 
@@ -67,47 +86,47 @@ class Benchmark:
     def __init__(self, problem: Problem, options: argparse.Namespace, library: Path) -> None:
         self.problem, self.options, self.library = problem, options, library
         self.expected: list[float] = []
-        command = [options.pgc, "compile", *routes_of(problem)[0].step(), *options.pgc_flags]
-        run_command([*command, "-o", library, f"--name={PREFIX}"], "pgc")
 
-    def start(self, entrant: Entrant, threads: int, stack: ExitStack) -> Runner:
+    def file_for(self, engine: type[Engine]) -> Path:
+        exported = files_of(self.problem)
+        if issubclass(engine, Rewritten):
+            return filled(key_of(self.problem), "paddle2", list_weights, exported)
+        return self.library if engine is Library else exported
+
+    def enter(self, entrant: Entrant, threads: int, stack: ExitStack) -> Runner:
         python, cpus = python_in(entrant.environment), worker.choose_cpus(threads)
-        process = worker.Worker(python, cpus, thread_variables(threads))
+        process = worker.Worker(python, cpus, thread_variables(threads) | KEEP_FREED_MEMORY)
         stack.enter_context(closing(process))
-        file = self.library if entrant.engine is Library else files_of(self.problem)
-        batch = self.problem.batch(0)
+        file, batch = self.file_for(entrant.engine), self.problem.batch(0)
         process.start(entrant.engine, TrainingSetup(file, batch, threads, self.problem))
         losses = [process.ask(worker.results)[0].item() for _ in range(2)]
         self.expected = self.expected or losses
-        error = checked_error(losses, self.expected)
-        return process, Timing(entrant.name, file.name, process.ask(worker.version), error)
+        error, version = checked_error(losses, self.expected), process.ask(worker.version)
+        return process, Timing(entrant.name, entrant.engine.__name__, version, error)
 
     def race(self, threads: int) -> Race:
         note(f"{self.problem.network}: timing with --threads {threads}")
         with ExitStack() as stack:
-            field = []
-            for entrant in ENTRANTS:
+            field: list[Runner] = []
+            for entrant in (entrant for entrant in ENTRANTS if entrant.takes(self.problem)):
                 try:
-                    field.append(self.start(entrant, threads, stack))
+                    field.append(self.enter(entrant, threads, stack))
                 except Failure as failure:
                     if entrant.engine is Library or not field:
                         raise Failure(f"{entrant.name}: {failure}") from failure
-                    note(f"{self.problem.network}: {entrant.name} is out: {failure}")
-            for process, timing in turns(field, self.options.rounds):
-                samples = process.ask(worker.timings, self.options.seconds, 1)
-                timing.round_medians_ms.append(statistics.median(samples))
-            return Race(threads, [timing for _, timing in field])
+                    note(f"  {entrant.name} is absent: {failure}")
+            return take_turns(field, threads, self.options)
 
-
-def times_table(races: list[tuple[Problem, Race]]) -> str:
-    engines = sorted((entrant.name for entrant in ENTRANTS), key=lambda name: name != PGC)
-    rows = [[*describe(problem), *race_cells(race, engines)] for problem, race in races]
-    header = ["Network", "Batch", "Optimizer", "Threads", *engines, "pgc / fastest peer", "Spread"]
-    return table(header, rows)
+    def measure(self) -> Result:
+        arguments = [*routes_of(self.problem)[0].step(), *self.options.pgc_flags]
+        seconds = compile_library(self.options.pgc, arguments, self.library)
+        network, *details = describe(self.problem)
+        races = [self.race(threads) for threads in self.options.threads]
+        return Result(network, ", ".join(details), seconds, self.library.stat().st_size, races)
 
 
 def workspace_table(options: argparse.Namespace) -> str:
-    task = TASKS["transformer"]
+    task = TRANSFORMER
     command = [options.pgc, "bench", *routes_of(task)[0].step(), *options.pgc_flags]
     command += ["--threads=1", "--runs=1", "--json"]
     first, whole = (
@@ -123,29 +142,32 @@ def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("tools/benchmark-training", description=__doc__)
     add_arguments(parser)
     add_race_arguments(parser, rounds=5)
+    parser.add_argument(
+        "--workspace", action="store_true", help="only print what custom VJPs save a transformer"
+    )
     options = parse_arguments(parser, arguments)
     check_race_options(parser, options)
     problems = select(parser, options, PROBLEMS, DETECTOR_SHAPE)
 
-    races, status = [], 0
+    if options.workspace:
+        print("Megabytes of workspace.", workspace_table(options), sep="\n\n")
+        return 0
+
+    results = []
     for problem in problems:
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                benchmark = Benchmark(problem, options, Path(scratch) / "model.so")
-                races += [(problem, benchmark.race(threads)) for threads in options.threads]
+                results.append(Benchmark(problem, options, Path(scratch) / "model.so").measure())
         except Failure as failure:
             note(f"{problem.network}: {failure}")
-            status = 1
-    footer = setting([race for _, race in races])
-    print("Median milliseconds a step, fp32.", times_table(races), footer, sep="\n\n")
-    if TASKS["transformer"] in problems:
-        try:
-            print("\nMegabytes of workspace.", workspace_table(options), sep="\n\n")
-        except Failure as failure:
-            note(f"transformer: {failure}")
-            status = 1
-    return status
+    if results:
+        engines = list(dict.fromkeys([PGC, *(entrant.name for entrant in ENTRANTS)]))
+        publish.show(training_report(results, engines), options)
+    return 0 if len(results) == len(problems) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except Failure as failure:
+        sys.exit(str(failure))

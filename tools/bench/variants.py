@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import worker
-from bench.compare import thread_variables
 from bench.engine import Setup
 from bench.library import PREFIX, Library
+from bench.race import thread_variables
 from oracle.arrays import ROUNDING_BOUND
 from oracle.model import ROOT, Failure
 from oracle.reference import run_command

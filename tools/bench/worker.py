@@ -106,7 +106,7 @@ class Worker:
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return answer
 
-    def start(self, engine: type[Engine], setup: Setup) -> None:
+    def start(self, engine: Callable[[Setup], Engine], setup: Setup) -> None:
         self.exchange((engine, setup))
 
     def ask(self, question: Callable[..., Answer], *arguments: object) -> Answer:

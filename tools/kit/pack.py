@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
 
-from bench.compare import note
 from bench.library import PREFIX
+from bench.race import note
 from kit.folder import CASE_INPUTS, CPU, Kit, matching
 from kit.workloads import WORKLOADS, Workload
 from oracle.arrays import BOUND

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from bench import worker
-from bench.compare import note, turns
+from bench.race import note, turns
 from bench.report import PGC
 from kit import data, entrant
 from kit.entrant import Entrant, Entry

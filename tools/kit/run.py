@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from bench import worker
-from bench.compare import note
 from bench.engine import Setup
 from bench.library import Library
+from bench.race import note
 from bench.report import PGC, machine
 from kit.driver import Driver
 from kit.folder import CASE_INPUTS, CPU, Kit, matching
