@@ -35,8 +35,9 @@ static KnownKernel *add_kernel(Lowering *l, const Op *fused, LoopFunction *kerne
     const Op *anchor = kernel_anchor(fused);
     KnownKernel *known = NEW(l->arena, KnownKernel);
     known->number = l->kernel_count++;
-    known->name = kernel->name =
-        arena_printf(l->arena, "pgc_%s_%d", anchor ? op_name(anchor) : "map", known->number);
+    const char *kind = anchor ? op_name(anchor) : kernel_kind(l->arena, fused);
+    if (kernel_is_cascade(fused)) kind = "cascade";
+    known->name = kernel->name = arena_printf(l->arena, "pgc_%s_%d", kind, known->number);
     VEC_PUSH(l->arena, l->functions, kernel);
     if (l->target->gpu_arch)
         VEC_PUSH(l->arena, &l->manifest->gpu_kernels,
@@ -190,12 +191,15 @@ static bool is_ready(const Op *op) {
         if (!value_op(result) || value_op_if(result, "param") || value_output_index(result) != i)
             return false;
     }
-    if (op_is(op, "fused") && !op_find_attr(op, "tile")) return false;
+    if (op_is(op, "fused") && !op_find_attr(op, "tile") && !kernel_is_cascade(op)) return false;
     if (op_is_planned(op)) return op_find_attr(op, "offsets") != NULL;
     return op_is(op, "param") || op_class(op) == CLASS_STRUCTURE;
 }
 
-static bool check_ready(const Function *function, Diag *diag) {
+static bool check_ready(const Function *function, const Target *target, Diag *diag) {
+    FOR_EACH_NESTED_OP (op, function)
+        if (target->gpu_arch && kernel_is_cascade(op))
+            return diag_error(diag, "the program has a cascade, which only a CPU can run");
     FOR_EACH_NESTED_OP (op, function)
         if (!is_ready(op))
             return diag_error(
@@ -209,7 +213,7 @@ bool lower_program(Arena *arena, const Program *program, const Target *target, M
     const Function *entry = program_entry(program);
     if (!entry) return diag_error(diag, "the program has no function to run");
     for (int i = 0; i < program_function_count(program); i++)
-        if (!check_ready(program_function(program, i), diag)) return false;
+        if (!check_ready(program_function(program, i), target, diag)) return false;
     Lowering l = {arena, target, manifest, functions, map_create(arena), diag};
     lower_function(&l, entry);
     for (int i = 0; i < program_function_count(program); i++)

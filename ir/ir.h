@@ -5,6 +5,7 @@
 #include "ir/autodiff/grad.h"
 #include "ir/core/block_tile.h"
 #include "ir/core/builder.h"
+#include "ir/core/cascade.h"
 #include "ir/core/clone.h"
 #include "ir/core/coalesced.h"
 #include "ir/core/graph.h"

@@ -13,8 +13,8 @@ const Stage default_stages[] = {
     {"drop_stop_gradient, layout, lower_precision, split_reductions, split_depth, "
      "pack_weights, simplify, cse, dce, hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
-    {"inplace_addto_op, recompute_cheap, schedule, buffer_shared_inplace, buffer_sharing, "
-     "runtime_context_cache",
+    {"inplace_addto_op, recompute_cheap, schedule, cascade, buffer_shared_inplace, "
+     "buffer_sharing, runtime_context_cache",
      "end"},
     {0},
 };
@@ -78,6 +78,7 @@ const char pipeline_for_codegen[] =
     X(evaluate_prepare)         \
     X(fusion_group)             \
     X(schedule)                 \
+    X(cascade)                  \
     X(buffer_shared_inplace)    \
     X(inplace_addto_op)         \
     X(recompute)                \

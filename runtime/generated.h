@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Does tasks [begin, end). Tasks are independent, and their results do not depend on how they are
- * shared out. A kernel uses less than 64 KB of stack. */
+ * shared out. A kernel uses less than 320 KB of stack. */
 typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, int64_t begin,
                     int64_t end);
 

@@ -4,9 +4,15 @@
 
 enum { HEAVIEST_INDEX = 96 };
 
-static Place place_in(Inst *buffer, const Value *value, Dims index) {
+static Place place_in(const KernelBuilder *k, int buffer, const Value *value, Dims index) {
     Dims shape = value_shape(value);
-    return (Place){buffer, value_dtype(value), dims_flatten(index, shape), dims_product(shape)};
+    if (k->ring_lines && k->ring_lines[buffer]) {
+        shape.at[0] = dim_of(1);
+        shape.at[1] = dim_of(k->ring_lines[buffer]);
+        index.at[0] = dim_of(0);
+        index.at[1] = dim_mod(index.at[1], shape.at[1]);
+    }
+    return (Place){k->buffers[buffer], value_dtype(value), dims_flatten(index, shape), dims_product(shape)};
 }
 
 bool index_is_intricate(Dims index) {
@@ -21,7 +27,7 @@ bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place
         index = op_def(op)->index(op, index);
         value = op_operand(op, 0);
     }
-    *place = place_in(k->buffers[value_index(value)], value, index);
+    *place = place_in(k, value_index(value), value, index);
     return true;
 }
 
@@ -49,6 +55,8 @@ Inst *kernel_load(KernelBuilder *k, Place place) {
     if (loop_dim_lanes(k->f, place.offset) == 1)
         return from_memory(k->f, load_uniform(k, place), place.dtype);
     Access access = span_access(k, place);
+    Inst *permuted = loop_dim_lanes(k->f, access.offset) > 1 ? load_permuted(k, place) : NULL;
+    if (permuted) return permuted;
     /* A mask on a load only keeps it inside its buffer, and packed weights are padded for this. */
     if (access.mask && loop_dim_lanes(k->f, access.offset) == 1 &&
         lies_inside(place, access.offset, access.lanes))
@@ -61,6 +69,6 @@ void kernel_store(KernelBuilder *k, Place place, Inst *element) {
 }
 
 void kernel_store_result(KernelBuilder *k, int number, Dims index, Inst *element) {
-    Inst *buffer = k->buffers[op_operand_count(k->fused) + number];
-    kernel_store(k, place_in(buffer, kernel_result(k, number), index), element);
+    int buffer = op_operand_count(k->fused) + number;
+    kernel_store(k, place_in(k, buffer, kernel_result(k, number), index), element);
 }

@@ -80,6 +80,21 @@ static void reserve_stack(Contraction *c) {
         c->sums = loop_local(k->f, k->rows * tiles_in_block(k) * bytes);
 }
 
+void emit_contraction_line(KernelBuilder *k, Dims line) {
+    Contraction c = contraction_describe(k);
+    reserve_stack(&c);
+    c.outer = line;
+    Dim width = dim_of(k->columns), whole = dim_div(c.columns, width), done = dim_mul(whole, width);
+    Dim blocks = dim_ceil_div(dims_product(c.row_shape), dim_of(k->rows * tiles_in_block(k)));
+    LOOP (k->f, group, c.groups) {
+        c.group = group;
+        LOOP (k->f, block, blocks) {
+            LOOP (k->f, panel, whole) emit_panel(c, block, dim_mul(panel, width), width);
+            emit_panel(c, block, done, dim_sub(c.columns, done));
+        }
+    }
+}
+
 Dim emit_contraction(KernelBuilder *k) {
     LoopFunction *f = k->f;
     Contraction c = contraction_describe(k);

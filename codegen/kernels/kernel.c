@@ -4,6 +4,7 @@
 #include "ir/core/in_place.h"
 
 static Dim emit_stage(KernelBuilder *k) {
+    if (kernel_is_cascade(k->fused)) return emit_cascade(k);
     if (!k->anchor) return emit_map(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_window(k);
@@ -22,22 +23,23 @@ static void begin_kernel(KernelBuilder *k, const Program *program, int buffer_co
     for (int i = 0; i < buffer_count; i++) k->buffers[i] = loop_load_item(f, buffers, POINTER, i);
 }
 
+void kernel_begin_op(KernelBuilder *k, const Op *fused) {
+    Ints tile = op_ints(fused, "tile");
+    k->fused = fused;
+    k->anchor = kernel_anchor(fused);
+    k->rows = (int)tile.at[0];
+    k->columns = (int)tile.at[1];
+    k->buffers = NEW_ARRAY(k->f->arena, Inst *, op_operand_count(fused) + op_result_count(fused));
+}
+
 LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, Manifest *manifest,
                           Dim *tasks) {
     const Program *program = function_program(block_function(op_parent(fused)));
     LoopFunction *f = loop_function_create(arena, program_dims(program), NULL);
-    Ints tile = op_ints(fused, "tile");
-    KernelBuilder k = {f,
-                       target,
-                       manifest,
-                       fused,
-                       kernel_anchor(fused),
-                       (int)tile.at[0],
-                       (int)tile.at[1],
-                       .span = SCALAR_SPAN};
+    KernelBuilder k = {f, target, manifest, .span = SCALAR_SPAN};
+    kernel_begin_op(&k, fused);
     k.context = loop_parameter(f, POINTER);
     int operands = op_operand_count(fused), buffer_count = operands + op_result_count(fused);
-    k.buffers = NEW_ARRAY(arena, Inst *, buffer_count);
     (target->gpu_arch ? begin_gpu_kernel : begin_kernel)(&k, program, buffer_count);
     for (int i = 0; i < operands; i++) k.buffers[i]->read_only = true;
     /* What is overwritten is read through the result's pointer, which is not read-only. */

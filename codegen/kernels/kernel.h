@@ -16,6 +16,7 @@ typedef struct Span {
     int lanes;
     Inst *mask;      /* the lanes in use; NULL for all */
     bool may_be_off; /* the mask may leave no lane in use */
+    int active;      /* how many lanes the axis fills, if that is known; else 0 */
 } Span;
 
 typedef struct KnownElement {
@@ -34,6 +35,7 @@ typedef struct KernelBuilder {
     int rows, columns; /* the tile */
     Inst *context;
     Inst **buffers;        /* the operands', then the results' */
+    int64_t *ring_lines;   /* in a cascade: how many lines each buffer holds; 0 for all */
     Dim begin, end;        /* the tasks of this call */
     Dim thread;            /* instead, on a GPU: its number in the block */
     Span span;             /* what the lanes mean at the moment */
@@ -50,6 +52,14 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
 Dim emit_map(KernelBuilder *k);
 Dim emit_window(KernelBuilder *k);
 Dim emit_contraction(KernelBuilder *k);
+Dim emit_cascade(KernelBuilder *k);
+
+/* For the stages of a cascade: the line [n, y] of the result. */
+void emit_map_line(KernelBuilder *k, Dims line);
+void emit_window_line(KernelBuilder *k, Dims line);
+void emit_contraction_line(KernelBuilder *k, Dims line);
+/* Turns to the op `fused`, whose buffers are then to be filled in. */
+void kernel_begin_op(KernelBuilder *k, const Op *fused);
 
 /* ---- Spans (span.c) ---- */
 
@@ -109,6 +119,8 @@ bool index_is_intricate(Dims index);
 /* Where the element lies, if `value` is an argument or a view of one that is not too intricate. */
 bool kernel_locate(const KernelBuilder *k, const Value *value, Dims index, Place *place);
 Inst *kernel_load(KernelBuilder *k, Place place);
+/* In place of a gather; NULL if the elements lie too far apart. */
+Inst *load_permuted(KernelBuilder *k, Place place);
 void kernel_store(KernelBuilder *k, Place place, Inst *element);
 void kernel_store_result(KernelBuilder *k, int number, Dims index, Inst *element);
 

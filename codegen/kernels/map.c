@@ -9,6 +9,7 @@ typedef struct Nest {
     KernelBuilder *k;
     const Value *value;
     Dims corner; /* where the value's first element goes in the result */
+    Dims line;   /* in a cascade: the position along the first axes, which have no loops here */
     Dims loops;  /* its shape, with the last axes merged into one */
     int lanes;
     int split; /* a task is `chunk` steps of this loop, and all of the loops inside it */
@@ -87,9 +88,10 @@ static void merge_last_loops(Nest *nest) {
  * more gathers. */
 static void choose_loops(Nest *nest) {
     nest->loops = value_rank(nest->value) ? value_shape(nest->value) : DIMS(dim_of(1));
-    while (nest->loops.count > 1 && dim_is(nest->loops.at[nest->loops.count - 1], 1))
+    int fewest = nest->line.count + 1;
+    while (nest->loops.count > fewest && dim_is(nest->loops.at[nest->loops.count - 1], 1))
         merge_last_loops(nest);
-    while (nest->loops.count > 1 && !reduces(nest->k) &&
+    while (nest->loops.count > fewest && !reduces(nest->k) &&
            !dim_is(dim_mod(nest->loops.at[nest->loops.count - 1], dim_of(nest->lanes)), 0)) {
         Nest merged = *nest;
         merge_last_loops(&merged);
@@ -121,13 +123,17 @@ static void choose_tasks(Nest *nest) {
 }
 
 /* Emits the map of `value` as the tasks from `first_task` on, and returns the next free number. */
-static Dim emit_nest(KernelBuilder *k, const Value *value, Dims corner, Dim first_task) {
+static Dim emit_nest(KernelBuilder *k, const Value *value, Dims corner, Dims line, Dim first_task) {
     if (dim_is(dims_product(value_shape(value)), 0)) return first_task;
-    Nest nest = {k, value, corner};
+    Nest nest = {k, value, corner, line};
     nest.lanes = reduces(k) && row_layout(k->anchor).along
                      ? 1
                      : lanes_for(dims_product(value_shape(value)), k->columns);
     choose_loops(&nest);
+    if (line.count) {
+        emit_loops(&nest, line, dim_of(0), steps_of(&nest, line.count));
+        return first_task;
+    }
     choose_tasks(&nest);
 
     Dim steps = steps_of(&nest, nest.split);
@@ -142,16 +148,20 @@ static Dim emit_nest(KernelBuilder *k, const Value *value, Dims corner, Dim firs
     return dim_add(first_task, tasks);
 }
 
-Dim emit_map(KernelBuilder *k) {
+static Dim emit_nests(KernelBuilder *k, Dims line) {
     const Value *whole = k->anchor ? op_result(k->anchor, 0) : kernel_result(k, 0);
     Dims corner = dims_repeat(value_rank(whole), dim_of(0));
-    if (!op_is(k->anchor, "concat")) return emit_nest(k, whole, corner, dim_of(0));
+    if (!op_is(k->anchor, "concat")) return emit_nest(k, whole, corner, line, dim_of(0));
     int axis = (int)op_int(k->anchor, "axis");
     Dim tasks = dim_of(0);
     for (int i = 0; i < op_operand_count(k->anchor); i++) {
         const Value *part = op_operand(k->anchor, i);
-        if (!kernel_holds_part(k->fused, part)) tasks = emit_nest(k, part, corner, tasks);
+        if (!kernel_holds_part(k->fused, part)) tasks = emit_nest(k, part, corner, line, tasks);
         corner.at[axis] = dim_add(corner.at[axis], value_dim(part, axis));
     }
     return tasks;
 }
+
+Dim emit_map(KernelBuilder *k) { return emit_nests(k, (Dims){0}); }
+
+void emit_map_line(KernelBuilder *k, Dims line) { emit_nests(k, line); }

@@ -1,5 +1,6 @@
 codegen_sources += files(
   'access.c',
+  'cascade.c',
   'contraction.c',
   'contraction_index.c',
   'contraction_panel.c',
@@ -8,6 +9,7 @@ codegen_sources += files(
   'kernel.c',
   'map.c',
   'math.c',
+  'permuted_load.c',
   'reduce.c',
   'round.c',
   'scalar.c',

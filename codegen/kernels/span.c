@@ -5,6 +5,7 @@ Span span_create(LoopFunction *f, Dim first, Dim count, int lanes) {
     if (lanes == 1) return (Span){first, .lanes = 1};
     Dim lane = loop_lane(f, lanes, count);
     Span span = {dim_add(first, lane), lane, lanes};
+    if (dim_is_constant(count)) span.active = (int)count.constant;
     if (dim_is(count, lanes)) return span;
     Inst *number = loop_cast(f, loop_index(f, lane), I32);
     span.mask = loop_binary(f, SCALAR_LT, number, loop_cast(f, loop_index(f, count), I32));

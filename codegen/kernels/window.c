@@ -172,12 +172,16 @@ void emit_window_tile(KernelBuilder *k, Dims line, Dim first) {
     emit_any_tile(&t, first);
 }
 
+void emit_window_line(KernelBuilder *k, Dims line) {
+    Tile t = describe(k);
+    t.pixel = line;
+    emit_line(&t);
+}
+
 Dim emit_window(KernelBuilder *k) {
     Tile t = describe(k);
     Dims lines = dims_slice(t.output, 0, t.last + 1);
-    LOOP_RANGE (k->f, task, k->begin, k->end, dims_product(lines)) {
-        t.pixel = loop_let_unflattened(k->f, task, lines);
-        emit_line(&t);
-    }
+    LOOP_RANGE (k->f, task, k->begin, k->end, dims_product(lines))
+        emit_window_line(k, loop_let_unflattened(k->f, task, lines));
     return dims_product(lines);
 }

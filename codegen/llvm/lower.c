@@ -120,6 +120,7 @@ LLVMValueRef lower_common(Lowering *l, const Inst *inst) {
     case INST_SHIFT:
     case INST_BITCAST:
     case INST_WEAVE:
+    case INST_PERMUTE:
     case INST_PART: return lower_arithmetic(l, inst);
     case INST_CALL: return lower_call(l, inst);
     case INST_LOOP: lower_loop(l, inst); return NULL;

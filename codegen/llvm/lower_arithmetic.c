@@ -117,6 +117,14 @@ static LLVMValueRef weave(const Lowering *l, const Inst *inst, LLVMValueRef *x) 
                                   "");
 }
 
+static LLVMValueRef permute(const Lowering *l, const Inst *inst, LLVMValueRef *x) {
+    LLVMValueRef *lanes = NEW_ARRAY(l->arena, LLVMValueRef, inst->lanes);
+    for (int i = 0; i < inst->lanes; i++)
+        lanes[i] = llvm_int(l, I32, 1, ((const uint8_t *)inst->data)[i]);
+    return LLVMBuildShuffleVector(l->b, x[0], x[1], LLVMConstVector(lanes, (unsigned)inst->lanes),
+                                  "");
+}
+
 LLVMValueRef lower_arithmetic(const Lowering *l, const Inst *inst) {
     LLVMValueRef x[3] = {0};
     for (int i = 0; i < inst->operand_count; i++) x[i] = llvm_operand(l, inst, i);
@@ -127,6 +135,7 @@ LLVMValueRef lower_arithmetic(const Lowering *l, const Inst *inst) {
     case INST_BITCAST: return LLVMBuildBitCast(l->b, x[0], type, "");
     case INST_PART: return take_part(l, inst, x[0]);
     case INST_WEAVE: return weave(l, inst, x);
+    case INST_PERMUTE: return permute(l, inst, x);
     case INST_SHIFT:
         return LLVMBuildBinOp(l->b, inst->integer < 0 ? LLVMLShr : LLVMShl, x[0],
                               llvm_int(l, inst->dtype, inst->lanes,

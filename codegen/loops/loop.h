@@ -27,6 +27,7 @@ typedef enum InstKind {
     /* Blocks of |integer| lanes from two operands in turn: their even blocks or, if it is negative,
      * their odd ones. */
     INST_WEAVE,
+    INST_PERMUTE,  /* the lanes that the bytes of `data` name, counting through both operands */
     INST_VARIABLE, /* read with GET and written with SET */
     INST_GET,
     INST_SET,
@@ -120,6 +121,8 @@ Inst *loop_bitcast(LoopFunction *f, Inst *x, DType to);
 Inst *loop_fma(LoopFunction *f, Inst *a, Inst *b, Inst *c);
 Inst *loop_shift(LoopFunction *f, Inst *x, int left);
 Inst *loop_part(LoopFunction *f, Inst *x, int first, int lanes);
+/* Lane i is lane `sources[i]` of x and y side by side. The array must last as long as `f`. */
+Inst *loop_permute(LoopFunction *f, Inst *x, Inst *y, const uint8_t *sources);
 /* Transposes a square, given as `count` vectors of `count` lanes, which is a power of two. */
 void loop_transpose(LoopFunction *f, Inst **vectors, int count);
 Inst *loop_function_address(LoopFunction *f, const char *name);

@@ -14,6 +14,7 @@ static const char *const kind_names[] = {
     [INST_BITCAST] = "bitcast",
     [INST_PART] = "part",
     [INST_WEAVE] = "weave",
+    [INST_PERMUTE] = "permute",
     [INST_VARIABLE] = "variable",
     [INST_GET] = "get",
     [INST_SET] = "set",

@@ -87,6 +87,10 @@ Inst *loop_part(LoopFunction *f, Inst *x, int first, int lanes) {
     return LOOP_APPEND(f, ((Inst){INST_PART, x->dtype, lanes, .integer = first}), x);
 }
 
+Inst *loop_permute(LoopFunction *f, Inst *x, Inst *y, const uint8_t *sources) {
+    return LOOP_APPEND(f, ((Inst){INST_PERMUTE, x->dtype, .integer = x->lanes, .data = sources}), x, y);
+}
+
 void loop_transpose(LoopFunction *f, Inst **vectors, int count) {
     for (int block = count / 2; block; block /= 2) {
         for (int i = 0; i < count; i++) {

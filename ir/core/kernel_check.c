@@ -8,6 +8,7 @@
  *     of those that such reshapes give;
  *   - annotations within what a back end can build. */
 #include "ir/core/block_tile.h"
+#include "ir/core/cascade.h"
 #include "ir/core/in_place.h"
 #include "ir/core/target.h"
 #include "ir/support/map.h"
@@ -174,8 +175,10 @@ static void check_holds(Builder *b, const Op *fused) {
 
 void check_kernel(Builder *b, const Op *fused) {
     Arena *scratch = arena_create();
-    const char *problem = kernel_problem(scratch, op_body(fused));
-    if (problem) ir_error(b, "fused: %s", problem);
+    bool cascades = kernel_is_cascade(fused);
+    const char *problem = cascades ? cascade_read(op_body(fused), &(Cascade){0})
+                                   : kernel_problem(scratch, op_body(fused));
+    if (problem) ir_error(b, "fused: %s%s", cascades ? "a stage of a cascade: " : "", problem);
     check_annotations(b, fused);
     check_threads(b, fused);
     if (op_find_attr(fused, "tied")) check_ties(b, fused);

@@ -3,6 +3,7 @@ ir_sources += files(
   'attr.c',
   'block_tile.c',
   'builder.c',
+  'cascade.c',
   'clone.c',
   'coalesced_params.c',
   'dim.c',

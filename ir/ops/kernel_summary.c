@@ -1,11 +1,20 @@
 #include "ir/ops/kernel_summary.h"
 
+#include "ir/core/cascade.h"
 #include "ir/core/coalesced.h"
 #include "ir/ops/primitives.h"
 #include "ir/support/map.h"
 
+static const char *cascade_kind(Arena *arena, const Op *cascade) {
+    Text text = text_create(arena);
+    FOR_EACH_OP (stage, op_body(cascade))
+        if (op_body(stage)) text_printf(&text, "%s%s", text.length ? " > " : "", kernel_kind(arena, stage));
+    return text.data;
+}
+
 const char *kernel_kind(Arena *arena, const Op *kernel) {
     if (!op_body(kernel)) return op_name(kernel);
+    if (kernel_is_cascade(kernel)) return cascade_kind(arena, kernel);
     const Op *anchor = kernel_anchor(kernel);
     if (!anchor) return "map";
     Text text = text_create(arena);

@@ -1,1 +1,1 @@
-passes_sources += files('chains.c', 'fusion_group.c', 'grouping.c', 'merging.c', 'origins.c', 'patterns.c', 'region.c')
+passes_sources += files('cascade.c', 'chains.c', 'fusion_group.c', 'grouping.c', 'merging.c', 'origins.c', 'patterns.c', 'region.c')

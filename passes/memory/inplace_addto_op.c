@@ -70,6 +70,7 @@ static bool is_short(const Block *body) {
 static const char *obstacle_in_maker(const Value *term) {
     const Op *maker = value_op(term);
     if (!op_is(maker, "fused")) return "no fused kernel makes it";
+    if (kernel_is_cascade(maker)) return "a cascade has no epilogue";
     if (value_first_use(term) && !value_has_one_use(term)) return "it has another reader";
     if (!is_short(op_body(maker))) return "its kernel is as long as one may be";
     return op_is(kernel_anchor(maker), "concat") ? "a concat has no epilogue" : NULL;

@@ -24,7 +24,7 @@ static void schedule_kernels(PassContext *context, Function *function) {
     FOR_EACH_NESTED_OP (op, function) {
         if (op_can_anchor(op))
             pass_missed(context, op, "not scheduled: it is in no kernel; run fusion_group first");
-        if (op_is(op, "fused") && !op_find_attr(op, "tile") &&
+        if (op_is(op, "fused") && !op_find_attr(op, "tile") && !kernel_is_cascade(op) &&
             pass_may_rewrite(context, op, "tile"))
             schedule_kernel(pass_target(context), op);
     }
