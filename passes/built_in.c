@@ -10,7 +10,8 @@ const Stage default_stages[] = {
      "fuse_elewise_add_act, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
      "prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
-    {"drop_stop_gradient, layout, lower_precision, split_reductions, split_depth, "
+    {"drop_stop_gradient, commute_pointwise, conv_before_resize, "
+     "layout, lower_precision, split_reductions, split_depth, "
      "pack_weights, simplify, cse, dce, hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
     {"inplace_addto_op, recompute_cheap, schedule, cascade, buffer_shared_inplace, "
@@ -69,6 +70,8 @@ const char pipeline_for_codegen[] =
     X(fuse_gemm_epilogue)       \
     X(prim_decompose)           \
     X(drop_stop_gradient)       \
+    X(commute_pointwise)        \
+    X(conv_before_resize)       \
     X(split_reductions)         \
     X(layout)                   \
     X(lower_precision)          \

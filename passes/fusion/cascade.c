@@ -1,5 +1,6 @@
 /* Joins kernels on large images into cascades (ir/core/cascade.h), so that what passes between
- * them stays in the cache. Each grows backward from its last kernel. */
+ * them stays in the cache. Each grows backward from its last kernel; where a chain is too long
+ * for one, the cuts are put where the least must be stored. */
 #include "passes/pass.h"
 
 enum {
@@ -23,6 +24,11 @@ static int64_t weight_bytes(const Cascade *cascade) {
     return bytes;
 }
 
+static double bytes_saved(const CascadeStage *stage) {
+    return (double)typical_bytes(op_result(stage->kernel, 0)) -
+           (double)stage_overlap_flops(stage) / OVERLAP_PER_BYTE;
+}
+
 /* Why the cascade would be better off without its first stage, or NULL. */
 static const char *drawback(const Target *target, const Cascade *cascade) {
     const CascadeStage *first = &cascade->stages[cascade->count - 1];
@@ -33,7 +39,7 @@ static const char *drawback(const Target *target, const Cascade *cascade) {
         return "the rings and the weights would not fit in the cache";
     if (cascade->count == 1) return NULL;
     if (typical_bytes(image) < target->l2_bytes / 4) return "its result stays in the cache anyway";
-    if (stage_overlap_flops(first) / OVERLAP_PER_BYTE > typical_bytes(image))
+    if (bytes_saved(first) < 0)
         return "threads would repeat too much of each other's work";
     return NULL;
 }
@@ -47,7 +53,7 @@ static const char *grow(const Target *target, Cascade *cascade, const Op *kernel
 }
 
 /* A kernel is refused until all its readers have joined, so the last of them brings it in. */
-static Cascade cascade_ending_at(PassContext *context, const Op *last) {
+static Cascade longest_cascade(PassContext *context, const Op *last, bool explains) {
     Cascade cascade = {0};
     if (grow(pass_target(context), &cascade, last)) return cascade;
     for (int i = 0; i < cascade.count; i++) {
@@ -57,10 +63,43 @@ static Cascade cascade_ending_at(PassContext *context, const Op *last) {
             const Op *kernel = value_op_if(operand, "fused");
             if (!kernel || cascade_stage_of(&cascade, operand)) continue;
             const char *obstacle = grow(pass_target(context), &cascade, kernel);
-            if (obstacle) pass_missed(context, kernel, "not in its reader's cascade: %s", obstacle);
+            if (obstacle && explains)
+                pass_missed(context, kernel, "not in its reader's cascade: %s", obstacle);
         }
     }
     return cascade;
+}
+
+/* The best cascades among a block's ops up to one of them. */
+typedef struct Choice {
+    int position;
+    double saved_before, saved; /* bytes, without that op and with it */
+    int stages;                 /* of the cascade that ends there, if one does */
+} Choice;
+
+static void choose(Choice *choices, Choice *choice, const Cascade *longest) {
+    const Choice *earliest = choice;
+    double saved = 0;
+    for (int i = 1; i < longest->count; i++) {
+        const CascadeStage *stage = &longest->stages[i];
+        const Choice *there = &choices[op_id(stage->kernel)];
+        if (there->position < earliest->position) earliest = there;
+        saved += bytes_saved(stage);
+        if (earliest->saved_before + saved <= choice->saved) continue;
+        choice->saved = earliest->saved_before + saved;
+        choice->stages = i + 1;
+    }
+}
+
+static void choose_in_block(PassContext *context, const Block *block, Choice *choices) {
+    Choice last = {0};
+    FOR_EACH_OP (op, block) {
+        Choice *choice = &choices[op_id(op)];
+        *choice = (Choice){last.position + 1, last.saved, last.saved};
+        Cascade longest = longest_cascade(context, op, true);
+        choose(choices, choice, &longest);
+        last = *choice;
+    }
 }
 
 /* The tile keeps its columns, for which the weights are packed. */
@@ -106,10 +145,15 @@ static Op *join(PassContext *context, const Cascade *cascade, Op *last) {
 
 static void make_cascades(PassContext *context, Function *function) {
     if (pass_target(context)->gpu_arch) return;
+    Choice *choices =
+        NEW_ARRAY(pass_scratch(context), Choice, program_op_limit(pass_program(context)));
     FOR_EACH_BLOCK (block, function) {
+        choose_in_block(context, block, choices);
         for (Op *op = block_last(block); op; op = op_previous(op)) {
-            Cascade cascade = cascade_ending_at(context, op);
-            if (cascade.count < 2 || !pass_may_rewrite(context, op, "cascade")) continue;
+            int stages = choices[op_id(op)].stages;
+            if (!stages || !pass_may_rewrite(context, op, "cascade")) continue;
+            Cascade cascade = longest_cascade(context, op, false);
+            if (stages < cascade.count) cascade.count = stages;
             pass_remark(context, op, "ends a cascade of %d kernels", cascade.count);
             op = join(context, &cascade, op);
             if (!op) return;

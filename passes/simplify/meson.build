@@ -1,5 +1,7 @@
 passes_sources += files(
+  'commute_pointwise.c',
   'constant_folding.c',
+  'conv_before_resize.c',
   'conv_bn_fuse.c',
   'cse.c',
   'dce.c',

@@ -1,0 +1,126 @@
+/* A conv of an enlarged image multiplies each pixel by each tap many times over. Here that is done
+ * once, by a pointwise conv of the small image with a channel for each tap and output; the products
+ * are then enlarged, shifted and added, an axis at a time.
+ *
+ * Terminates: the convs that it makes have no enlarged part. */
+#include "passes/simplify/convs.h"
+
+/* How many times as many pixels make it worthwhile. A window's products take more memory. */
+enum { GROWTH_FOR_POINTWISE = 2, GROWTH_FOR_WINDOW = 8, MOST_TAPS = 3 };
+
+/* Nearest-neighbour resizing: a gather of columns, then one of rows. */
+typedef struct Enlarged {
+    Value *image, *rows, *columns;
+} Enlarged;
+
+static const Op *gather_along(const Value *value, int axis) {
+    const Op *op = value_op_if(value, "gather");
+    return op && op_int(op, "axis") == axis && value_rank(op_operand(op, 1)) == 1 ? op : NULL;
+}
+
+static int64_t typical_pixels(const Value *image) {
+    return dim_typical(dim_mul(value_dim(image, HEIGHT), value_dim(image, WIDTH)));
+}
+
+static Enlarged match_enlarged(const Op *conv, const Value *value) {
+    const Op *rows = gather_along(value, HEIGHT);
+    const Op *columns = rows ? gather_along(op_operand(rows, 0), WIDTH) : NULL;
+    if (!columns) return (Enlarged){0};
+    Value *image = op_operand(columns, 0);
+    int growth = op_is_pointwise_conv(conv) ? GROWTH_FOR_POINTWISE : GROWTH_FOR_WINDOW;
+    if (typical_pixels(value) / growth < typical_pixels(image)) return (Enlarged){0};
+    return (Enlarged){image, op_operand(rows, 1), op_operand(columns, 1)};
+}
+
+static bool has_simple_window(const Op *conv) {
+    Window w = op_window(conv);
+    for (int axis = 0; axis < w.size.count; axis++)
+        if (w.size.at[axis] > MOST_TAPS || w.strides.at[axis] != 1 ||
+            !dim_proves_le(dim_of(0), w.pad_high.at[axis]))
+            return false;
+    return true;
+}
+
+static Value *channels_of(Builder *b, Value *x, Dim first, Dim count) {
+    return ir_slice_axis(b, x, CHANNELS, first, 1, count);
+}
+
+/* Adds up the taps along `axis`, whose products are equal parts of the channels. If the conv has
+ * padding, they end in a pixel of zeros, which stands for it. */
+static Value *sum_taps(Builder *b, const Op *conv, Value *products, Value *indices, int axis) {
+    Window w = op_window(conv);
+    int spatial = axis - HEIGHT;
+    if (op_has_padding(conv)) {
+        DType dtype = value_dtype(indices);
+        Dim zeros = dim_plus(value_dim(products, axis), -1);
+        indices = ir_binary(b, "min", indices, ir_dim(b, dtype, dim_plus(zeros, -1)));
+        indices = ir_pad(b, indices, ir_dim(b, dtype, zeros), DIMS(w.pad_low.at[spatial]),
+                         DIMS(w.pad_high.at[spatial]));
+    }
+    Dim channels = dim_div(value_dim(products, CHANNELS), dim_of(w.size.at[spatial]));
+    Value *sum = NULL;
+    for (int64_t tap = 0; tap < w.size.at[spatial]; tap++) {
+        Value *shifted = ir_slice_axis(b, indices, 0, dim_of(tap * w.dilations.at[spatial]), 1,
+                                       value_dim(op_result(conv, 0), axis));
+        Value *term = ir_gather(b, channels_of(b, products, dim_times(channels, tap), channels), shifted, axis);
+        sum = sum ? ir_add(b, sum, term) : term;
+    }
+    return sum;
+}
+
+static Value *conv_of_enlarged(Builder *b, const Op *conv, Enlarged part, Value *filter) {
+    Dims shape = value_shape(filter), none = dims_repeat(IMAGE_RANK, dim_of(0));
+    Dim channels = dim_mul(shape.at[0], dim_mul(shape.at[HEIGHT], shape.at[WIDTH]));
+    filter = ir_transpose(b, filter, INTS(WIDTH, HEIGHT, 0, CHANNELS));
+    filter = ir_reshape(b, filter, DIMS(channels, shape.at[CHANNELS], dim_of(1), dim_of(1)));
+    Value *x = part.image;
+    if (op_has_padding(conv))
+        x = ir_pad(b, x, ir_scalar(b, F32, 0), none, DIMS(dim_of(0), dim_of(0), dim_of(1), dim_of(1)));
+    Value *lines = sum_taps(b, conv, pointwise_conv(b, x, filter, 1), part.columns, WIDTH);
+    return sum_taps(b, conv, lines, part.rows, HEIGHT);
+}
+
+typedef VEC(Value *) Parts;
+
+static Value *joined(Builder *b, Parts parts) {
+    return parts.count == 1 ? parts.items[0] : ir_concat(b, (Values){parts.items, parts.count}, CHANNELS);
+}
+
+/* The parts of a concat that are not enlarged keep one conv between them. */
+static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
+    if (pass_target(context)->gpu_arch || !is_plain_conv(op) || !has_simple_window(op)) return NULL;
+    const Op *concat = value_op_if(op_operand(op, 0), "concat");
+    if (concat && op_int(concat, "axis") != CHANNELS) return NULL;
+    int count = concat ? op_operand_count(concat) : 1;
+    bool any = false;
+    for (int i = 0; i < count; i++) any |= match_enlarged(op, op_operand(concat ? concat : op, i)).image != NULL;
+    if (!any) return NULL;
+
+    pass_remark(context, op, "multiplies its input before that is enlarged");
+    Parts rest = {0}, filters = {0};
+    Value *sum = NULL;
+    Dim first = dim_of(0);
+    for (int i = 0; i < count; i++) {
+        Value *part = op_operand(concat ? concat : op, i);
+        Value *filter = channels_of(b, op_operand(op, 1), first, value_dim(part, CHANNELS));
+        if (value_is_poison(filter)) return filter;
+        first = dim_add(first, value_dim(part, CHANNELS));
+        Enlarged enlarged = match_enlarged(op, part);
+        if (!enlarged.image) {
+            VEC_PUSH(pass_scratch(context), &rest, part);
+            VEC_PUSH(pass_scratch(context), &filters, filter);
+            continue;
+        }
+        Value *term = conv_of_enlarged(b, op, enlarged, filter);
+        sum = sum ? ir_add(b, sum, term) : term;
+    }
+    if (!rest.count) return sum;
+    Value *x = joined(b, rest);
+    return ir_add(b, ir_conv(b, x, joined(b, filters), op_window(op), 1), sum);
+}
+
+const Pass pass_conv_before_resize = {
+    .name = "conv_before_resize",
+    .help = "Does the multiplications of a conv before its input is enlarged",
+    .rules = (const Rule[]){{"conv", "conv", rewrite_conv}, {0}},
+};
