@@ -14,6 +14,7 @@
 #include "ir/core/op_set.h"
 #include "ir/core/opdef.h"
 #include "ir/core/target.h"
+#include "ir/core/winograd.h"
 #include "ir/interpreter/interpreter.h"
 #include "ir/ops/composites.h"
 #include "ir/ops/control.h"

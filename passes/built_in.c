@@ -11,7 +11,7 @@ const Stage default_stages[] = {
      "prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
     {"drop_stop_gradient, commute_pointwise, conv_before_resize, "
-     "layout, lower_precision, split_reductions, split_depth, "
+     "layout, lower_precision, split_reductions, split_depth, winograd, "
      "pack_weights, simplify, cse, dce, hoist_invariants, evaluate_prepare, fusion_group",
      "kernels"},
     {"inplace_addto_op, recompute_cheap, schedule, cascade, buffer_shared_inplace, "
@@ -76,6 +76,7 @@ const char pipeline_for_codegen[] =
     X(layout)                   \
     X(lower_precision)          \
     X(split_depth)              \
+    X(winograd)                 \
     X(pack_weights)             \
     X(hoist_invariants)         \
     X(evaluate_prepare)         \

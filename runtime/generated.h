@@ -66,6 +66,11 @@ typedef struct LaunchSeries {
 
 void pgc_launch_cached(void *context, LaunchCache *cache, const LaunchSeries *series);
 
+/* For a kernel on a CPU: SCRATCH_BYTES of its own, aligned to 64, until it returns them. */
+enum { SCRATCH_BYTES = 1 << 20 };
+void pgc_borrow_scratch(void *context, void **scratch);
+void pgc_return_scratch(void *context, const void *scratch);
+
 /* Called by a kernel, on any thread, when a `check` fails on the element `found`. */
 void pgc_check_failed(void *context, int64_t check, int64_t found);
 /* The same when a C kernel fails: the check names its op, and `message` is a string literal. */

@@ -4,6 +4,7 @@ runtime_headers = files(
   'context.h',
   'cpu.h',
   'cpu/pool.h',
+  'cpu/scratch.h',
   'cpu_count.h',
   'cuda/copy_kernel.h',
   'cuda/driver.h',
@@ -48,7 +49,7 @@ runtime_sources = runtime_cpu_source + files(
   'weights.c',
   'weights_header.c',
 )
-runtime_for_cpu = files('cpu/device.c', 'cpu/pool.c', 'cpu/queue.c')
+runtime_for_cpu = files('cpu/device.c', 'cpu/pool.c', 'cpu/queue.c', 'cpu/scratch.c')
 runtime_for_cuda = files(
   'cuda/c_kernels.c',
   'cuda/commands.c',

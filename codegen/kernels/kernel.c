@@ -3,9 +3,20 @@
 #include "codegen/gpu_kernels/stages.h"
 #include "ir/core/in_place.h"
 
+Inst *kernel_borrow_scratch(KernelBuilder *k) {
+    Inst *place = loop_local(k->f, sizeof(int64_t));
+    loop_call(k->f, "pgc_borrow_scratch", (Inst *[]){k->context, place}, 2);
+    return loop_load_item(k->f, place, POINTER, 0);
+}
+
+void kernel_return_scratch(KernelBuilder *k, Inst *scratch) {
+    loop_call(k->f, "pgc_return_scratch", (Inst *[]){k->context, scratch}, 2);
+}
+
 static Dim emit_stage(KernelBuilder *k) {
     if (kernel_is_cascade(k->fused)) return emit_cascade(k);
     if (!k->anchor) return emit_map(k);
+    if (op_find_attr(k->fused, "panels")) return emit_winograd(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_window(k);
     return op_class(k->anchor) == CLASS_CONTRACTION ? emit_contraction(k) : emit_map(k);

@@ -52,6 +52,7 @@ LoopFunction *emit_kernel(Arena *arena, const Op *fused, const Target *target, M
 Dim emit_map(KernelBuilder *k);
 Dim emit_window(KernelBuilder *k);
 Dim emit_contraction(KernelBuilder *k);
+Dim emit_winograd(KernelBuilder *k);
 Dim emit_cascade(KernelBuilder *k);
 
 /* For the stages of a cascade: the line [n, y] of the result. */
@@ -60,6 +61,10 @@ void emit_window_line(KernelBuilder *k, Dims line);
 void emit_contraction_line(KernelBuilder *k, Dims line);
 /* Turns to the op `fused`, whose buffers are then to be filled in. */
 void kernel_begin_op(KernelBuilder *k, const Op *fused);
+
+/* SCRATCH_BYTES (runtime/generated.h) that no other thread uses until they are returned. */
+Inst *kernel_borrow_scratch(KernelBuilder *k);
+void kernel_return_scratch(KernelBuilder *k, Inst *scratch);
 
 /* ---- Spans (span.c) ---- */
 

@@ -16,4 +16,6 @@ codegen_sources += files(
   'span.c',
   'storage.c',
   'window.c',
+  'winograd.c',
+  'winograd_transforms.c',
 )

@@ -1,5 +1,7 @@
 #include "ir/core/cascade.h"
 
+#include "ir/core/winograd.h"
+
 #include "ir/ops/primitives.h"
 
 /* Images are [n, lines, pixels, channels]. The limits keep all that follows from overflowing. */
@@ -28,6 +30,7 @@ static bool runs_by_line(const Op *kernel) {
         if (op_is(op, "check") || ++length > LONGEST_BODY) return false;
     const Op *anchor = kernel_anchor(kernel);
     if (!anchor) return true;
+    if (winograd_patch(anchor)) return false;
     if (op_is(anchor, "concat"))
         return op_int(anchor, "axis") == CHANNEL_AXIS && !op_bool(anchor, "coalesce");
     return slides(anchor) && op_bool(anchor, "channels_last");
@@ -57,8 +60,8 @@ static bool window_reach(const Op *op, LineReach *reach) {
 static bool keeps_lines(const Op *op, const Value *operand) {
     if (op_class(op) != CLASS_ELEMENTWISE && !op_is(op, "concat")) return false;
     const Value *result = op_result(op, 0);
-    return value_rank(result) == IMAGE_RANK &&
-           dims_equal(dims_slice(value_shape(result), 0, 2), dims_slice(value_shape(operand), 0, 2));
+    return value_rank(result) == IMAGE_RANK && dims_equal(dims_slice(value_shape(result), 0, 2),
+                                                          dims_slice(value_shape(operand), 0, 2));
 }
 
 /* Adds the lines of `value`, in a kernel's body, that a line of the kernel's result needs. The
@@ -72,7 +75,8 @@ static bool find_reach(const Value *value, LineReach *reach, int *steps) {
         else if (slides(user))
             found = found && use_index(use) == 0 && window_reach(user, reach);
         else
-            found = found && keeps_lines(user, value) && find_reach(op_result(user, 0), reach, steps);
+            found =
+                found && keeps_lines(user, value) && find_reach(op_result(user, 0), reach, steps);
         if (!found) return false;
     }
     return true;
@@ -97,7 +101,8 @@ int64_t stage_overlap_flops(const CascadeStage *stage) {
     Dims shape = value_shape(op_result(stage->kernel, 0));
     int64_t lines = max(1, dim_typical(dim_mul(shape.at[0], shape.at[1])));
     int64_t shared = stage->reach.high - stage->reach.low + 1 - stage->reach.stride;
-    return dim_typical(dim_times(dim_of(dim_typical(op_flops(stage->kernel)) / lines), max(shared, 0)));
+    return dim_typical(
+        dim_times(dim_of(dim_typical(op_flops(stage->kernel)) / lines), max(shared, 0)));
 }
 
 /* For each line of the result, every stage in turn computes as many lines as its stride. The ring
@@ -111,7 +116,8 @@ static const char *meet_readers(const Cascade *cascade, CascadeStage *stage) {
         if (!reader) return "its result is also read elsewhere";
         LineReach own = {0}, to = reader->reach;
         int steps = LONGEST_BODY * LONGEST_BODY;
-        if (!find_reach(block_argument(op_body(user), use_index(use)), &own, &steps) || !own.stride ||
+        if (!find_reach(block_argument(op_body(user), use_index(use)), &own, &steps) ||
+            !own.stride ||
             !widen(&stage->reach, (LineReach){to.stride * own.stride, to.low * own.stride + own.low,
                                               to.high * own.stride + own.high}))
             return "its result is not read line by line";

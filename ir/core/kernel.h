@@ -5,6 +5,7 @@
  *   block = tiles            For a contraction: how many tiles of rows make one task.
  *   depth = steps            For a matmul: a task copies this many steps of its panel to the stack
  *                            at a time, since the right operand is not stored in panels.
+ *   panels = count           For a conv by Winograd's method; see ir/core/winograd.h.
  *   by_line = true           For a conv: a tile stays within one line of the output, instead of
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one.

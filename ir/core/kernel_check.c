@@ -11,6 +11,7 @@
 #include "ir/core/cascade.h"
 #include "ir/core/in_place.h"
 #include "ir/core/target.h"
+#include "ir/core/winograd.h"
 #include "ir/support/map.h"
 
 enum { MOST_TILE_ROWS = 32, MOST_TILE_COLUMNS = 128, MOST_BLOCK_TILES = 1 << 30 };
@@ -140,6 +141,8 @@ static void check_annotations(Builder *b, const Op *fused) {
                  MOST_TILE_COLUMNS, dims_string(builder_arena(b), dims_of(tile)));
     else if (op_find_attr(fused, "block") && !is_within(op_int(fused, "block"), MOST_BLOCK_TILES))
         ir_error(b, "fused: expected a block of 1 to %d tiles", MOST_BLOCK_TILES);
+    else if (op_find_attr(fused, "panels"))
+        check_winograd_kernel(b, fused);
     else if (op_find_attr(fused, "depth"))
         check_depth(b, fused);
     if (op_find_attr(fused, "offsets") && op_ints(fused, "offsets").count != results)

@@ -28,4 +28,5 @@ ir_sources += files(
   'tensor.c',
   'type.c',
   'verify.c',
+  'winograd.c',
 )

@@ -2,6 +2,7 @@
 
 #include "ir/core/cascade.h"
 #include "ir/core/coalesced.h"
+#include "ir/core/winograd.h"
 #include "ir/ops/primitives.h"
 #include "ir/support/map.h"
 
@@ -18,6 +19,7 @@ const char *kernel_kind(Arena *arena, const Op *kernel) {
     const Op *anchor = kernel_anchor(kernel);
     if (!anchor) return "map";
     Text text = text_create(arena);
+    if (winograd_patch(anchor)) text_puts(&text, "winograd ");
     text_puts(&text, op_is_depthwise_conv(anchor) ? "depthwise conv" : op_name(anchor));
     Ints window = op_find_attr(anchor, "strides") ? op_window(anchor).size : (Ints){0};
     for (int i = 0; i < window.count; i++)

@@ -1,6 +1,7 @@
 /* Ops that slide a window over spatial axes: conv, and the sum and max of pooling. */
 #include <inttypes.h>
 
+#include "ir/core/winograd.h"
 #include "ir/ops/families.h"
 #include "ir/ops/unfold.h"
 
@@ -108,6 +109,7 @@ static void infer_conv(Builder *b, const Op *op, Type *results) {
     if (!expect_filter(b, op)) return;
     infer_window(b, op, results);
     if (!results[0].shape.count || !expect_precision(b, op)) return;
+    check_winograd_conv(b, op);
     results[0].dtype = contraction_dtype(op);
     const Value *x = op_operand(op, 0), *filter = op_operand(op, 1);
     int channels = op_bool(op, "channels_last") ? value_rank(x) - 1 : 1;
@@ -121,6 +123,7 @@ static const AttrDef pooling_attrs[] = {{"size", ATTR_INTS}, SLIDING_ATTRS, {0}}
 static const AttrDef conv_attrs[] = {SLIDING_ATTRS,
                                      {"groups", ATTR_INT, ATTR_DEFAULTED, 1},
                                      {"precision", ATTR_STRING, ATTR_DEFAULTED},
+                                     {"winograd", ATTR_INT, ATTR_ANNOTATION},
                                      {0}};
 
 const OpDef window_ops[] = {

@@ -8,4 +8,5 @@ passes_sources += files(
   'split_depth.c',
   'split_reductions.c',
   'tiles.c',
+  'winograd.c',
 )

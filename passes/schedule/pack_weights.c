@@ -27,13 +27,15 @@ static Value *swap_last_axes(Builder *b, Value *w) {
     return ir_transpose(b, w, perm);
 }
 
-/* The kernel goes tap by tap, and through the input channels of each. */
+/* The kernel goes tap by tap, and through the input channels of each. Winograd's takes all the taps
+ * of a channel together. */
 static Value *pack_filter(Builder *b, const Op *conv, int64_t width) {
     Value *filter = op_operand(conv, 1);
     Dims shape = value_shape(filter);
     Dim groups = dim_of(op_is_depthwise_conv(conv) ? 1 : op_int(conv, "groups"));
     Dim taps = dims_product(dims_slice(shape, 2, shape.count));
     Value *w = ir_reshape(b, filter, DIMS(groups, dim_div(shape.at[0], groups), shape.at[1], taps));
+    if (winograd_patch(conv)) return ir_reshape(b, through_panels(b, w, width), shape);
     w = through_panels(b, swap_last_axes(b, w), width);
     return value_is_poison(w) ? w : ir_reshape(b, swap_last_axes(b, w), shape);
 }

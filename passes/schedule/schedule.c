@@ -10,6 +10,7 @@ static void schedule_kernel(const Target *target, Op *kernel) {
             : choose_schedule(target, anchor, value_dtype(op_result(anchor ? anchor : kernel, 0)));
     op_annotate(kernel, attr_ints("tile", INTS(schedule.rows, schedule.columns)));
     if (schedule.block) op_annotate(kernel, attr_int("block", schedule.block));
+    if (schedule.panels) op_annotate(kernel, attr_int("panels", schedule.panels));
     if (schedule.depth) op_annotate(kernel, attr_int("depth", schedule.depth));
     if (schedule.by_line) op_annotate(kernel, attr_bool("by_line", true));
     if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));

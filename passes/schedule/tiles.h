@@ -9,6 +9,7 @@ typedef struct Schedule {
     int64_t block, depth;
     bool by_line, prefetch;
     int64_t threads, team;
+    int64_t panels;
 } Schedule;
 
 /* For a kernel whose loops `anchor` shapes (NULL for a map) and that computes in `dtype`.

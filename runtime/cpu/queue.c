@@ -6,6 +6,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/cpu/pool.h"
+#include "runtime/cpu/scratch.h"
 #include "runtime/cpu_count.h"
 #include "runtime/error.h"
 #include "runtime/launch_cache.h"
@@ -23,6 +24,7 @@ struct Queue {
     Pool *pool;
     pgc_parallel_for *parallel_for;
     void *callers_pool;
+    Scratch *scratch;
 };
 
 pgc_status pgc_queue_create(Launcher *launcher, const pgc_context_options *options,
@@ -31,6 +33,8 @@ pgc_status pgc_queue_create(Launcher *launcher, const pgc_context_options *optio
     if (!queue) return OUT_OF_MEMORY(error);
     *queue = (Queue){options->threads ? options->threads : pgc_available_cpus(), NULL,
                      options->parallel_for, options->pool};
+    queue->scratch = pgc_scratch_create(queue->threads);
+    if (!queue->scratch) return OUT_OF_MEMORY(error);
     if (queue->threads == 1 || queue->parallel_for) return PGC_OK;
     int failure = pgc_pool_create(queue->threads, &queue->pool);
     if (!failure) return PGC_OK;
@@ -39,7 +43,9 @@ pgc_status pgc_queue_create(Launcher *launcher, const pgc_context_options *optio
 }
 
 void pgc_queue_free(Launcher *launcher) {
-    if (launcher->queue) pgc_pool_destroy(launcher->queue->pool);
+    if (!launcher->queue) return;
+    pgc_pool_destroy(launcher->queue->pool);
+    pgc_scratch_destroy(launcher->queue->scratch);
     free(launcher->queue);
 }
 
@@ -71,6 +77,14 @@ void pgc_copy(void *context, void *to, const void *from, int64_t bytes) {
 
 void pgc_queue_deliver(Launcher *launcher, void *to, const void *from, size_t bytes) {
     pgc_copy(launcher, to, from, (int64_t)bytes);
+}
+
+void pgc_borrow_scratch(void *context, void **scratch) {
+    *scratch = pgc_scratch_take(((Launcher *)context)->queue->scratch);
+}
+
+void pgc_return_scratch(void *context, const void *scratch) {
+    pgc_scratch_put_back(((Launcher *)context)->queue->scratch, scratch);
 }
 
 /* ---- Launches ---- */

@@ -43,6 +43,7 @@ filecheck_tests += files(
   'schedule/block_tiles.pgir',
   'schedule/lower_precision.pgir',
   'schedule/split_depth.pgir',
+  'schedule/winograd.pgir',
 )
 
 test(
