@@ -6,7 +6,7 @@
 #include "runtime/error.h"
 
 /* A region of LARGE_REGION bytes or more is rounded up to whole huge pages. */
-enum { HUGE_PAGE = 2 << 20, LARGE_REGION = 512 << 10 };
+enum { LARGE_REGION = 512 << 10 };
 
 static char *map_huge_pages(size_t size) {
     char *map =

@@ -4,7 +4,7 @@
 
 #include "runtime/model.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 /* All zeros is an empty one. */
 typedef struct Region {

@@ -61,12 +61,12 @@ typedef struct SymbolTable {
 } SymbolTable;
 
 /* The table stays empty if the file has none. */
-static bool find_dynamic_symbols(Bytes file, const Elf64_Ehdr *header, SymbolTable *table,
-                                 Diag *diag) {
+static bool find_symbols(Bytes file, const Elf64_Ehdr *header, Elf64_Word type, SymbolTable *table,
+                         Diag *diag) {
     for (uint64_t i = 0; i < header->e_shnum; i++) {
         Elf64_Shdr section;
         if (!read_item(file, header->e_shoff, i, &section, sizeof section, diag)) return false;
-        if (section.sh_type != SHT_DYNSYM) continue;
+        if (section.sh_type != type) continue;
         table->symbols = section;
         return read_item(file, header->e_shoff, section.sh_link, &table->names, sizeof section,
                          diag) &&
@@ -96,6 +96,31 @@ static const char *find_prefix(Arena *arena, Bytes file, const SymbolTable *tabl
     diag_error(diag, "expected a model compiled by pgc, which exports one NAME%s; found %d", suffix,
                found);
     return NULL;
+}
+
+static bool is_named(Bytes file, const SymbolTable *table, const Elf64_Sym *symbol,
+                     const char *name) {
+    size_t size = strlen(name) + 1;
+    return symbol->st_name + size <= table->names.sh_size &&
+           memcmp(file.data + table->names.sh_offset + symbol->st_name, name, size) == 0;
+}
+
+int64_t library_find_data(Bytes file, const char *name) {
+    Diag ignored = {0};
+    Elf64_Ehdr header;
+    Elf64_Shdr section;
+    Elf64_Sym symbol;
+    SymbolTable table = {0};
+    if (!read_item(file, 0, 0, &header, sizeof header, &ignored) ||
+        !find_symbols(file, &header, SHT_SYMTAB, &table, &ignored))
+        return -1;
+    for (uint64_t i = 0; i < table.symbols.sh_size / sizeof symbol; i++)
+        if (read_item(file, table.symbols.sh_offset, i, &symbol, sizeof symbol, &ignored) &&
+            is_named(file, &table, &symbol, name) &&
+            read_item(file, header.e_shoff, symbol.st_shndx, &section, sizeof section, &ignored) &&
+            section.sh_type == SHT_PROGBITS)
+            return (int64_t)(section.sh_offset + symbol.st_value - section.sh_addr);
+    return -1;
 }
 
 static void close_library(void *handle, size_t size) {
@@ -135,7 +160,8 @@ static bool bind_exports(Arena *arena, void *handle, Library *library, Diag *dia
 static bool open_checked(Arena *arena, const char *path, Bytes file, Library *library, Diag *diag) {
     Elf64_Ehdr header = {0};
     SymbolTable table = {0};
-    if (!check_loadable(file, &header, diag) || !find_dynamic_symbols(file, &header, &table, diag))
+    if (!check_loadable(file, &header, diag) ||
+        !find_symbols(file, &header, SHT_DYNSYM, &table, diag))
         return false;
     *library = (Library){find_prefix(arena, file, &table, diag)};
     if (!library->name) return false;

@@ -49,6 +49,9 @@ typedef struct Library {
 /* True if `path` is a file that starts as ELF files do. */
 bool is_library(const char *path);
 
+/* Where in the file the data of a symbol lies; -1 if nowhere, or if the symbols were stripped. */
+int64_t library_find_data(Bytes file, const char *name);
+
 /* The library stays loaded for the life of the arena; free its models and contexts before that. */
 MUST_USE bool library_open(Arena *arena, const char *path, Library *library, Diag *diag);
 

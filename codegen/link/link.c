@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "codegen/link/c_kernels.h"
+#include "codegen/link/constants.h"
 #include "codegen/link/exports.h"
+#include "codegen/link/library.h"
 #include "codegen/link/model_header.h"
-#include "codegen/link/params.h"
 #include "codegen/link/runtime_object.h"
 #include "codegen/link/tables.h"
 
@@ -15,6 +16,8 @@ struct Link {
     const char *output; /* the staged file */
     const char *weights_path;
     const ParamPlace *places;
+    Constants constants;
+    bool is_hollow; /* the constants are written into the library after it is linked */
     Exports exports;
     Toolchain toolchain;
     RuntimeObject runtime;
@@ -38,21 +41,27 @@ static bool stage_files(Link *link, const char *path, Staging *staging, Diag *di
                               diag);
 }
 
+static bool write_constants(const Link *link, Diag *diag) {
+    return write_constants_object(link->toolchain.arena, &link->constants, link->is_hollow,
+                                  link->options->target.triple,
+                                  scratch_path(&link->toolchain, "constants.o"), diag);
+}
+
 Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *options,
                  const char *path, Staging *staging, Diag *diag) {
     Link *link = NEW(arena, Link);
     *link =
         (Link){program, options, .places = place_params(arena, program, options->external_weights),
                .exports = exports_of(arena, program, &options->target)};
+    link->constants = gather_constants(arena, program, link->places);
+    link->is_hollow = options->emit == EMIT_SO && constants_are_large(&link->constants);
     const char *triple = options->target.triple;
     bool ok = check_export_prefix(options->name, diag) &&
               check_describable(arena, program, link->places, diag) &&
               toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
               runtime_object_start(&link->toolchain, &options->target, options->cache,
                                    &link->runtime, diag) &&
-              stage_files(link, path, staging, diag) &&
-              write_constants_object(arena, program, link->places, triple,
-                                     scratch_path(&link->toolchain, "constants.o"), diag);
+              stage_files(link, path, staging, diag) && write_constants(link, diag);
     return ok ? link : NULL;
 }
 
@@ -80,6 +89,18 @@ static bool add_objects(const Link *link, const MachineCode *code, Command *comm
     return true;
 }
 
+/* A linker that left no room for the constants, as gold does not, runs again with them. */
+static bool fill_library(Link *link, Command linker, Diag *diag) {
+    Bytes file;
+    if (!file_map(link->toolchain.arena, link->output, &file, diag)) return false;
+    int64_t offset = library_find_data(file, CONSTANTS_SYMBOL);
+    if (offset >= 0)
+        return fill_constants(link->toolchain.arena, &link->constants, link->output, offset, diag);
+    link->is_hollow = false;
+    return write_constants(link, diag) &&
+           process_run(&link->toolchain, linker, "link the library", diag);
+}
+
 static bool link_library(Link *link, Command command, Diag *diag) {
     Toolchain *toolchain = &link->toolchain;
     Text script = text_create(toolchain->arena);
@@ -93,8 +114,10 @@ static bool link_library(Link *link, Command command, Diag *diag) {
         "-Wl,--build-id=none,--strip-debug,--gc-sections,-z,defs,-z,noexecstack,--as-needed",
         "-Xlinker", "--version-script", "-Xlinker", scratch_path(toolchain, "exports.map"),
         "-pthread", "-ldl", "-lm");
+    if (link->is_hollow) COMMAND_ADD(toolchain->arena, &command, "-Wl,-u," BALLAST_SYMBOL);
     return scratch_write(toolchain, "exports.map", script.data, script.length, diag) &&
-           process_run(toolchain, command, "link the library", diag);
+           process_run(toolchain, command, "link the library", diag) &&
+           (!link->is_hollow || fill_library(link, command, diag));
 }
 
 /* The objcopy that understands what `cc` makes. */

@@ -1,6 +1,7 @@
 codegen_sources += files(
   'c_kernels.c',
   'c_text.c',
+  'constants.c',
   'exports.c',
   'library.c',
   'link.c',

@@ -19,9 +19,6 @@ bool program_has_state(const Program *program);
 /* One for each param. `external_weights` is as in CodegenOptions. */
 const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights);
 
-MUST_USE bool write_constants_object(Arena *arena, const Program *program, const ParamPlace *places,
-                                     const char *triple, const char *path, Diag *diag);
-
 /* Stages nothing if no param belongs there. */
 MUST_USE bool stage_weights_file(Arena *arena, const Program *program, const ParamPlace *places,
                                  const char *path, Staging *staging, Diag *diag);

@@ -50,7 +50,7 @@ static inline void move_row(char *to, const char *from, const Nest *nest, int64_
         memcpy(to + i * to_step, from + i * from_step, (size_t)size);
 }
 
-void copy_elements(Tensor *to, const Tensor *from, Nest nest) {
+static void copy_rows(Tensor *to, const Tensor *from, Nest nest) {
     int size = dtype_size(to->dtype);
     while (nest_next(&nest)) {
         if (to->dtype != from->dtype) {
@@ -62,6 +62,31 @@ void copy_elements(Tensor *to, const Tensor *from, Nest nest) {
         } else {
             move_row(to->data, from->data, &nest, size);
         }
+    }
+}
+
+/* The loop, other than the innermost, that goes through the source in order; -1 if none does. */
+static int loop_along_source(const Nest *nest) {
+    for (int depth = 0; depth < nest->depth - 1; depth++)
+        if (nest->loops[depth].step[1] == 1) return depth;
+    return -1;
+}
+
+/* A transposition goes in strips, so that each line of the source is used up while it is cached. */
+void copy_elements(Tensor *to, const Tensor *from, Nest nest) {
+    enum { STRIP = 32 };
+    int along = loop_along_source(&nest), last = nest.depth - 1;
+    if (along < 0 || nest.loops[last].step[1] < STRIP / 2) {
+        copy_rows(to, from, nest);
+        return;
+    }
+    Loop row = nest.loops[last], moved = nest.loops[along];
+    nest.loops[along] = nest.loops[last - 1];
+    nest.loops[last - 1] = moved;
+    for (int64_t left = row.extent; left > 0; left -= STRIP) {
+        nest.loops[last].extent = left < STRIP ? left : STRIP;
+        copy_rows(to, from, nest);
+        for (int t = 0; t < NEST_TENSORS; t++) nest.at[t] += STRIP * row.step[t];
     }
 }
 

@@ -89,9 +89,12 @@ void *arena_alloc(Arena *arena, size_t size) {
     return memory;
 }
 
+/* Large weights get huge pages, or preparing them would be mostly page faults. */
 void *arena_try_alloc(Arena *arena, size_t size) {
     void *memory = NULL;
-    if (posix_memalign(&memory, DATA_ALIGNMENT, size ? size : 1) != 0) return NULL;
+    size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : DATA_ALIGNMENT;
+    if (posix_memalign(&memory, alignment, size ? size : 1) != 0) return NULL;
+    if (size >= HUGE_PAGE) madvise(memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     arena_defer(arena, release_heap, memory, size);
     return memory;
 }

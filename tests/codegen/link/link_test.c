@@ -4,14 +4,17 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include <cmocka.h>
 
 #include "codegen/link/elf_machine.h"
 #include "codegen/link/library.h"
 #include "codegen/link/link.h"
+#include "codegen/link/params.h"
 #include "codegen/link/toolchain.h"
 #include "ir/formats/text/text.h"
+#include "runtime/region.h"
 
 static const char program_text[] = "pgir 1\n"
                                    "param @unread: f32[2] = [7, 7]\n"
@@ -96,12 +99,9 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void loads_and_runs(void **state) {
-    (void)state;
+static void assert_runs(const char *name) {
     Library library;
-    assert_true(is_library(in_scratch("net.so")));
-    assert_false(is_library(in_scratch("net.h")));
-    assert_true(library_open(t.arena, in_scratch("net.so"), &library, &t.diag));
+    assert_true(library_open(t.arena, in_scratch(name), &library, &t.diag));
     assert_string_equal(library.name, "my_net");
     assert_string_equal(library.info()->outputs[0].name, "*/\"?\?/\n%s");
 
@@ -114,6 +114,42 @@ static void loads_and_runs(void **state) {
     assert_int_equal(*(int64_t *)output.data, 43);
     library.context_free(context);
     library.free(model);
+}
+
+static void loads_and_runs(void **state) {
+    (void)state;
+    assert_true(is_library(in_scratch("net.so")));
+    assert_false(is_library(in_scratch("net.h")));
+    assert_runs("net.so");
+}
+
+/* A compiler that strips the library hides where the constants go. */
+static void holds_large_constants_with_any_linker(void **state) {
+    (void)state;
+    const char *rest = strstr(program_text, "param @b");
+    const char *text =
+        arena_printf(t.arena, "%.*s%s", (int)(strstr(program_text, "param @a") - program_text),
+                     program_text, "param @a: i8[9000001] = 3\n");
+    text = arena_printf(t.arena, "%s%s", text, rest);
+    Program *small = t.program;
+    t.program = read_pgir(t.arena, "test.pgir", (Bytes){(const unsigned char *)text, strlen(text)},
+                          &(LoadOptions){0}, &t.diag);
+    assert_string_equal(t.diag.text, "");
+    assert_true(link_to("large.so", t.options));
+    assert_int_equal(
+        library_find_data(contents(in_scratch("large.so")), CONSTANTS_SYMBOL) % HUGE_PAGE, 0);
+    assert_runs("large.so");
+
+    const char *script = arena_printf(t.arena, "#!/bin/sh\nexec %s \"$@\" -Wl,-s\n", t.scratch.cc);
+    CodegenOptions options = t.options;
+    options.cc = in_scratch("stripping-cc");
+    options.cache = NULL;
+    assert_true(scratch_write(&t.scratch, "stripping-cc", script, strlen(script), &t.diag));
+    assert_int_equal(chmod(options.cc, 0700), 0);
+    assert_true(link_to("stripped.so", options));
+    assert_int_equal(library_find_data(contents(in_scratch("stripped.so")), CONSTANTS_SYMBOL), -1);
+    assert_runs("stripped.so");
+    t.program = small;
 }
 
 static void assert_links_the_same(const char *name) {
@@ -208,6 +244,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loads_and_runs),
         cmocka_unit_test(is_reproducible_whatever_the_cache_holds),
+        cmocka_unit_test(holds_large_constants_with_any_linker),
         cmocka_unit_test(refuses_truncated_and_foreign_files),
         cmocka_unit_test(refuses_other_libraries),
         cmocka_unit_test(reports_why_it_cannot_link),
