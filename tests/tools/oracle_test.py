@@ -8,13 +8,16 @@ import time
 import unittest
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
 from bench import worker
 from bench.engine import Setup
 from bench.library import Library
-from bench.report import Race, Timing
+from bench.plot import speed_up_plot
+from bench.publish import with_section
+from bench.report import Race, Result, Timing, inference_report
 from oracle.arrays import largest_error, relative_error
 from oracle.conformance import weakness
 from oracle.model import Failure, Input, Model, find_params, given_inputs, listed_input, parse_input
@@ -99,6 +102,29 @@ class Benchmark(unittest.TestCase):
         race = Race(1, [Timing(name, "", "", 0.0, times) for name, times in rounds])
         self.assertEqual(race.best("b").median_ms, 4)
         self.assertEqual(race.ratio(), 0.75)
+
+    def test_verdicts_take_the_mean_and_the_worst_case(self):
+        def result(name, peer_ms, peer_first_ms):
+            ours = Timing("pgc", "", "", 0.0, [1], first_result_ms=1, added_bytes=5)
+            peer = Timing("a", "", "", 0.0, [peer_ms], peer_first_ms, added_bytes=5)
+            return Result(name, "1", 2.0, 1000, [Race(1, [ours, peer])])
+
+        report = inference_report([result("m", 8, 4), result("<n>", 0.5, 2)], ["pgc", "a", "b"])
+        for row in [
+            "| m | 1 | 1 | 1.00 | 8.00 | absent | 8.00 | 0% |",
+            "speed-ups | at least 1.3 | 2.00 (1 thread) | Met |",
+            "speed-up | at least 1 | 0.50 (<n>, 1 thread) | Missed in 1 of 2 |",
+            "at most 0.5 | 0.50 (<n>, 1 thread) | Met |",
+            "below 1 | 1.00 (m, 1 thread) | Missed in 2 of 2 |",
+        ]:
+            self.assertIn(row, report.text)
+        plot = ElementTree.fromstring(speed_up_plot(report.results))
+        self.assertLessEqual({"m", "<n>", "8.00", "0.50"}, set(plot.itertext()))
+
+    def test_figures_replace_only_their_section(self):
+        page = "<!-- a figures -->\n{}\n<!-- end -->\n<!-- b figures -->\n2\n<!-- end -->\n"
+        self.assertEqual(with_section(page.format(1), "a", "new"), page.format("new"))
+        self.assertRaisesRegex(Failure, "c figures", with_section, page, "c", "new")
 
     def test_an_engine_that_cannot_start_says_why(self):
         with closing(worker.Worker(Path(sys.executable), worker.choose_cpus(1), {})) as process:

@@ -7,14 +7,20 @@ import argparse
 import sys
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from bench import publish, startup, worker
 from bench.engine import Engine, Setup
 from bench.library import Library, compile_library, weights_bytes
-from bench.peers import OnnxRuntime, OnnxRuntimeAsWritten, OpenVino, PaddleInference
+from bench.peers import (
+    OnnxRuntime,
+    OnnxRuntimeAsWritten,
+    OpenVino,
+    PaddleInference,
+    PaddleWithoutOneDnn,
+)
 from bench.race import (
     Runner,
     add_race_arguments,
@@ -43,9 +49,11 @@ class Entrant:
     obeys_isa_limit: bool = True
 
 
+PADDLE = Entrant("Paddle Inference", "paddle", PaddleInference)
 ENTRANTS = [
     Entrant(PGC, "library", Library),
-    Entrant("Paddle Inference", "paddle", PaddleInference),
+    PADDLE,
+    replace(PADDLE, engine=PaddleWithoutOneDnn),
     Entrant("ONNX Runtime", "onnx", OnnxRuntime, obeys_isa_limit=False),
     Entrant("ONNX Runtime", "optimised onnx", OnnxRuntimeAsWritten, obeys_isa_limit=False),
     Entrant("OpenVINO", "from paddle", OpenVino),
@@ -107,14 +115,16 @@ class Benchmark:
     def race(self, entrants: list[Entrant], threads: int) -> Race:
         note(f"{self.subject.name}: timing with --threads {threads}")
         with ExitStack() as stack:
-            field = {}
-            for entrant in entrants:
+            field: dict[Entrant, Runner] = {}
+            for entrant in (entrant for entrant in entrants if self.subject.has(entrant.form)):
+                if entrant.engine is PaddleWithoutOneDnn and PADDLE in field:
+                    continue
                 try:
                     field[entrant] = self.enter(entrant, threads, stack)
                 except Failure as failure:
                     if entrant.engine is Library:
                         raise Failure(f"{entrant.name}: {failure}") from failure
-                    note(f"  {entrant.name} ({entrant.form}) is absent: {failure}")
+                    note(f"  {entrant.name} ({entrant.form}) is out: {failure}")
             self.start_again(field, threads)
             return take_turns(list(field.values()), threads, self.options)
 

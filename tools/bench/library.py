@@ -4,6 +4,7 @@ import ctypes
 import tempfile
 import time
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +66,11 @@ def compile_library(pgc: Path, arguments: list[str], library: Path) -> float:
 
 
 def weights_bytes(library: Path) -> int:
-    symbols = map(str.split, run_command(["nm", "--print-size", library], "nm").splitlines())
-    return sum(int(row[1], 16) for row in symbols if row[3:] == ["pgc_constants"])
+    """With the gap that aligns them."""
+    listing = run_command(["nm", "--print-size", "--numeric-sort", library], "nm")
+    rows = [row for row in map(str.split, listing.splitlines()) if len(row) == 4]
+    ends = [(name, int(start, 16) + int(size, 16)) for start, size, _, name in rows]
+    return sum(end - last for (_, last), (name, end) in pairwise(ends) if name == "pgc_constants")
 
 
 def as_tensor(array: Array) -> Tensor:

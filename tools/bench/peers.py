@@ -13,6 +13,8 @@ from oracle.arrays import Array
 
 
 class PaddleInference(Engine):
+    uses_onednn = True
+
     @staticmethod
     def import_modules() -> Any:
         import paddle
@@ -25,7 +27,10 @@ class PaddleInference(Engine):
         config = paddle.inference.Config(str(setup.file), str(setup.file.with_suffix(".pdiparams")))
         config.disable_gpu()
         config.switch_ir_optim(True)
-        config.enable_mkldnn()
+        if self.uses_onednn:
+            config.enable_mkldnn()
+        else:
+            config.disable_mkldnn()
         config.set_cpu_math_library_num_threads(setup.threads)
         self.predictor = paddle.inference.create_predictor(config)
         for name, value in setup.feeds.items():
@@ -37,6 +42,12 @@ class PaddleInference(Engine):
     def outputs(self) -> list[Array]:
         names = self.predictor.get_output_names()
         return [self.predictor.get_output_handle(name).copy_to_cpu() for name in names]
+
+
+class PaddleWithoutOneDnn(PaddleInference):
+    """For the models on which oneDNN fails."""
+
+    uses_onednn = False
 
 
 class OnnxRuntime(Engine):

@@ -78,18 +78,41 @@ def converted(job: Callable[[Path, Path, Feeds], None], source: Path, feeds: Fee
     return reference.cached_folder(f"{job.__name__}-{key}", fill)
 
 
+def fix_shapes(folder: Path, model: Model) -> None:
+    """A job for Paddle 2. With open sizes, paddle2onnx makes nonsense of an adaptive pooling."""
+    import paddle
+
+    paddle.enable_static()
+    program = paddle.static.Program.parse_from_string(model.program.read_bytes())
+    block = program.global_block()
+    for item in model.inputs:
+        block.var(item.name).desc.set_shape(item.shape)
+    for op in block.ops:
+        if op.type not in ("feed", "fetch"):
+            op.desc.infer_shape(block.desc)
+    (folder / model.program.name).write_bytes(program.desc.serialize_to_string())
+    (folder / "model.pdiparams").symlink_to(model.program.with_name("model.pdiparams"))
+
+
+def with_fixed_shapes(model: Model) -> Path:
+    key = reference.digest_of((model.program, model.inputs), [])
+    return reference.filled(key, model.environment, fix_shapes, model)
+
+
 def paddle_to_onnx(model: Model) -> Path:
+    source = model.program.parent if model.is_pir else with_fixed_shapes(model)
+
     def fill(folder: Path) -> None:
         converter = reference.python_in(model.environment).with_name("paddle2onnx")
         command: list[str | Path] = [converter, "--save_file", folder / "model.onnx"]
-        command += ["--model_dir", model.program.parent, "--opset_version", "14"]
+        command += ["--model_dir", source, "--opset_version", "14"]
         command += ["--model_filename", model.program.name]
         command += ["--params_filename", "model.pdiparams"]
         if model.is_pir:
             command += ["--optimize_tool", "None"]  # the engines optimise for themselves
         reference.run_command(command, "paddle2onnx")
 
-    return reference.cached_folder(f"paddle2onnx-{model.program.parent.name}", fill) / "model.onnx"
+    return reference.cached_folder(f"paddle2onnx-{source.name}", fill) / "model.onnx"
 
 
 @dataclass(frozen=True)
@@ -101,12 +124,16 @@ class Subject:
     paddle: Model | None = None
     libraries: dict[str, Path] = field(default_factory=dict)  # pgc's, by form
 
+    def has(self, form: str) -> bool:
+        """OpenVINO reads only the older of Paddle's formats."""
+        if form == "from paddle":
+            return self.paddle is not None and not self.paddle.is_pir
+        return form != "paddle" or self.paddle is not None
+
     def file(self, form: str) -> Path:
         if form in self.libraries:
             return self.libraries[form]
         if form == "paddle":
-            if not self.paddle:
-                raise Failure("the model is not one of Paddle's")
             return self.program
         if form == "onnx":
             source = paddle_to_onnx(self.paddle) if self.paddle else self.program

@@ -10,6 +10,7 @@ from oracle.reference import CACHE
 from oracle.training.tasks import DATA, LABEL, Optimizer, Task
 
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(CACHE / "inductor")
+os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or its helpers would run in others' turns
 
 import torch
 from torch.nn import functional

@@ -114,7 +114,7 @@ class Benchmark:
                 except Failure as failure:
                     if entrant.engine is Library or not field:
                         raise Failure(f"{entrant.name}: {failure}") from failure
-                    note(f"  {entrant.name} is absent: {failure}")
+                    note(f"  {entrant.name} is out: {failure}")
             return take_turns(field, threads, self.options)
 
     def measure(self) -> Result:

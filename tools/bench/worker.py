@@ -23,6 +23,7 @@ from oracle.arrays import Array
 from oracle.model import Failure
 
 Answer = TypeVar("Answer")
+AnySetup = TypeVar("AnySetup", bound=Setup)
 PR_SET_PDEATHSIG = 1
 
 
@@ -106,7 +107,7 @@ class Worker:
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return answer
 
-    def start(self, engine: Callable[[Setup], Engine], setup: Setup) -> None:
+    def start(self, engine: Callable[[AnySetup], Engine], setup: AnySetup) -> None:
         self.exchange((engine, setup))
 
     def ask(self, question: Callable[..., Answer], *arguments: object) -> Answer:
