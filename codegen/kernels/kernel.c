@@ -16,7 +16,7 @@ void kernel_return_scratch(KernelBuilder *k, Inst *scratch) {
 static Dim emit_stage(KernelBuilder *k) {
     if (kernel_is_cascade(k->fused)) return emit_cascade(k);
     if (!k->anchor) return emit_map(k);
-    if (op_find_attr(k->fused, "panels")) return emit_winograd(k);
+    if (winograd_patch(k->anchor) && op_find_attr(k->fused, "panels")) return emit_winograd(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_window(k);
     return op_class(k->anchor) == CLASS_CONTRACTION ? emit_contraction(k) : emit_map(k);

@@ -17,5 +17,6 @@ codegen_sources += files(
   'storage.c',
   'window.c',
   'winograd.c',
+  'winograd_products.c',
   'winograd_transforms.c',
 )

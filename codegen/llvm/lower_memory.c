@@ -68,6 +68,15 @@ static LLVMValueRef lower_local(const Lowering *l, const Inst *inst) {
     return local;
 }
 
+/* Through an empty piece of assembly, which LLVM cannot see into. */
+static LLVMValueRef pinned(const Lowering *l, LLVMValueRef address) {
+    LLVMTypeRef pointer = LLVMTypeOf(address), type = LLVMFunctionType(pointer, &pointer, 1, false);
+    const char *constraints = "=r,0";
+    LLVMValueRef code = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false,
+                                         false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(l->b, type, code, &address, 1, "");
+}
+
 LLVMValueRef lower_memory(Lowering *l, const Inst *inst) {
     LLVMValueRef base = inst->operand_count ? l->values[inst->operands[0]->id] : NULL;
     switch (inst->kind) {
@@ -80,7 +89,7 @@ LLVMValueRef lower_memory(Lowering *l, const Inst *inst) {
     default: break;
     }
     LLVMValueRef address = lower_address(l, base, inst->element, inst->dim);
-    if (inst->kind == INST_ADDRESS) return address;
+    if (inst->kind == INST_ADDRESS) return inst->integer ? pinned(l, address) : address;
     return inst->kind == INST_PREFETCH ? lower_prefetch(l, address)
                                        : lower_access(l, inst, address);
 }

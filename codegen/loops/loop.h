@@ -178,6 +178,8 @@ typedef struct Access {
 } Access;
 
 Inst *loop_address(LoopFunction *f, Inst *base, DType element, Dim offset);
+/* The same, in a register of its own. x86 splits an FMA in two if its address has two registers. */
+Inst *loop_pinned_address(LoopFunction *f, Inst *base, DType element, Dim offset);
 Inst *loop_load(LoopFunction *f, Access access);
 void loop_store(LoopFunction *f, Access access, Inst *value);
 /* Into L2. The address need not be valid. */

@@ -42,6 +42,12 @@ Inst *loop_address(LoopFunction *f, Inst *base, DType element, Dim offset) {
     return LOOP_APPEND(f, address, base);
 }
 
+Inst *loop_pinned_address(LoopFunction *f, Inst *base, DType element, Dim offset) {
+    Inst *address = loop_address(f, base, element, offset);
+    address->integer = true;
+    return address;
+}
+
 Inst *loop_load(LoopFunction *f, Access access) {
     InstKind kind = loop_dim_lanes(f, access.offset) > 1 ? INST_GATHER : INST_LOAD;
     Inst load = {kind,

@@ -39,7 +39,8 @@ WinogradTask kernel_winograd_task(const Op *fused) {
                           tile.at[1],
                           op_int(fused, "block"),
                           op_int(fused, "panels"),
-                          op_int(fused, "depth")};
+                          op_int(fused, "depth"),
+                          op_bool(fused, "by_line")};
 }
 
 /* An odd number of cache lines, so that a patch's points do not all fall in one set of the cache.

@@ -6,7 +6,8 @@
  *   tile = [rows, columns]   The register tile: patches by output channels.
  *   block = tiles            A task has this many tiles of patches,
  *   panels = count           by this many of output channels.
- *   depth = channels         It transforms this many input channels at a time. */
+ *   depth = channels         It transforms this many input channels at a time.
+ *   by_line = true           A tile that is one vector wide takes a whole line of points. */
 #ifndef PGC_IR_CORE_WINOGRAD_H
 #define PGC_IR_CORE_WINOGRAD_H
 
@@ -23,6 +24,7 @@ Dims winograd_patches(const Op *conv, int patch);
 
 typedef struct WinogradTask {
     int64_t patch, rows, columns, block, panels, depth;
+    bool by_line;
 } WinogradTask;
 
 WinogradTask kernel_winograd_task(const Op *fused);

@@ -5,12 +5,19 @@
 #include <math.h>
 
 /* Cycles for one vector at one point, and for starting and leaving a tile's loop. */
-static const double input_cycles = 4.5, output_cycles = 4.5, filter_cycles = 3, sum_cycles = 2.5,
-                    tile_cycles = 15;
+static const double input_cycles = 5, output_cycles = 5, sum_cycles = 2, tile_cycles = 15;
+/* What transforming the filter adds to a tile, for each point. */
+static const double filter_fmas = 2;
 /* The direct conv reaches this share of the peak, and is kept unless it is clearly slower. */
 static const double direct_efficiency = 0.85, least_gain = 1.15;
 
-enum { MOST_ROWS = 14, MOST_VECTORS = 4, SHORTEST_DEPTH = 16, MOST_THREADS_CONSIDERED = 4 };
+enum {
+    MOST_ROWS = 14,
+    MOST_VECTORS = 4,
+    SHORTEST_DEPTH = 16,
+    MOST_THREADS_CONSIDERED = 4,
+    FILTER_REGISTERS = 6, /* for transforming it in a tile */
+};
 
 static int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -22,18 +29,33 @@ typedef struct Search {
     double least_cycles;
 } Search;
 
+/* For one input channel at one point. Two FMAs or loads can start in a cycle; an FMA takes four. */
+static double step_cycles(WinogradTask t, int64_t vectors) {
+    double fmas = (double)(t.rows * vectors), loads = (double)(t.rows + vectors);
+    if (!t.by_line) return fmax(fmax(fmas, loads) / 2, 4) + 0.1 * (loads + 4);
+    return (fmas + filter_fmas) / 2 + 0.1 * loads;
+}
+
+/* For each point. Storing the transformed filter waits for L2, and a large one comes from beyond.
+ */
+static double filter_cycles_per_byte(const Search *s, WinogradTask t) {
+    int64_t bytes =
+        s->channels * s->columns * WINOGRAD_TAPS * WINOGRAD_TAPS * (int64_t)sizeof(float);
+    return (t.by_line ? 0.01 : 0.09) + (bytes > s->target->l2_bytes / 4 ? 0.02 : 0);
+}
+
 static double task_cycles(const Search *s, WinogradTask t) {
     int64_t side = t.patch + WINOGRAD_TAPS - 1, vectors = t.columns / s->lanes;
     double patches = (double)(t.rows * t.block), columns = (double)(t.panels * vectors);
-    double fmas = (double)(t.rows * vectors), loads = (double)(t.rows + vectors);
-    /* Two of either can start in a cycle, of about four instructions, and an FMA takes four. */
-    double step = fmax(fmax(fmas, loads) / 2, 4) + 0.1 * (loads + 4);
-    double tile = step * (double)s->channels +
-                  (double)ceil_div(s->channels, t.depth) * (fmas * sum_cycles + tile_cycles);
+    double leaving =
+        (double)(t.rows * vectors) * sum_cycles + tile_cycles / (double)(t.by_line ? side : 1);
+    double tile = step_cycles(t, vectors) * (double)s->channels +
+                  leaving * (double)ceil_div(s->channels, t.depth);
+    double filter = filter_cycles_per_byte(s, t) * s->target->vector_bytes;
     return (double)(side * side) *
            (tile * (double)(t.block * t.panels) +
             input_cycles * patches * (double)ceil_div(s->channels, s->lanes) +
-            filter_cycles * columns * (double)s->channels + output_cycles * patches * columns);
+            filter * columns * (double)s->channels + output_cycles * patches * columns);
 }
 
 /* The number of threads is not known yet, so a few are tried, of which some may be left idle. */
@@ -66,12 +88,18 @@ static void try_blocks(Search *s, WinogradTask t) {
     }
 }
 
-/* A row of the transformed filter stays in L1. */
+/* What the tiles read of the filter stays in L1: its taps, or a row of its points. */
 static int64_t depth_for(const Search *s, WinogradTask t) {
-    int64_t step_bytes = (t.patch + WINOGRAD_TAPS - 1) * t.columns * (int64_t)sizeof(float);
+    int64_t count = t.by_line ? WINOGRAD_TAPS * WINOGRAD_TAPS : t.patch + WINOGRAD_TAPS - 1;
+    int64_t step_bytes = count * t.columns * (int64_t)sizeof(float);
     int64_t most = s->target->l1_bytes * 3 / 4 / step_bytes / SHORTEST_DEPTH * SHORTEST_DEPTH;
     if (most < SHORTEST_DEPTH) most = SHORTEST_DEPTH;
     return ceil_div(ceil_div(s->channels, ceil_div(s->channels, most)), s->lanes) * s->lanes;
+}
+
+static void try_tiles(Search *s, WinogradTask t, int64_t most_rows) {
+    t.depth = depth_for(s, t);
+    for (t.rows = 1; t.rows <= min(most_rows, MOST_ROWS); t.rows++) try_blocks(s, t);
 }
 
 static Search search(const Target *target, const Op *conv, int patch) {
@@ -83,20 +111,19 @@ static Search search(const Target *target, const Op *conv, int patch) {
                 value_dim(filter, 1).constant,
                 value_dim(filter, 0).constant,
                 .least_cycles = INFINITY};
-    int64_t spare = target->has_fma ? 1 : 2;
-    for (int64_t vectors = 1; vectors <= MOST_VECTORS; vectors++) {
-        WinogradTask t = {patch, .columns = vectors * s.lanes};
-        t.depth = depth_for(&s, t);
-        int64_t most_rows = min((target->vector_registers - spare - vectors) / vectors, MOST_ROWS);
-        for (t.rows = 1; t.rows <= most_rows; t.rows++) try_blocks(&s, t);
-    }
+    int64_t registers = target->vector_registers - (target->has_fma ? 1 : 2);
+    for (int64_t vectors = 1; vectors <= MOST_VECTORS; vectors++)
+        try_tiles(&s, (WinogradTask){patch, .columns = vectors * s.lanes}, registers / vectors - 1);
+    try_tiles(&s, (WinogradTask){patch, .columns = s.lanes, .by_line = true},
+              (registers - FILTER_REGISTERS) / (patch + WINOGRAD_TAPS - 1));
     return s;
 }
 
 Schedule schedule_winograd(const Target *target, const Op *conv) {
     WinogradTask t = search(target, conv, winograd_patch(conv)).best;
     return (Schedule){t.rows,           t.columns,          .block = t.block,
-                      .depth = t.depth, .panels = t.panels, .prefetch = true};
+                      .depth = t.depth, .panels = t.panels, .by_line = t.by_line,
+                      .prefetch = true};
 }
 
 static double direct_cycles(const Target *target, const Op *conv) {

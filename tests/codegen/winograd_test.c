@@ -82,6 +82,10 @@ static void a_schedule_given_by_hand(void **state) {
     compare(*state, "%x: f32[1,9,9,10], %w: f32[21,10,3,3]",
             "%y = fused %x, %w {tile = [3, 6], block = 2, panels = 3, depth = 4} body(%a, %b) {\n"
             "%c = conv %a, %b {channels_last = true, winograd = 2}\nreturn %c\n}");
+    compare(*state, "%x: f32[2,9,9,10], %w: f32[21,10,3,3]",
+            "%y = fused %x, %w {tile = [3, 4], block = 2, panels = 4, depth = 8, by_line = true,"
+            " prefetch = true} body(%a, %b) {\n"
+            "%c = conv %a, %b {channels_last = true, winograd = 4}\nreturn %c\n}");
 }
 
 int main(void) {
