@@ -18,6 +18,7 @@
 #include "ir/interpreter/interpreter.h"
 #include "ir/ops/composites.h"
 #include "ir/ops/control.h"
+#include "ir/ops/direct.h"
 #include "ir/ops/primitives.h"
 #include "ir/ops/run_program.h"
 #include "ir/ops/training.h"

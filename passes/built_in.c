@@ -8,7 +8,7 @@ const Stage default_stages[] = {
     {"simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
     {"fuse_relu_depthwise_conv, fuse_bn_act, fuse_bn_add_act, fuse_gemm_epilogue, "
      "fuse_elewise_add_act, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
-     "prim_decompose, simplify, constant_folding, cse, dce",
+     "direct_convs, prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
     {"drop_stop_gradient, commute_pointwise, conv_before_resize, "
      "layout, lower_precision, split_reductions, split_depth, winograd, "
@@ -68,6 +68,7 @@ const char pipeline_for_codegen[] =
     X(fuse_elewise_add_act)     \
     X(fuse_relu_depthwise_conv) \
     X(fuse_gemm_epilogue)       \
+    X(direct_convs)             \
     X(prim_decompose)           \
     X(drop_stop_gradient)       \
     X(commute_pointwise)        \

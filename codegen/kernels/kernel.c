@@ -1,6 +1,7 @@
 #include "codegen/kernels/kernel.h"
 
 #include "codegen/gpu_kernels/stages.h"
+#include "codegen/kernels/direct.h"
 #include "ir/core/in_place.h"
 
 Inst *kernel_borrow_scratch(KernelBuilder *k) {
@@ -16,6 +17,7 @@ void kernel_return_scratch(KernelBuilder *k, Inst *scratch) {
 static Dim emit_stage(KernelBuilder *k) {
     if (kernel_is_cascade(k->fused)) return emit_cascade(k);
     if (!k->anchor) return emit_map(k);
+    if (op_is_direct(k->anchor)) return emit_direct(k);
     if (winograd_patch(k->anchor) && op_find_attr(k->fused, "panels")) return emit_winograd(k);
     if (op_class(k->anchor) == CLASS_WINDOW || op_is_depthwise_conv(k->anchor))
         return emit_window(k);

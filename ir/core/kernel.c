@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/core/in_place.h"
+#include "ir/ops/direct.h"
 #include "ir/support/map.h"
 
 bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
@@ -174,11 +175,25 @@ static Product2D matmul_sizes(const Op *op) {
                        result.at[result.count - 1], right.at[right.count - 2]};
 }
 
+static Product2D direct_sizes(const Op *op) {
+    DirectConv conv = op_direct(op);
+    Dim pixels = dims_product(conv.y), out = dim_of(conv.out);
+    Dim cells = dim_of(direct_taps(&conv) * (conv.depthwise ? 1 : conv.in)), one = dim_of(1);
+    if (conv.gives == DIRECT_Y) return (Product2D){one, pixels, out, cells};
+    Dim parts = dim_of(direct_part_count(&conv));
+    if (conv.gives == DIRECT_FILTER) return (Product2D){parts, cells, out, dim_div(pixels, parts)};
+    Dim depth = dim_of(direct_taps(&conv) * (conv.depthwise ? 1 : conv.out));
+    return (Product2D){one, dims_product(conv.x), dim_of(conv.in),
+                       dim_ceil_div(depth, dims_product(dims_of(conv.window.strides)))};
+}
+
 Product2D contraction_sizes(const Op *op) {
+    if (op_is_direct(op)) return direct_sizes(op);
     return op_is(op, "conv") ? conv_sizes(op) : matmul_sizes(op);
 }
 
 Precision contraction_precision(const Op *op) {
+    if (!op_find_attr(op, "precision")) return PRECISION_FP32;
     for (Precision precision = PRECISION_TF32; precision <= PRECISION_BF16; precision++)
         if (!strcmp(op_string(op, "precision"), precision_name(precision))) return precision;
     return PRECISION_FP32;

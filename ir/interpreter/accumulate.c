@@ -5,6 +5,7 @@
 
 #include "ir/core/kernel.h"
 #include "ir/interpreter/evaluate.h"
+#include "ir/ops/direct.h"
 
 /* ---- Totals ---- */
 
@@ -217,5 +218,62 @@ bool evaluate_conv(const Evaluation *e) {
     Ints shape = totals.shape;
     copy_elements(e->result, &totals,
                   nest_over(shape, LAYOUTS(layout_dense(shape), totals_layout)));
+    return true;
+}
+
+/* ---- Direct convs: one nest over x, the filter and y, of which any may be the totals ---- */
+
+/* Narrows y to the pixels of one part, as if they were all. */
+static void narrow_to_part(const DirectConv *conv, int64_t part, Taps *taps, Layout *layouts) {
+    for (int axis = conv->parts.count - 1; axis >= 0; part /= conv->parts.at[axis--]) {
+        int64_t size = taps->output.at[axis], parts = conv->parts.at[axis];
+        int64_t first = part % parts * size / parts;
+        taps->output.at[axis] = (part % parts + 1) * size / parts - first;
+        layouts[DIRECT_Y].offset += first * layouts[DIRECT_Y].strides[axis];
+        if (axis)
+            taps->pad_low.at[axis - 1] -= first * taps->window.strides.at[axis - 1];
+        else
+            layouts[DIRECT_X].offset += first * layouts[DIRECT_X].strides[0];
+    }
+}
+
+static Nest direct_nest(const DirectConv *conv, const Taps *taps, const Layout *layouts) {
+    Layout x = layouts[DIRECT_X], filter = layouts[DIRECT_FILTER], y = layouts[DIRECT_Y];
+    Ints box = tap_box(taps, &y, &x);
+    int last = box.count - 1;
+    for (int i = 0; i < taps->cell.count; i++)
+        filter.offset += taps->cell.at[i] * filter.strides[conv->depthwise ? i : 2 + i];
+    /* One more axis, for the input's channels. */
+    Layout all[DIRECT_ROLES] = {[DIRECT_X] = x, [DIRECT_FILTER] = {filter.offset}, [DIRECT_Y] = y};
+    box.at[box.count++] = conv->depthwise ? 1 : conv->in;
+    all[DIRECT_X].strides[last] = conv->depthwise;
+    all[DIRECT_X].strides[last + 1] = 1;
+    all[DIRECT_FILTER].strides[last] = conv->depthwise ? 1 : filter.strides[0];
+    all[DIRECT_FILTER].strides[last + 1] = filter.strides[1];
+    return nest_over(
+        box, LAYOUTS(all[conv->gives], all[direct_operand(conv, 0)], all[direct_operand(conv, 1)]));
+}
+
+bool evaluate_direct(const Evaluation *e) {
+    DirectConv conv = op_direct(e->op);
+    Tensor totals, wide[2];
+    if (!start_totals(e, SCALAR_ADD, &totals)) return false;
+    for (int i = 0; i < 2; i++)
+        if (!widen(e, &e->operands[i], layout_dense(e->operands[i].shape), &wide[i])) return false;
+    Ints shapes[DIRECT_ROLES];
+    for (DirectRole role = 0; role < DIRECT_ROLES; role++)
+        shapes[role] = evaluate_dims(e, direct_shape(&conv, role));
+    for (int64_t part = 0, parts = direct_part_count(&conv); part < parts; part++) {
+        Layout layouts[DIRECT_ROLES];
+        for (int role = 0; role < DIRECT_ROLES; role++) layouts[role] = layout_dense(shapes[role]);
+        layouts[DIRECT_FILTER].offset = part * (tensor_count(&totals) / parts);
+        Taps taps = first_tap(e);
+        taps.input = shapes[DIRECT_X];
+        taps.output = shapes[DIRECT_Y];
+        narrow_to_part(&conv, part, &taps, layouts);
+        do multiply_add(&totals, &wide[0], &wide[1], direct_nest(&conv, &taps, layouts));
+        while (next_tap(&taps));
+    }
+    copy_tensor(e->result, &totals);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/ops/direct.h"
+
 typedef bool Evaluator(const Evaluation *e);
 
 static const struct {
@@ -23,6 +25,7 @@ static Evaluator *find_evaluator(const Op *op) {
     if (op_class(op) == CLASS_ELEMENTWISE) return evaluate_elementwise;
     if (op_class(op) == CLASS_REDUCE) return evaluate_reduce;
     if (op_class(op) == CLASS_WINDOW) return evaluate_window;
+    if (op_is_direct(op)) return evaluate_direct;
     for (int i = 0; i < COUNT_OF(by_name); i++)
         if (op_is(op, by_name[i].op)) return by_name[i].evaluator;
     return NULL;

@@ -49,5 +49,6 @@ bool evaluate_reduce(const Evaluation *e);
 bool evaluate_window(const Evaluation *e);
 bool evaluate_matmul(const Evaluation *e);
 bool evaluate_conv(const Evaluation *e);
+bool evaluate_direct(const Evaluation *e);
 
 #endif

@@ -7,7 +7,7 @@
 
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
     window_ops[], matmul_ops[], structure_ops[], control_ops[];
-extern const OpDef unfold_ops[], conv_grad_ops[];
+extern const OpDef unfold_ops[], conv_grad_ops[], direct_ops[];
 extern const OpDef ordering_ops[], suppression_ops[], region_ops[];
 extern const OpDef optimizer_ops[], special_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[], resize_ops[],
@@ -50,7 +50,7 @@ Dims broadcast_shapes(Builder *b, Dims x, Dims y);
 /* clang-format on */
 
 /* Makes an op with those attributes and up to MAX_OWN_ATTRS more. */
-enum { MAX_OWN_ATTRS = 3 };
+enum { MAX_OWN_ATTRS = 4 };
 Value *sliding_op(Builder *b, const char *name, Values operands, Window w, Attrs own);
 
 /* Composites of several steps work in this type, and round once at their end. */

@@ -11,6 +11,7 @@ ir_sources += files(
   'conv_grad.c',
   'conv_transpose.c',
   'deform.c',
+  'direct.c',
   'einsum.c',
   'elementwise.c',
   'elementwise_grad.c',

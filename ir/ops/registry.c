@@ -12,6 +12,7 @@ static const OpDef *const families[] = {
     reduce_ops,
     window_ops,
     matmul_ops,
+    direct_ops,
     structure_ops,
     control_ops,
     /* C kernels. */

@@ -52,6 +52,10 @@ static const Op *under_views(const Value *value) {
 }
 
 static Room room_in_contraction(const Grouping *g, const Op *op, int index) {
+    if (op_is_direct(op)) {
+        bool by_element = op_is(op, "direct_filter_grad") && !op_bool(op, "depthwise");
+        return index == 0 && by_element ? ROOM_VIEWS : ROOM_RESHAPES;
+    }
     const Op *source = under_views(op_operand(op, index));
     if (index == 1 && op_is(source, "unpack")) return ROOM_VIEWS;
     if (g->on_gpu && op_is(op, "matmul")) return ROOM_PADS;
@@ -96,6 +100,11 @@ static Room room_at(const Grouping *g, const Op *op, int index) {
 
 static Room least(Room a, Room b) { return a < b ? a : b; }
 
+static bool reads_input_seldom(const Op *op) {
+    return op_is_depthwise_conv(op) ||
+           (op_is(op, "direct_filter_grad") && op_bool(op, "depthwise"));
+}
+
 static Offer offer_at(const Grouping *g, const Use *use) {
     Offer offer = g->accepted[op_id(use_op(use))];
     Room room = room_at(g, use_op(use), use_index(use));
@@ -103,7 +112,7 @@ static Offer offer_at(const Grouping *g, const Use *use) {
     if (room <= offer.room) offer.narrowed_by = use_op(use);
     if (++offer.depth >= DEEPEST_KERNEL) room = ROOM_NONE;
     offer.takes_chain &= room >= ROOM_PADS || (room != ROOM_NONE && use_index(use) == 0 &&
-                                               op_is_depthwise_conv(use_op(use)));
+                                               reads_input_seldom(use_op(use)));
     /* A GPU copies a tile without touching it, unless it has to compute it. */
     offer.takes_chain &= !g->on_gpu || !op_takes_block_tile(use_op(use));
     offer.room = least(offer.room, room);

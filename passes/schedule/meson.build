@@ -1,5 +1,6 @@
 passes_sources += files(
   'block_tiles.c',
+  'direct_convs.c',
   'gpu.c',
   'lower_precision.c',
   'pack_weights.c',

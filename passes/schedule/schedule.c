@@ -25,6 +25,11 @@ static void schedule_kernels(PassContext *context, Function *function) {
     FOR_EACH_NESTED_OP (op, function) {
         if (op_can_anchor(op))
             pass_missed(context, op, "not scheduled: it is in no kernel; run fusion_group first");
+        if (op_is(op, "fused") && pass_target(context)->gpu_arch &&
+            op_is_direct(kernel_anchor(op))) {
+            ir_error(pass_builder(context), "%s runs only on a CPU", op_name(kernel_anchor(op)));
+            return;
+        }
         if (op_is(op, "fused") && !op_find_attr(op, "tile") && !kernel_is_cascade(op) &&
             pass_may_rewrite(context, op, "tile"))
             schedule_kernel(pass_target(context), op);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "passes/schedule/direct_convs.h"
 #include "passes/schedule/winograd.h"
 
 /* What the cost model assumes of a core. These hold, near enough, for every current one. */
@@ -168,6 +169,7 @@ static Schedule schedule_window(const Target *target, const Op *op, int64_t lane
 Schedule choose_schedule(const Target *target, const Op *anchor, DType dtype) {
     int64_t lanes = target->vector_bytes / max(dtype_size(dtype), 4);
     if (!anchor) return (Schedule){1, lanes};
+    if (op_is_direct(anchor)) return schedule_direct(target, anchor, lanes);
     if (winograd_patch(anchor)) return schedule_winograd(target, anchor);
     if (op_class(anchor) == CLASS_WINDOW || op_is_depthwise_conv(anchor))
         return schedule_window(target, anchor, lanes);

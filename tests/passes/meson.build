@@ -41,6 +41,7 @@ filecheck_tests += pass_files + files('simplify/decompose_lists.pgir', 'simplify
 # These act only for a GPU, and tests/cuda checks their numbers.
 filecheck_tests += files(
   'schedule/block_tiles.pgir',
+  'schedule/direct_convs.pgir',
   'schedule/lower_precision.pgir',
   'schedule/split_depth.pgir',
   'schedule/winograd.pgir',

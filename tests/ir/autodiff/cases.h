@@ -194,6 +194,7 @@ static const struct {
     {"multiclass_nms matrix_nms", "refused; Paddle has no gradient for them either"},
     {"fused store expect", "not part of a model's arithmetic"},
     {"sgd momentum adam", "updates come after the gradients"},
+    {"direct_conv direct_input_grad direct_filter_grad", "they are chosen after the gradients"},
     {"if while run_program", "see tests/passes/autodiff"},
 };
 
