@@ -26,7 +26,7 @@ typedef struct Host {
 typedef struct Launch {
     Inst *kernel; /* its address or, on a GPU, its number */
     Inst *check;  /* NULL unless it is a C kernel */
-    Dim tasks, flops, bytes;
+    Dim tasks, flops, bytes, overlap;
 } Launch;
 
 Launch host_prepare_launch(const Host *h, const Op *op);

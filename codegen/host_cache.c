@@ -33,6 +33,7 @@ static void write_launch(CacheWriter *w, const Op *op) {
     put(w, FIELD(CachedLaunch, tasks), loop_index(f, launch.tasks));
     put(w, FIELD(CachedLaunch, flops), loop_index(f, launch.flops));
     put(w, FIELD(CachedLaunch, bytes), loop_index(f, launch.bytes));
+    put(w, FIELD(CachedLaunch, overlap), loop_index(f, launch.overlap));
     put(w, FIELD(CachedLaunch, buffer_words), loop_int(f, I64, launch_words(op, w->h->target)));
     w->words += WORDS(CachedLaunch);
     if (launch.check) emit_c_call(f, op, loop_address(f, w->cache, I64, dim_of(w->words)));

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Does tasks [begin, end). Tasks are independent, and their results do not depend on how they are
- * shared out. A kernel uses less than 320 KB of stack. */
+ * shared out. A kernel uses less than 64 KB of stack. */
 typedef void Kernel(void *context, const int64_t *sizes, void *const *buffers, int64_t begin,
                     int64_t end);
 
@@ -25,9 +25,10 @@ typedef void HostFunction(void *context, int64_t *sizes, int64_t *plan, void *co
                           void *const *inputs, void *const *outputs, void *workspace);
 
 /* Runs tasks [0, tasks) of `kernel` and waits for them; does nothing once the run has failed.
- * `site` numbers the launch within its function. `flops` and `bytes` say how much it does. */
+ * `site` numbers the launch within its function. `flops` and `bytes` say how much it does, and
+ * `overlap` how many flops are done twice wherever the tasks are cut between two calls. */
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
-                int64_t site, int64_t tasks, int64_t flops, int64_t bytes);
+                int64_t site, int64_t tasks, int64_t flops, int64_t bytes, int64_t overlap);
 
 /* The same for kernel `number` of the description's GpuCode, which need not have run on return.
  * There pgc_launch is only for C kernels. */
@@ -46,7 +47,7 @@ typedef struct CachedLaunch {
         int64_t number; /* on a GPU */
     };
     const int64_t *check; /* what a C kernel takes in place of the sizes; else NULL */
-    int64_t tasks, flops, bytes, buffer_words;
+    int64_t tasks, flops, bytes, overlap, buffer_words;
     void *buffers[];
 } CachedLaunch;
 

@@ -25,8 +25,6 @@ static void add_attributes(const Lowering *l) {
         llvm_add_flag(l->function, "optnone");
         return;
     }
-    /* A cascade's rings could step over the page that guards the end of the stack. */
-    LLVMAddTargetDependentFunctionAttr(l->function, "probe-stack", "inline-asm");
     const char *bits = arena_printf(l->arena, "%d", 8 * l->target->vector_bytes);
     LLVMAddTargetDependentFunctionAttr(l->function, "target-cpu", l->target->isa);
     LLVMAddTargetDependentFunctionAttr(l->function, "tune-cpu", l->target->cpu);

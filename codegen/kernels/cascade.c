@@ -5,6 +5,9 @@
 #include "ir/core/cascade.h"
 
 #include "codegen/kernels/kernel.h"
+#include "runtime/generated.h"
+
+_Static_assert((int)MOST_RING_BYTES <= (int)SCRATCH_BYTES, "the rings lie in the scratch memory");
 
 typedef struct Flow {
     KernelBuilder *k;
@@ -60,8 +63,9 @@ Dim emit_cascade(KernelBuilder *k) {
     cascade_read(op_body(k->fused), &flow.cascade);
     const CascadeStage *stages = flow.cascade.stages;
     flow.buffers[0] = k->buffers[op_operand_count(k->fused)];
-    for (int i = 1; i < flow.cascade.count; i++)
-        flow.buffers[i] = loop_local(f, stage_ring_bytes(&stages[i]));
+    Inst *scratch = kernel_borrow_scratch(k);
+    for (int64_t i = 1, offset = 0; i < flow.cascade.count; offset += stage_ring_bytes(&stages[i++]))
+        flow.buffers[i] = loop_address(f, scratch, U8, dim_of(offset));
 
     Dim images = value_dim(op_result(k->fused, 0), 0), lines = value_dim(op_result(k->fused, 0), 1);
     int64_t early = early_steps(&flow.cascade);
@@ -73,5 +77,6 @@ Dim emit_cascade(KernelBuilder *k) {
             for (int i = flow.cascade.count; i--;)
                 advance(&flow, &stages[i], image, first, dim_plus(step, -early));
     }
+    kernel_return_scratch(k, scratch);
     return dim_mul(images, lines);
 }

@@ -4,7 +4,7 @@
  * channels; each input vector is loaded once and goes to all the pixels whose window covers it. */
 #include "codegen/kernels/kernel.h"
 
-enum { MOST_UNROLLED_TAPS = 16, MOST_UNROLLED_TILES = 2 };
+enum { MOST_UNROLLED_TAPS = 16, MOST_END_TILES = 3 };
 
 Dims window_index(const Window *window, Dims pixel, Dim channel) {
     if (window->channels_last) return dims_join(pixel, DIMS(channel));
@@ -146,15 +146,25 @@ static void emit_any_tile(const Tile *t, Dim first) {
     WHEN (t->k->f, loop_not(t->k->f, interior)) emit_tile(*t, first, false);
 }
 
-/* In a short line of known length, every test for a border is decided here. */
+static bool is_known_interior(const Tile *t, int64_t tile) {
+    return inst_is_true(is_interior(t, dim_of(tile * t->k->rows)));
+}
+
+/* In a line of known length, the tiles at its ends are built apart, so no test is left to run. */
 static void emit_line(const Tile *t) {
     LoopFunction *f = t->k->f;
-    Dim tiles = dim_ceil_div(t->output.at[t->last + 1], dim_of(t->k->rows));
-    if (dim_is_constant(tiles) && tiles.constant <= MOST_UNROLLED_TILES) {
-        for (int64_t i = 0; i < tiles.constant; i++) emit_tile(*t, dim_of(i * t->k->rows), false);
+    int rows = t->k->rows;
+    Dim tiles = dim_ceil_div(t->output.at[t->last + 1], dim_of(rows));
+    int64_t first = 0, end = tiles.constant, ends = dim_is_constant(tiles) ? 0 : INT64_MAX;
+    for (; ends <= MOST_END_TILES && first < end && !is_known_interior(t, first); ends++) first++;
+    for (; ends <= MOST_END_TILES && first < end && !is_known_interior(t, end - 1); ends++) end--;
+    if (ends > MOST_END_TILES) {
+        LOOP (f, tile, tiles) emit_any_tile(t, dim_times(tile, rows));
         return;
     }
-    LOOP (f, tile, tiles) emit_any_tile(t, dim_times(tile, t->k->rows));
+    for (int64_t i = 0; i < first; i++) emit_tile(*t, dim_of(i * rows), false);
+    LOOP (f, tile, dim_of(end - first)) emit_tile(*t, dim_times(dim_plus(tile, first), rows), true);
+    for (int64_t i = end; i < tiles.constant; i++) emit_tile(*t, dim_of(i * rows), false);
 }
 
 static Tile describe(KernelBuilder *k) {

@@ -94,7 +94,8 @@ static Dim line_bytes(const Op *kernel) {
 }
 
 int64_t stage_ring_bytes(const CascadeStage *stage) {
-    return stage->ring_lines * line_bytes(stage->kernel).constant;
+    int64_t bytes = stage->ring_lines * line_bytes(stage->kernel).constant;
+    return (bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
 }
 
 int64_t stage_overlap_flops(const CascadeStage *stage) {
@@ -139,7 +140,7 @@ const char *cascade_prepend(Cascade *cascade, const Op *kernel) {
         if (!dim_is_constant(bytes)) return "the length of its lines is open";
         if (bytes.constant < 1 || bytes.constant > MOST_RING_BYTES ||
             cascade->ring_bytes + stage_ring_bytes(&stage) > MOST_RING_BYTES)
-            return "its lines do not fit on the stack";
+            return "its lines do not fit in the scratch memory";
         cascade->ring_bytes += stage_ring_bytes(&stage);
     }
     cascade->stages[cascade->count++] = stage;
@@ -158,4 +159,13 @@ const char *cascade_read(const Block *body, Cascade *cascade) {
         if (op_find_attr(op, "tied") || op_find_attr(op, "holds")) return "it has a memory plan";
     }
     return NULL;
+}
+
+int64_t kernel_overlap_flops(const Op *op) {
+    Cascade cascade;
+    if (!kernel_is_cascade(op) || cascade_read(op_body(op), &cascade)) return 0;
+    Dim flops = dim_of(0);
+    for (int i = 0; i < cascade.count; i++)
+        flops = dim_plus(flops, stage_overlap_flops(&cascade.stages[i]));
+    return max(flops.constant, 0);
 }

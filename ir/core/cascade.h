@@ -1,14 +1,14 @@
 /* Cascades: kernels that run together, a line of their images at a time.
  *
  * A cascade is a `fused` op whose body holds scheduled kernels, its stages, in place of primitives.
- * Only the last one's result is stored. Of each other, a ring on the stack holds the few lines
- * that later stages have yet to read, so it never leaves the cache. */
+ * Only the last one's result is stored. Of each other, a ring in scratch memory holds the few
+ * lines that later stages have yet to read, so it never leaves the cache. */
 #ifndef PGC_IR_CORE_CASCADE_H
 #define PGC_IR_CORE_CASCADE_H
 
 #include "ir/core/kernel.h"
 
-enum { MOST_CASCADE_STAGES = 12, MOST_RING_BYTES = 256 << 10 };
+enum { MOST_CASCADE_STAGES = 12, MOST_RING_BYTES = 1 << 20 };
 
 /* Line y of one image needs the lines from stride * y + low to stride * y + high of another. */
 typedef struct LineReach {
@@ -37,6 +37,8 @@ const CascadeStage *cascade_stage_of(const Cascade *cascade, const Value *value)
 int64_t stage_ring_bytes(const CascadeStage *stage);
 /* The arithmetic on lines that both sides need, where the result is cut between two threads. */
 int64_t stage_overlap_flops(const CascadeStage *stage);
+/* That of all its stages; 0 for an op that is no cascade. */
+int64_t kernel_overlap_flops(const Op *op);
 /* Whether its tiles run on from line to line unless it is annotated `by_line`. */
 bool kernel_is_dense_conv(const Op *kernel);
 

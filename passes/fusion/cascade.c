@@ -4,7 +4,7 @@
 #include "passes/pass.h"
 
 enum {
-    SHORTEST_LINE = 12,  /* shorter ones would leave register tiles too low */
+    SHORTEST_LINE = 24,  /* shorter ones would leave register tiles too low */
     OVERLAP_PER_BYTE = 4 /* flops repeated at a cut that cost as much as storing a byte does */
 };
 
@@ -33,21 +33,21 @@ static double bytes_saved(const CascadeStage *stage) {
 static const char *drawback(const Target *target, const Cascade *cascade) {
     const CascadeStage *first = &cascade->stages[cascade->count - 1];
     const Value *image = op_result(first->kernel, 0);
-    if (dim_typical(value_dim(image, 2)) < SHORTEST_LINE) return "its lines are short";
-    if (op_needs_found_size(first->kernel)) return "its size depends on the data";
+    if (kernel_is_dense_conv(first->kernel) && dim_typical(value_dim(image, 2)) < SHORTEST_LINE) return "its lines are short";
     if (cascade->ring_bytes + weight_bytes(cascade) > target->l2_bytes * 3 / 4)
         return "the rings and the weights would not fit in the cache";
     if (cascade->count == 1) return NULL;
-    if (typical_bytes(image) < target->l2_bytes / 4) return "its result stays in the cache anyway";
+    if (typical_bytes(image) < target->l2_bytes / 2) return "its result stays in the cache anyway";
     if (bytes_saved(first) < 0)
         return "threads would repeat too much of each other's work";
     return NULL;
 }
 
-static const char *grow(const Target *target, Cascade *cascade, const Op *kernel) {
+static const char *grow(const PassContext *context, Cascade *cascade, const Op *kernel) {
     Cascade longer = *cascade;
     const char *obstacle = cascade_prepend(&longer, kernel);
-    if (!obstacle) obstacle = drawback(target, &longer);
+    if (!obstacle && op_needs_found_size(kernel)) obstacle = "its size depends on the data";
+    if (!obstacle && !pass_option(context, "always")) obstacle = drawback(pass_target(context), &longer);
     if (!obstacle) *cascade = longer;
     return obstacle;
 }
@@ -55,14 +55,14 @@ static const char *grow(const Target *target, Cascade *cascade, const Op *kernel
 /* A kernel is refused until all its readers have joined, so the last of them brings it in. */
 static Cascade longest_cascade(PassContext *context, const Op *last, bool explains) {
     Cascade cascade = {0};
-    if (grow(pass_target(context), &cascade, last)) return cascade;
+    if (grow(context, &cascade, last)) return cascade;
     for (int i = 0; i < cascade.count; i++) {
         const Op *reader = cascade.stages[i].kernel;
         for (int j = 0; j < op_operand_count(reader); j++) {
             const Value *operand = op_operand(reader, j);
             const Op *kernel = value_op_if(operand, "fused");
             if (!kernel || cascade_stage_of(&cascade, operand)) continue;
-            const char *obstacle = grow(pass_target(context), &cascade, kernel);
+            const char *obstacle = grow(context, &cascade, kernel);
             if (obstacle && explains)
                 pass_missed(context, kernel, "not in its reader's cascade: %s", obstacle);
         }
@@ -98,6 +98,7 @@ static void choose_in_block(PassContext *context, const Block *block, Choice *ch
         *choice = (Choice){last.position + 1, last.saved, last.saved};
         Cascade longest = longest_cascade(context, op, true);
         choose(choices, choice, &longest);
+        if (pass_option(context, "always") && longest.count > 1) choice->stages = longest.count;
         last = *choice;
     }
 }
@@ -164,5 +165,6 @@ static void make_cascades(PassContext *context, Function *function) {
 const Pass pass_cascade = {
     .name = "cascade",
     .help = "Runs chains of kernels on large images a line at a time, within the cache",
+    .options = (const PassOption[]){{"always", OPTION_BOOL, "false", "also where it does not pay"}, {0}},
     .run_on_function = make_cascades,
 };

@@ -49,6 +49,15 @@ static Value *pack_matrix(Builder *b, Value *matrix, int64_t width) {
     return value_is_poison(w) ? w : ir_reshape(b, swap_last_axes(b, w), shape);
 }
 
+/* A product of one row waits for memory, which delivers several streams faster than one. */
+static int64_t cpu_panel_width(const Target *target, const Op *op) {
+    enum { STREAMS = 4, CACHE_LINE_FLOATS = 16 };
+    Schedule tile = choose_schedule(target, op, value_dtype(op_operand(op, 1)));
+    if (op_is_depthwise_conv(op) || !dim_is(contraction_sizes(op).rows, 1)) return tile.columns;
+    if (tile.columns % (STREAMS * CACHE_LINE_FLOATS) == 0) return tile.columns / STREAMS;
+    return tile.columns % CACHE_LINE_FLOATS ? tile.columns : CACHE_LINE_FLOATS;
+}
+
 static Value *pack(PassContext *context, Builder *b, Op *op) {
     Value *weights = op_operand(op, 1);
     if (is_packed(weights)) return NULL;
@@ -58,8 +67,7 @@ static Value *pack(PassContext *context, Builder *b, Op *op) {
     }
     if (value_is_invariant(op_result(op, 0))) return NULL;
     const Target *target = pass_target(context);
-    int64_t width = target->gpu_arch ? gpu_panel_width(op)
-                                     : choose_schedule(target, op, value_dtype(weights)).columns;
+    int64_t width = target->gpu_arch ? gpu_panel_width(op) : cpu_panel_width(target, op);
     pass_remark(context, op, "weights packed in panels of %lld columns", (long long)width);
     weights = op_is(op, "conv") ? pack_filter(b, op, width) : pack_matrix(b, weights, width);
     return ir_result(b, ir_clone(b, op, VALUES(op_operand(op, 0), weights), NO_ATTRS), 0);

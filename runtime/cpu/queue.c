@@ -15,6 +15,8 @@ enum {
     /* What a fast core does in about a microsecond: the least that is worth handing over. */
     FLOPS_PER_PIECE = 64 << 10,
     BYTES_PER_PIECE = 32 << 10,
+    /* A piece is at least this many times the work that cutting it off repeats. */
+    OVERLAPS_PER_PIECE = 16,
     /* Lets the caller's pool even out its threads' speeds. */
     PIECES_PER_CALLERS_THREAD = 4,
 };
@@ -105,8 +107,14 @@ static void run_piece(void *argument, int64_t piece) {
     pgc_float_mode_restore(mode);
 }
 
-static void dispatch(const Queue *queue, const Job *job, int64_t flops, int64_t bytes) {
+static int64_t count_pieces(const Queue *queue, int64_t flops, int64_t bytes, int64_t overlap) {
     int64_t pieces = flops / FLOPS_PER_PIECE + bytes / BYTES_PER_PIECE;
+    int64_t most = overlap ? flops / overlap / OVERLAPS_PER_PIECE : pieces;
+    if (most < queue->threads) most = queue->threads;
+    return pieces < most ? pieces : most;
+}
+
+static void dispatch(const Queue *queue, const Job *job, int64_t pieces) {
     if (pieces > job->tasks) pieces = job->tasks;
     if (pieces < 2 || queue->threads == 1) {
         job->kernel(job->context, job->sizes, job->buffers, 0, job->tasks);
@@ -120,11 +128,12 @@ static void dispatch(const Queue *queue, const Job *job, int64_t flops, int64_t 
 }
 
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
-                int64_t site, int64_t tasks, int64_t flops, int64_t bytes) {
+                int64_t site, int64_t tasks, int64_t flops, int64_t bytes, int64_t overlap) {
     Launcher *launcher = context;
     if (tasks <= 0 || pgc_has_failed(launcher)) return;
     int64_t start = launcher->profile ? pgc_nanoseconds() : 0;
-    dispatch(launcher->queue, &(Job){kernel, context, sizes, buffers, tasks}, flops, bytes);
+    dispatch(launcher->queue, &(Job){kernel, context, sizes, buffers, tasks},
+             count_pieces(launcher->queue, flops, bytes, overlap));
     if (launcher->profile)
         pgc_count_launch(launcher, site, (double)(pgc_nanoseconds() - start) * 1e-9, flops, bytes);
 }
@@ -138,7 +147,7 @@ void pgc_launch_cached(void *context, LaunchCache *cache, const LaunchSeries *se
         const int64_t *sizes = launch->check ? launch->check : open_sizes;
         if (!is_direct)
             pgc_launch(context, sizes, launch->kernel, launch->buffers, site, launch->tasks,
-                       launch->flops, launch->bytes);
+                       launch->flops, launch->bytes, launch->overlap);
         else if (launch->tasks > 0 && !pgc_has_failed(launcher))
             launch->kernel(context, sizes, launch->buffers, 0, launch->tasks);
         launch = pgc_next_launch(launch);

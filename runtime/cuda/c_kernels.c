@@ -40,7 +40,8 @@ static void copy_tensors(Launcher *launcher, const KernelTensor *to, const Kerne
 }
 
 void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const *buffers,
-                int64_t site, int64_t tasks, int64_t flops, int64_t bytes) {
+                int64_t site, int64_t tasks, int64_t flops, int64_t bytes, int64_t overlap) {
+    (void)overlap;
     Launcher *launcher = context;
     if (pgc_has_failed(launcher)) return;
     pgc_queue_submit(launcher);

@@ -44,7 +44,7 @@ void pgc_launch_cached(void *context, LaunchCache *cache, const LaunchSeries *se
     for (int32_t site = series->first_site; site < series->end_site; site++) {
         if (launch->check)
             pgc_launch(context, launch->check, launch->kernel, launch->buffers, site, launch->tasks,
-                       launch->flops, launch->bytes);
+                       launch->flops, launch->bytes, launch->overlap);
         else
             pgc_launch_on_gpu(context, launcher->arguments->sizes, launch->number, launch->buffers,
                               site, launch->tasks, launch->flops, launch->bytes);

@@ -39,8 +39,8 @@ static void host_run(void *context, int64_t *sizes, int64_t *plan, void *const *
                      void *const *inputs, void *const *outputs, void *workspace) {
     void *first[] = {inputs[0], inputs[1], params[FACTOR], workspace};
     void *second[] = {workspace, params[BIAS], outputs[0]};
-    pgc_launch(context, sizes, pick_kernel, first, 0, plan[1], plan[1] * 10000, 16);
-    pgc_launch(context, sizes, bias_kernel, second, 1, plan[1], plan[1] * 10000, 8);
+    pgc_launch(context, sizes, pick_kernel, first, 0, plan[1], plan[1] * 10000, 16, 0);
+    pgc_launch(context, sizes, bias_kernel, second, 1, plan[1], plan[1] * 10000, 8, 0);
 }
 
 static void plan_prepare(const int64_t *sizes, int64_t *plan) {
