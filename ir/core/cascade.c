@@ -58,7 +58,14 @@ static bool window_reach(const Op *op, LineReach *reach) {
 }
 
 static bool keeps_lines(const Op *op, const Value *operand) {
-    if (op_class(op) != CLASS_ELEMENTWISE && !op_is(op, "concat")) return false;
+    bool within = op_class(op) == CLASS_ELEMENTWISE || op_is(op, "concat");
+    if (op_is(op, "gather")) within = op_int(op, "axis") > 1 && op_operand(op, 1) != operand;
+    if (op_is(op, "slice")) {
+        Ints steps = op_ints(op, "steps");
+        within = !steps.count || (steps.at[0] == 1 && steps.at[1] == 1);
+        within = within && dim_is(op_dims(op, "starts").at[0], 0) && dim_is(op_dims(op, "starts").at[1], 0);
+    }
+    if (!within) return false;
     const Value *result = op_result(op, 0);
     return value_rank(result) == IMAGE_RANK && dims_equal(dims_slice(value_shape(result), 0, 2),
                                                           dims_slice(value_shape(operand), 0, 2));

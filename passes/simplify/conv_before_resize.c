@@ -6,7 +6,7 @@
 #include "passes/simplify/convs.h"
 
 /* How many times as many pixels make it worthwhile. A window's products take more memory. */
-enum { GROWTH_FOR_POINTWISE = 2, GROWTH_FOR_WINDOW = 8, MOST_TAPS = 3 };
+enum { LEAST_GROWTH = 3, GROWTH_FOR_WINDOW = 8, MOST_TAPS = 3 };
 
 /* Nearest-neighbour resizing: a gather of columns, then one of rows. */
 typedef struct Enlarged {
@@ -22,17 +22,17 @@ static int64_t typical_pixels(const Value *image) {
     return dim_typical(dim_mul(value_dim(image, HEIGHT), value_dim(image, WIDTH)));
 }
 
-static Enlarged match_enlarged(const Op *conv, const Value *value) {
+static Enlarged match_enlarged(const Value *value, int growth) {
     const Op *rows = gather_along(value, HEIGHT);
     const Op *columns = rows ? gather_along(op_operand(rows, 0), WIDTH) : NULL;
     if (!columns) return (Enlarged){0};
     Value *image = op_operand(columns, 0);
-    int growth = op_is_pointwise_conv(conv) ? GROWTH_FOR_POINTWISE : GROWTH_FOR_WINDOW;
     if (typical_pixels(value) / growth < typical_pixels(image)) return (Enlarged){0};
     return (Enlarged){image, op_operand(rows, 1), op_operand(columns, 1)};
 }
 
-static bool has_simple_window(const Op *conv) {
+static bool applies(const PassContext *context, const Op *conv) {
+    if (pass_target(context)->gpu_arch || !is_plain_conv(conv)) return false;
     Window w = op_window(conv);
     for (int axis = 0; axis < w.size.count; axis++)
         if (w.size.at[axis] > MOST_TAPS || w.strides.at[axis] != 1 ||
@@ -87,13 +87,14 @@ static Value *joined(Builder *b, Parts parts) {
 }
 
 /* The parts of a concat that are not enlarged keep one conv between them. */
-static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
-    if (pass_target(context)->gpu_arch || !is_plain_conv(op) || !has_simple_window(op)) return NULL;
+static Value *conv_of_parts(PassContext *context, Builder *b, Op *op) {
+    if (!applies(context, op)) return NULL;
+    int growth = op_is_pointwise_conv(op) ? LEAST_GROWTH : GROWTH_FOR_WINDOW;
     const Op *concat = value_op_if(op_operand(op, 0), "concat");
     if (concat && op_int(concat, "axis") != CHANNELS) return NULL;
     int count = concat ? op_operand_count(concat) : 1;
     bool any = false;
-    for (int i = 0; i < count; i++) any |= match_enlarged(op, op_operand(concat ? concat : op, i)).image != NULL;
+    for (int i = 0; i < count; i++) any |= match_enlarged(op_operand(concat ? concat : op, i), growth).image != NULL;
     if (!any) return NULL;
 
     pass_remark(context, op, "multiplies its input before that is enlarged");
@@ -105,7 +106,7 @@ static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
         Value *filter = channels_of(b, op_operand(op, 1), first, value_dim(part, CHANNELS));
         if (value_is_poison(filter)) return filter;
         first = dim_add(first, value_dim(part, CHANNELS));
-        Enlarged enlarged = match_enlarged(op, part);
+        Enlarged enlarged = match_enlarged(part, growth);
         if (!enlarged.image) {
             VEC_PUSH(pass_scratch(context), &rest, part);
             VEC_PUSH(pass_scratch(context), &filters, filter);
@@ -119,8 +120,78 @@ static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
     return ir_add(b, ir_conv(b, x, joined(b, filters), op_window(op), 1), sum);
 }
 
+/* ---- A level of a feature pyramid: the level above, enlarged, plus a widened lateral image ---- */
+
+/* `conv` is pointwise. It is multiplied by `gate`, if there is one, and perhaps added to that. */
+typedef struct Lateral {
+    const Op *conv;
+    Value *gate; /* [1, channels, 1, 1] */
+    bool has_shortcut;
+} Lateral;
+
+static Lateral match_gated(const Value *value) {
+    const Op *mul = value_op_if(value, "mul");
+    for (int side = 0; mul && side < 2; side++) {
+        const Op *conv = value_op(op_operand(mul, side));
+        Value *gate = op_operand(mul, 1 - side);
+        if (!is_plain_pointwise_conv(conv)) continue;
+        Dim one = dim_of(1), channels = value_dim(op_result(conv, 0), CHANNELS);
+        if (dims_equal(value_shape(gate), DIMS(one, channels, one, one))) return (Lateral){conv, gate};
+    }
+    return (Lateral){0};
+}
+
+static Lateral match_lateral(const Value *value) {
+    if (is_plain_pointwise_conv(value_op(value))) return (Lateral){value_op(value)};
+    const Op *add = value_op_if(value, "add");
+    for (int side = 0; add && side < 2; side++) {
+        Lateral gated = match_gated(op_operand(add, side));
+        if (gated.conv && gated.conv == value_op(op_operand(add, 1 - side)))
+            return (Lateral){gated.conv, gated.gate, true};
+    }
+    return match_gated(value);
+}
+
+/* The filter that does the work of both on the narrow image. With a gate it is made in each run. */
+static Value *filter_through(Builder *b, Value *filter, Lateral lateral) {
+    Dims shape = value_shape(filter);
+    Dim wide = shape.at[CHANNELS], narrow = value_dim(op_operand(lateral.conv, 1), CHANNELS);
+    Value *first = ir_reshape(b, op_operand(lateral.conv, 1), DIMS(wide, narrow));
+    first = ir_transpose(b, first, INTS(1, 0));
+    if (lateral.gate) {
+        Value *gate = ir_reshape(b, lateral.gate, DIMS(wide));
+        first = ir_mul(b, first, lateral.has_shortcut ? ir_binary_number(b, "add", gate, 1) : gate);
+    }
+    Dims taps = DIMS(shape.at[HEIGHT], shape.at[WIDTH], shape.at[0]);
+    Value *second = ir_transpose(b, filter, INTS(CHANNELS, HEIGHT, WIDTH, 0));
+    Value *both = ir_matmul(b, first, ir_reshape(b, second, DIMS(wide, dims_product(taps))));
+    return ir_transpose(b, ir_reshape(b, both, dims_join(DIMS(narrow), taps)), INTS(3, 0, 1, 2));
+}
+
+static Value *conv_of_level(PassContext *context, Builder *b, Op *op) {
+    enum { LEAST_WIDENING = 4, PIXELS_PER_CHANNEL = 8 /* so that making the filter costs little */ };
+    const Op *add = value_op_if(op_operand(op, 0), "add");
+    if (!add || !applies(context, op) || op_is_pointwise_conv(op)) return NULL;
+    Value *level = op_result(add, 0), *filter = op_operand(op, 1);
+    if (value_is_stretched(op_operand(add, 0), level) || value_is_stretched(op_operand(add, 1), level))
+        return NULL;
+    int64_t wide = value_dim(filter, CHANNELS).constant;
+    for (int side = 0; side < 2; side++) {
+        Enlarged above = match_enlarged(op_operand(add, side), LEAST_GROWTH);
+        Lateral lateral = match_lateral(op_operand(add, 1 - side));
+        if (!above.image || !lateral.conv || typical_pixels(level) < PIXELS_PER_CHANNEL * wide ||
+            value_dim(op_operand(lateral.conv, 1), CHANNELS).constant * LEAST_WIDENING > wide)
+            continue;
+        pass_remark(context, op, "multiplies its input before that is widened or enlarged");
+        Value *enlarged = conv_of_enlarged(b, op, above, filter);
+        filter = filter_through(b, filter, lateral);
+        return ir_add(b, ir_conv(b, op_operand(lateral.conv, 0), filter, op_window(op), 1), enlarged);
+    }
+    return NULL;
+}
+
 const Pass pass_conv_before_resize = {
     .name = "conv_before_resize",
     .help = "Does the multiplications of a conv before its input is enlarged",
-    .rules = (const Rule[]){{"conv", "conv", rewrite_conv}, {0}},
+    .rules = (const Rule[]){{"parts", "conv", conv_of_parts}, {"level", "conv", conv_of_level}, {0}},
 };
