@@ -5,7 +5,6 @@
 #include "runtime/cpu_count.h"
 #include "tools/pgc/bench_report.h"
 #include "tools/pgc/model.h"
-#include "tools/pgc/peak.h"
 
 enum { FEWEST_RUNS = 3, MOST_RUNS = 1 << 20, MOST_PROFILED_RUNS = 51, WARM_UP_RUNS = 2 };
 
@@ -117,8 +116,7 @@ static bool bench(Job *job) {
     if (!model) return false;
     m.was_cached = model->was_cached;
     m.kernels = (int)model->info->launch_count;
-    if (options->profile && !model->library.transfer)
-        m.peak_flops = measure_peak_flops(job->arena, m.threads);
+    if (options->profile && !model->library.transfer) m.peak = measure_peak(m.threads);
     if (!time_runs(job, model, &m) || !model_workspace_bytes(job, model, &m.workspace_bytes) ||
         !count_bytes(job, model, &m) || (options->profile && !time_launches(job, model, &m)))
         return false;

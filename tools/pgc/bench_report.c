@@ -9,18 +9,23 @@ static double giga_per_second(int64_t amount, const pgc_profile_entry *launch) {
     return 1e-9 * ratio((double)amount, launch->seconds);
 }
 
-static double share_of_peak(const Measurement *m, const pgc_profile_entry *launch) {
-    return ratio((double)launch->flops, launch->seconds * m->peak_flops);
+static double share_of(double peak, int64_t amount, const pgc_profile_entry *launch) {
+    return ratio((double)amount, launch->seconds * peak);
+}
+
+static void print_rate(Text *out, double peak, int64_t amount, const pgc_profile_entry *launch) {
+    const char *share =
+        peak > 0 ? arena_printf(out->arena, "%.1f%%", 100 * share_of(peak, amount, launch)) : "-";
+    text_printf(out, " %8.1f %7s", giga_per_second(amount, launch), share);
 }
 
 static void print_launch(Text *out, const Measurement *m, const pgc_profile_entry *launch,
                          double total_seconds) {
-    const char *share = m->peak_flops > 0
-                            ? arena_printf(out->arena, "%.1f%%", 100 * share_of_peak(m, launch))
-                            : "-";
-    text_printf(out, " %9.4f %5.1f%% %8.1f %6s %7.1f  ", 1e3 * launch->seconds,
-                100 * ratio(launch->seconds, total_seconds), giga_per_second(launch->flops, launch),
-                share, giga_per_second(launch->bytes, launch));
+    text_printf(out, " %9.4f %5.1f%%", 1e3 * launch->seconds,
+                100 * ratio(launch->seconds, total_seconds));
+    print_rate(out, m->peak.flops, launch->flops, launch);
+    print_rate(out, m->peak.bytes, launch->bytes, launch);
+    text_puts(out, "  ");
     text_printable(out, launch->description);
     text_puts(out, "\n");
 }
@@ -32,8 +37,10 @@ static void print_profile(Text *out, const Measurement *m) {
         total.flops += m->launches[i].flops;
         total.bytes += m->launches[i].bytes;
     }
-    if (m->peak_flops > 0) text_printf(out, "peak       %.1f GFLOP/s\n", 1e-9 * m->peak_flops);
-    text_puts(out, "\n    #        ms   time  GFLOP/s   peak    GB/s  kernel\n");
+    if (m->peak.flops > 0)
+        text_printf(out, "peak       %.1f GFLOP/s, and %.1f GB/s from memory\n",
+                    1e-9 * m->peak.flops, 1e-9 * m->peak.bytes);
+    text_puts(out, "\n    #        ms   time  GFLOP/s    peak     GB/s  memory  kernel\n");
     for (int i = 0; i < m->kernels; i++) {
         text_printf(out, "%5d", i);
         print_launch(out, m, &m->launches[i], total.seconds);
@@ -87,8 +94,12 @@ static json_t *json_profile(Arena *arena, const Measurement *m) {
         json_object_set_new(item, "bytes", json_integer(launch->bytes));
         json_object_set_new(item, "gflops", json_real(giga_per_second(launch->flops, launch)));
         json_object_set_new(item, "gb_per_s", json_real(giga_per_second(launch->bytes, launch)));
-        if (m->peak_flops > 0)
-            json_object_set_new(item, "share_of_peak", json_real(share_of_peak(m, launch)));
+        if (m->peak.flops > 0)
+            json_object_set_new(item, "share_of_peak",
+                                json_real(share_of(m->peak.flops, launch->flops, launch)));
+        if (m->peak.bytes > 0)
+            json_object_set_new(item, "share_of_bandwidth",
+                                json_real(share_of(m->peak.bytes, launch->bytes, launch)));
         json_array_append_new(list, item);
     }
     return list;
@@ -106,8 +117,10 @@ void report_as_json(Text *out, const Measurement *m) {
     json_object_set_new(object, "runs", json_integer(m->runs));
     json_object_set_new(object, "bytes", json_integer(m->bytes_moved));
     json_object_set_new(object, "inputs", json_inputs(out->arena, m));
-    if (m->peak_flops > 0)
-        json_object_set_new(object, "peak_gflops", json_real(1e-9 * m->peak_flops));
+    if (m->peak.flops > 0)
+        json_object_set_new(object, "peak_gflops", json_real(1e-9 * m->peak.flops));
+    if (m->peak.bytes > 0)
+        json_object_set_new(object, "peak_gb_per_s", json_real(1e-9 * m->peak.bytes));
     if (m->launches) json_object_set_new(object, "profile", json_profile(out->arena, m));
     char *text = json_dumps(object, JSON_REAL_PRECISION(6));
     text_printf(out, "%s\n", text);

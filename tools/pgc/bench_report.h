@@ -3,6 +3,7 @@
 #define PGC_TOOLS_PGC_BENCH_REPORT_H
 
 #include "tools/pgc/inputs.h"
+#include "tools/pgc/peak.h"
 
 typedef struct Measurement {
     Inputs inputs;
@@ -13,7 +14,7 @@ typedef struct Measurement {
     size_t workspace_bytes;
     int64_t bytes_moved;
     pgc_profile_entry *launches; /* one a kernel, with its median time; NULL without --profile */
-    double peak_flops;           /* 0 for a GPU, whose peak is not measured */
+    Peak peak;                   /* not measured for a GPU */
 } Measurement;
 
 void report_as_text(Text *out, const Measurement *m);

@@ -1,10 +1,14 @@
-/* How fast this machine can multiply and add, to set a kernel's speed against. */
+/* How fast this machine can compute and read, to set a kernel's speed against. */
 #ifndef PGC_TOOLS_PGC_PEAK_H
 #define PGC_TOOLS_PGC_PEAK_H
 
-#include "ir/support/arena.h"
+/* Each a second, and 0 if it was not measured. */
+typedef struct Peak {
+    double flops; /* of f32 multiply-adds, with the widest vectors */
+    double bytes; /* read in order from main memory */
+} Peak;
 
-/* In f32 FLOPs a second, with the widest vectors, on that many threads at once. */
-double measure_peak_flops(Arena *arena, int threads);
+/* On that many threads at once. */
+Peak measure_peak(int threads);
 
 #endif
