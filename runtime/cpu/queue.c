@@ -15,6 +15,8 @@ enum {
     /* What a fast core does in about a microsecond: the least that is worth handing over. */
     FLOPS_PER_PIECE = 64 << 10,
     BYTES_PER_PIECE = 32 << 10,
+    /* Sharing a shorter launch saves less than it costs to move its data between the caches. */
+    FEWEST_PIECES_TO_SHARE = 12,
     /* A piece is at least this many times the work that cutting it off repeats. */
     OVERLAPS_PER_PIECE = 16,
     /* Lets the caller's pool even out its threads' speeds. */
@@ -109,6 +111,7 @@ static void run_piece(void *argument, int64_t piece) {
 
 static int64_t count_pieces(const Queue *queue, int64_t flops, int64_t bytes, int64_t overlap) {
     int64_t pieces = flops / FLOPS_PER_PIECE + bytes / BYTES_PER_PIECE;
+    if (pieces < FEWEST_PIECES_TO_SHARE) return 1;
     int64_t most = overlap ? flops / overlap / OVERLAPS_PER_PIECE : pieces;
     if (most < queue->threads) most = queue->threads;
     return pieces < most ? pieces : most;
