@@ -126,7 +126,7 @@ class Benchmark:
                         raise Failure(f"{entrant.name}: {failure}") from failure
                     note(f"  {entrant.name} ({entrant.form}) is out: {failure}")
             self.start_again(field, threads)
-            return take_turns(list(field.values()), threads, self.options)
+            return take_turns(list(field.values()), threads, self.options, least_runs=3)
 
     def measure(self, entrants: list[Entrant]) -> Result:
         seconds = self.compile("library", *shape_flags(self.subject.feeds))
@@ -142,7 +142,7 @@ class Benchmark:
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("tools/benchmark", description=__doc__)
     add_arguments(parser)
-    add_race_arguments(parser, rounds=7)
+    add_race_arguments(parser)
     parser.add_argument("--avx2", action="store_true", help="hold the engines to AVX2")
     parser.add_argument(
         "--open", action="store_true", help="time pgc with open sizes, in place of the peers"

@@ -40,11 +40,12 @@ def is_hopeless(timing: Timing, field: list[Runner]) -> bool:
     return min(timing.round_medians_ms) > HOPELESS * min(peers)
 
 
-def take_turns(field: list[Runner], threads: int, options: argparse.Namespace) -> Race:
-    """The first runs of a turn find cold caches, and the median leaves them out."""
+def take_turns(
+    field: list[Runner], threads: int, options: argparse.Namespace, least_runs: int
+) -> Race:
     for process, timing in turns(field, options.rounds):
         if not is_hopeless(timing, field):
-            samples = process.ask(worker.timings, options.seconds)
+            samples = process.ask(worker.timings, options.seconds, least_runs)
             timing.round_medians_ms.append(statistics.median(samples))
     return Race(threads, [timing for _, timing in field])
 
@@ -53,11 +54,9 @@ def counts(text: str) -> list[int]:
     return [int(item) for item in text.split(",")]
 
 
-def add_race_arguments(parser: argparse.ArgumentParser, rounds: int) -> None:
+def add_race_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=counts, default=[1, 2], help="default: 1,2")
-    parser.add_argument(
-        "--rounds", type=int, default=rounds, help=f"turns for each engine; default: {rounds}"
-    )
+    parser.add_argument("--rounds", type=int, default=7, help="turns for each engine; default: 7")
     parser.add_argument("--seconds", type=float, default=0.15, help="of one turn; default: 0.15")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure here")
     parser.add_argument(

@@ -115,7 +115,7 @@ class Benchmark:
                     if entrant.engine is Library or not field:
                         raise Failure(f"{entrant.name}: {failure}") from failure
                     note(f"  {entrant.name} is out: {failure}")
-            return take_turns(field, threads, self.options)
+            return take_turns(field, threads, self.options, least_runs=1)
 
     def measure(self) -> Result:
         arguments = [*routes_of(self.problem)[0].step(), *self.options.pgc_flags]
@@ -141,7 +141,7 @@ def workspace_table(options: argparse.Namespace) -> str:
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("tools/benchmark-training", description=__doc__)
     add_arguments(parser)
-    add_race_arguments(parser, rounds=5)
+    add_race_arguments(parser)
     parser.add_argument(
         "--workspace", action="store_true", help="only print what custom VJPs save a transformer"
     )
