@@ -6,7 +6,7 @@
 #include "codegen/link/elf_machine.h"
 #include "runtime/region.h"
 
-/* Aligning them adds up to a huge page to the library. */
+/* Aligning them adds a huge page or two to the library. */
 enum { LARGE_CONSTANTS = 4 * HUGE_PAGE };
 
 Constants gather_constants(Arena *arena, const Program *program, const ParamPlace *places) {
