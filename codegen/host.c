@@ -77,7 +77,8 @@ static Inst *c_kernel_check(Lowering *l, const Host *h, const Op *op) {
 }
 
 Launch host_prepare_launch(const Host *h, const Op *op) {
-    Launch launch = {.tasks = dim_of(1), op_flops(op), kernel_bytes(op), dim_of(kernel_overlap_flops(op))};
+    Launch launch = {
+        .tasks = dim_of(1), op_flops(op), kernel_bytes(op), dim_of(kernel_overlap_flops(op))};
     Lowering *l = h->lowering;
     if (op_runs_as_c(op, h->target)) {
         launch.check = c_kernel_check(l, h, op);
@@ -101,10 +102,12 @@ static void emit_launch(Host *h, const Op *op) {
     if (launch.check) emit_c_call(f, op, h->buffers);
     Inst *arguments[9] = {h->context, launch.check ? launch.check : h->sizes, launch.kernel,
                           h->buffers};
-    Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes, launch.overlap};
+    Dim numbers[] = {dim_of(h->code.sites.count), launch.tasks, launch.flops, launch.bytes,
+                     launch.overlap};
     for (int i = 0; i < COUNT_OF(numbers); i++) arguments[4 + i] = loop_index(f, numbers[i]);
     bool is_on_gpu = h->target->gpu_arch && !launch.check;
-    loop_call(f, is_on_gpu ? "pgc_launch_on_gpu" : "pgc_launch", arguments, COUNT_OF(arguments) - is_on_gpu);
+    loop_call(f, is_on_gpu ? "pgc_launch_on_gpu" : "pgc_launch", arguments,
+              COUNT_OF(arguments) - is_on_gpu);
 }
 
 const char *describe_launch(Arena *arena, const Op *op) {

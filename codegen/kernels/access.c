@@ -12,7 +12,8 @@ static Place place_in(const KernelBuilder *k, int buffer, const Value *value, Di
         index.at[0] = dim_of(0);
         index.at[1] = dim_mod(index.at[1], shape.at[1]);
     }
-    return (Place){k->buffers[buffer], value_dtype(value), dims_flatten(index, shape), dims_product(shape)};
+    return (Place){k->buffers[buffer], value_dtype(value), dims_flatten(index, shape),
+                   dims_product(shape)};
 }
 
 bool index_is_intricate(Dims index) {

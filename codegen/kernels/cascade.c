@@ -37,7 +37,8 @@ static void advance(const Flow *flow, const CascadeStage *stage, Dim image, Dim 
     Dim lines = value_dim(op_result(stage->kernel, 0), 1);
     Dim lowest = dim_max(dim_plus(dim_times(first, reach.stride), reach.low), dim_of(0));
     Dim end = dim_plus(dim_times(at, reach.stride), reach.high + 1);
-    LOOP_RANGE (k.f, line, dim_max(dim_plus(end, -reach.stride), lowest), dim_min(end, lines), lines) {
+    LOOP_RANGE (k.f, line, dim_max(dim_plus(end, -reach.stride), lowest), dim_min(end, lines),
+                lines) {
         if (kernel_is_dense_conv(stage->kernel))
             emit_contraction_line(&k, DIMS(image, line));
         else if (k.anchor && !op_is(k.anchor, "concat"))
@@ -64,7 +65,8 @@ Dim emit_cascade(KernelBuilder *k) {
     const CascadeStage *stages = flow.cascade.stages;
     flow.buffers[0] = k->buffers[op_operand_count(k->fused)];
     Inst *scratch = kernel_borrow_scratch(k);
-    for (int64_t i = 1, offset = 0; i < flow.cascade.count; offset += stage_ring_bytes(&stages[i++]))
+    for (int64_t i = 1, offset = 0; i < flow.cascade.count;
+         offset += stage_ring_bytes(&stages[i++]))
         flow.buffers[i] = loop_address(f, scratch, U8, dim_of(offset));
 
     Dim images = value_dim(op_result(k->fused, 0), 0), lines = value_dim(op_result(k->fused, 0), 1);

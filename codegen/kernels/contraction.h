@@ -33,6 +33,9 @@ Contraction contraction_describe(KernelBuilder *k);
 /* The position of a row along the outer and the row axes. */
 Dims row_position(const Contraction *c, Dim row);
 Dims left_index(const Contraction *c, Dims position, Dims depth);
+/* After how many channels a conv's input is again at a fixed distance in memory: 2 behind a channel
+ * shuffle of two groups. So many steps are unrolled, which leaves no division in their loop. */
+int left_period(const Contraction *c, Dims position, Dims taps);
 Dims right_index(const Contraction *c, Dims depth, Dim column);
 Dims result_index(const Contraction *c, Dims position, Dim column);
 /* An element of either operand, as it is to be multiplied. */

@@ -52,6 +52,21 @@ Dims left_index(const Contraction *c, Dims position, Dims depth) {
     return window_index(&c->window, source_pixel(c, position, depth), channel);
 }
 
+int left_period(const Contraction *c, Dims position, Dims taps) {
+    enum { LONGEST_PERIOD = 4 };
+    if (!c->is_conv || !dim_is_constant(c->steps)) return 1;
+    Dim step = dim_new_index(c->k->f->dims, "step", c->depth_shape.at[taps.count]);
+    Place place;
+    if (!kernel_locate(c->k, c->left, left_index(c, position, dims_join(taps, DIMS(step))), &place))
+        return 1;
+    for (int period = 1; period <= LONGEST_PERIOD; period++) {
+        Dim later = dim_substitute(place.offset, step, dim_plus(step, period));
+        if (c->steps.constant % period == 0 && dim_is_constant(dim_sub(later, place.offset)))
+            return period;
+    }
+    return 1;
+}
+
 static Dim result_column(const Contraction *c, Dim column) {
     return dim_add(dim_mul(c->group, c->columns), column);
 }

@@ -98,6 +98,14 @@ static void emit_depth(Tile *t, Dims depth) {
         return;
     }
     for (int i = 0; i < t->row_count; i++) aim_row(t, &t->rows[i], depth);
+    int period = left_period(c, t->rows[0].position, depth);
+    if (period > 1) {
+        LOOP (t->k->f, turn, dim_div(c->steps, dim_of(period)))
+            for (int i = 0; i < period; i++)
+                emit_step(t, dims_join(depth, DIMS(dim_add(c->first_step,
+                                                           dim_plus(dim_times(turn, period), i)))));
+        return;
+    }
     if (dim_is_constant(c->steps) && c->steps.constant <= MOST_UNROLLED_STEPS) {
         for (int step = 0; step < c->steps.constant; step++)
             emit_step(t, dims_join(depth, DIMS(dim_plus(c->first_step, step))));

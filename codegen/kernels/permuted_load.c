@@ -65,7 +65,8 @@ Inst *load_permuted(KernelBuilder *k, Place place) {
         Inst *vector = load_run(k, place, &p, runs[r]);
         uint8_t *sources = NEW_ARRAY(k->f->arena, uint8_t, lanes);
         for (int i = 0; i < lanes; i++) {
-            bool is_here = i < p.count && p.distance[i] >= runs[r].first && p.distance[i] <= runs[r].last;
+            bool is_here =
+                i < p.count && p.distance[i] >= runs[r].first && p.distance[i] <= runs[r].last;
             sources[i] = (uint8_t)(is_here ? lanes + p.distance[i] - runs[r].first : i);
         }
         result = loop_permute(k->f, result ? result : vector, vector, sources);

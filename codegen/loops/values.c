@@ -88,7 +88,8 @@ Inst *loop_part(LoopFunction *f, Inst *x, int first, int lanes) {
 }
 
 Inst *loop_permute(LoopFunction *f, Inst *x, Inst *y, const uint8_t *sources) {
-    return LOOP_APPEND(f, ((Inst){INST_PERMUTE, x->dtype, .integer = x->lanes, .data = sources}), x, y);
+    return LOOP_APPEND(f, ((Inst){INST_PERMUTE, x->dtype, .integer = x->lanes, .data = sources}), x,
+                       y);
 }
 
 void loop_transpose(LoopFunction *f, Inst **vectors, int count) {

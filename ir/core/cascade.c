@@ -63,7 +63,8 @@ static bool keeps_lines(const Op *op, const Value *operand) {
     if (op_is(op, "slice")) {
         Ints steps = op_ints(op, "steps");
         within = !steps.count || (steps.at[0] == 1 && steps.at[1] == 1);
-        within = within && dim_is(op_dims(op, "starts").at[0], 0) && dim_is(op_dims(op, "starts").at[1], 0);
+        within = within && dim_is(op_dims(op, "starts").at[0], 0) &&
+                 dim_is(op_dims(op, "starts").at[1], 0);
     }
     if (!within) return false;
     const Value *result = op_result(op, 0);

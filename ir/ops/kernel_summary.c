@@ -9,7 +9,8 @@
 static const char *cascade_kind(Arena *arena, const Op *cascade) {
     Text text = text_create(arena);
     FOR_EACH_OP (stage, op_body(cascade))
-        if (op_body(stage)) text_printf(&text, "%s%s", text.length ? " > " : "", kernel_kind(arena, stage));
+        if (op_body(stage))
+            text_printf(&text, "%s%s", text.length ? " > " : "", kernel_kind(arena, stage));
     return text.data;
 }
 

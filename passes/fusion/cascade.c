@@ -33,13 +33,13 @@ static double bytes_saved(const CascadeStage *stage) {
 static const char *drawback(const Target *target, const Cascade *cascade) {
     const CascadeStage *first = &cascade->stages[cascade->count - 1];
     const Value *image = op_result(first->kernel, 0);
-    if (kernel_is_dense_conv(first->kernel) && dim_typical(value_dim(image, 2)) < SHORTEST_LINE) return "its lines are short";
+    if (kernel_is_dense_conv(first->kernel) && dim_typical(value_dim(image, 2)) < SHORTEST_LINE)
+        return "its lines are short";
     if (cascade->ring_bytes + weight_bytes(cascade) > target->l2_bytes * 3 / 4)
         return "the rings and the weights would not fit in the cache";
     if (cascade->count == 1) return NULL;
     if (typical_bytes(image) < target->l2_bytes / 2) return "its result stays in the cache anyway";
-    if (bytes_saved(first) < 0)
-        return "threads would repeat too much of each other's work";
+    if (bytes_saved(first) < 0) return "threads would repeat too much of each other's work";
     return NULL;
 }
 
@@ -47,7 +47,8 @@ static const char *grow(const PassContext *context, Cascade *cascade, const Op *
     Cascade longer = *cascade;
     const char *obstacle = cascade_prepend(&longer, kernel);
     if (!obstacle && op_needs_found_size(kernel)) obstacle = "its size depends on the data";
-    if (!obstacle && !pass_option(context, "always")) obstacle = drawback(pass_target(context), &longer);
+    if (!obstacle && !pass_option(context, "always"))
+        obstacle = drawback(pass_target(context), &longer);
     if (!obstacle) *cascade = longer;
     return obstacle;
 }
@@ -165,6 +166,7 @@ static void make_cascades(PassContext *context, Function *function) {
 const Pass pass_cascade = {
     .name = "cascade",
     .help = "Runs chains of kernels on large images a line at a time, within the cache",
-    .options = (const PassOption[]){{"always", OPTION_BOOL, "false", "also where it does not pay"}, {0}},
+    .options =
+        (const PassOption[]){{"always", OPTION_BOOL, "false", "also where it does not pay"}, {0}},
     .run_on_function = make_cascades,
 };

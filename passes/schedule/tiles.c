@@ -160,7 +160,8 @@ static Schedule schedule_window(const Target *target, const Op *op, int64_t lane
     Window window = op_window(op);
     int64_t width = window.size.at[window.size.count - 1];
     if (width > WIDEST_UNROLLED_WINDOW) return (Schedule){1, lanes};
-    int64_t longest = target->vector_registers > 16 ? MOST_TILE_ROWS : 8; /* the epilogue needs some */
+    int64_t longest =
+        target->vector_registers > 16 ? MOST_TILE_ROWS : 8; /* the epilogue needs some */
     int64_t most = max(2, min(target->vector_registers - width - 3, longest));
     Dim line = line_length(op);
     if (!dim_is_constant(line)) return (Schedule){most, lanes};

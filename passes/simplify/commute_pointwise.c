@@ -18,9 +18,11 @@ typedef struct Affine {
 static Affine match_affine(const Value *value) {
     if (is_plain_pointwise_conv(value_op(value))) return (Affine){value_op(value)};
     const Op *add = value_op_if(value, "add"), *conv = add ? value_op(op_operand(add, 0)) : NULL;
-    if (!is_plain_pointwise_conv(conv) || !value_has_one_use(op_result(conv, 0))) return (Affine){0};
+    if (!is_plain_pointwise_conv(conv) || !value_has_one_use(op_result(conv, 0)))
+        return (Affine){0};
     Value *bias = op_operand(add, 1);
-    Dims per_channel = DIMS(dim_of(1), value_dim(op_result(conv, 0), CHANNELS), dim_of(1), dim_of(1));
+    Dims per_channel =
+        DIMS(dim_of(1), value_dim(op_result(conv, 0), CHANNELS), dim_of(1), dim_of(1));
     bool fits = value_is_invariant(bias) && dims_equal(value_shape(bias), per_channel);
     return fits ? (Affine){conv, bias} : (Affine){0};
 }
@@ -36,7 +38,8 @@ static Value *merge_pair(PassContext *context, Builder *b, Op *op) {
     if (!is_plain_pointwise_conv(op) || !value_has_one_use(op_operand(op, 0))) return NULL;
     Affine first = match_affine(op_operand(op, 0));
     if (!first.conv) return NULL;
-    double in = (double)inputs_of(first.conv), between = (double)inputs_of(op), out = (double)outputs_of(op);
+    double in = (double)inputs_of(first.conv), between = (double)inputs_of(op),
+           out = (double)outputs_of(op);
     if (in * out >= between * (in + out) || in * between * out > MOST_MERGING_STEPS) return NULL;
     pass_remark(context, op, "merged with the pointwise conv before it");
     Value *second = as_matrix(b, op_operand(op, 1));
@@ -83,9 +86,12 @@ static Spread match_spread(const Value *value) {
     Dims from = value_shape(s.source);
     if (from.count != IMAGE_RANK || s.split.count <= IMAGE_RANK) return (Spread){0};
     int next = 1;
-    while (next < s.perm.count - 1 && s.perm.at[next] != channel_axis(&s) && dim_is(s.split.at[s.perm.at[next]], 1)) next++;
+    while (next < s.perm.count - 1 && s.perm.at[next] != channel_axis(&s) &&
+           dim_is(s.split.at[s.perm.at[next]], 1))
+        next++;
     bool fits = s.perm.at[0] == 0 && s.perm.at[next] == channel_axis(&s) &&
-                dim_equal(s.split.at[0], from.at[0]) && dim_equal(value_dim(value, 0), from.at[0]) &&
+                dim_equal(s.split.at[0], from.at[0]) &&
+                dim_equal(value_dim(value, 0), from.at[0]) &&
                 dim_equal(s.split.at[channel_axis(&s)], value_dim(value, CHANNELS)) &&
                 dims_equal(dims_slice(s.split, channel_axis(&s) + 1, s.split.count),
                            dims_slice(from, HEIGHT, IMAGE_RANK)) &&

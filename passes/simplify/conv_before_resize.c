@@ -5,8 +5,7 @@
  * Terminates: the convs that it makes have no enlarged part. */
 #include "passes/simplify/convs.h"
 
-/* How many times as many pixels make it worthwhile. A window's products take more memory. */
-enum { LEAST_GROWTH = 3, GROWTH_FOR_WINDOW = 8, MOST_TAPS = 3 };
+enum { LEAST_GROWTH = 3 /* times as many pixels */, MOST_TAPS = 3 };
 
 /* Nearest-neighbour resizing: a gather of columns, then one of rows. */
 typedef struct Enlarged {
@@ -22,12 +21,12 @@ static int64_t typical_pixels(const Value *image) {
     return dim_typical(dim_mul(value_dim(image, HEIGHT), value_dim(image, WIDTH)));
 }
 
-static Enlarged match_enlarged(const Value *value, int growth) {
+static Enlarged match_enlarged(const Value *value) {
     const Op *rows = gather_along(value, HEIGHT);
     const Op *columns = rows ? gather_along(op_operand(rows, 0), WIDTH) : NULL;
     if (!columns) return (Enlarged){0};
     Value *image = op_operand(columns, 0);
-    if (typical_pixels(value) / growth < typical_pixels(image)) return (Enlarged){0};
+    if (typical_pixels(value) / LEAST_GROWTH < typical_pixels(image)) return (Enlarged){0};
     return (Enlarged){image, op_operand(rows, 1), op_operand(columns, 1)};
 }
 
@@ -62,7 +61,8 @@ static Value *sum_taps(Builder *b, const Op *conv, Value *products, Value *indic
     for (int64_t tap = 0; tap < w.size.at[spatial]; tap++) {
         Value *shifted = ir_slice_axis(b, indices, 0, dim_of(tap * w.dilations.at[spatial]), 1,
                                        value_dim(op_result(conv, 0), axis));
-        Value *term = ir_gather(b, channels_of(b, products, dim_times(channels, tap), channels), shifted, axis);
+        Value *term = ir_gather(b, channels_of(b, products, dim_times(channels, tap), channels),
+                                shifted, axis);
         sum = sum ? ir_add(b, sum, term) : term;
     }
     return sum;
@@ -75,7 +75,8 @@ static Value *conv_of_enlarged(Builder *b, const Op *conv, Enlarged part, Value 
     filter = ir_reshape(b, filter, DIMS(channels, shape.at[CHANNELS], dim_of(1), dim_of(1)));
     Value *x = part.image;
     if (op_has_padding(conv))
-        x = ir_pad(b, x, ir_scalar(b, F32, 0), none, DIMS(dim_of(0), dim_of(0), dim_of(1), dim_of(1)));
+        x = ir_pad(b, x, ir_scalar(b, F32, 0), none,
+                   DIMS(dim_of(0), dim_of(0), dim_of(1), dim_of(1)));
     Value *lines = sum_taps(b, conv, pointwise_conv(b, x, filter, 1), part.columns, WIDTH);
     return sum_taps(b, conv, lines, part.rows, HEIGHT);
 }
@@ -83,18 +84,19 @@ static Value *conv_of_enlarged(Builder *b, const Op *conv, Enlarged part, Value 
 typedef VEC(Value *) Parts;
 
 static Value *joined(Builder *b, Parts parts) {
-    return parts.count == 1 ? parts.items[0] : ir_concat(b, (Values){parts.items, parts.count}, CHANNELS);
+    return parts.count == 1 ? parts.items[0]
+                            : ir_concat(b, (Values){parts.items, parts.count}, CHANNELS);
 }
 
 /* The parts of a concat that are not enlarged keep one conv between them. */
 static Value *conv_of_parts(PassContext *context, Builder *b, Op *op) {
     if (!applies(context, op)) return NULL;
-    int growth = op_is_pointwise_conv(op) ? LEAST_GROWTH : GROWTH_FOR_WINDOW;
     const Op *concat = value_op_if(op_operand(op, 0), "concat");
     if (concat && op_int(concat, "axis") != CHANNELS) return NULL;
     int count = concat ? op_operand_count(concat) : 1;
     bool any = false;
-    for (int i = 0; i < count; i++) any |= match_enlarged(op_operand(concat ? concat : op, i), growth).image != NULL;
+    for (int i = 0; i < count; i++)
+        any |= match_enlarged(op_operand(concat ? concat : op, i)).image != NULL;
     if (!any) return NULL;
 
     pass_remark(context, op, "multiplies its input before that is enlarged");
@@ -106,7 +108,7 @@ static Value *conv_of_parts(PassContext *context, Builder *b, Op *op) {
         Value *filter = channels_of(b, op_operand(op, 1), first, value_dim(part, CHANNELS));
         if (value_is_poison(filter)) return filter;
         first = dim_add(first, value_dim(part, CHANNELS));
-        Enlarged enlarged = match_enlarged(part, growth);
+        Enlarged enlarged = match_enlarged(part);
         if (!enlarged.image) {
             VEC_PUSH(pass_scratch(context), &rest, part);
             VEC_PUSH(pass_scratch(context), &filters, filter);
@@ -120,7 +122,8 @@ static Value *conv_of_parts(PassContext *context, Builder *b, Op *op) {
     return ir_add(b, ir_conv(b, x, joined(b, filters), op_window(op), 1), sum);
 }
 
-/* ---- A level of a feature pyramid: the level above, enlarged, plus a widened lateral image ---- */
+/* ---- A level of a feature pyramid: the level above, enlarged, plus a widened lateral image ----
+ */
 
 /* `conv` is pointwise. It is multiplied by `gate`, if there is one, and perhaps added to that. */
 typedef struct Lateral {
@@ -136,7 +139,8 @@ static Lateral match_gated(const Value *value) {
         Value *gate = op_operand(mul, 1 - side);
         if (!is_plain_pointwise_conv(conv)) continue;
         Dim one = dim_of(1), channels = value_dim(op_result(conv, 0), CHANNELS);
-        if (dims_equal(value_shape(gate), DIMS(one, channels, one, one))) return (Lateral){conv, gate};
+        if (dims_equal(value_shape(gate), DIMS(one, channels, one, one)))
+            return (Lateral){conv, gate};
     }
     return (Lateral){0};
 }
@@ -169,15 +173,19 @@ static Value *filter_through(Builder *b, Value *filter, Lateral lateral) {
 }
 
 static Value *conv_of_level(PassContext *context, Builder *b, Op *op) {
-    enum { LEAST_WIDENING = 4, PIXELS_PER_CHANNEL = 8 /* so that making the filter costs little */ };
+    enum {
+        LEAST_WIDENING = 4,
+        PIXELS_PER_CHANNEL = 8 /* so that making the filter costs little */
+    };
     const Op *add = value_op_if(op_operand(op, 0), "add");
     if (!add || !applies(context, op) || op_is_pointwise_conv(op)) return NULL;
     Value *level = op_result(add, 0), *filter = op_operand(op, 1);
-    if (value_is_stretched(op_operand(add, 0), level) || value_is_stretched(op_operand(add, 1), level))
+    if (value_is_stretched(op_operand(add, 0), level) ||
+        value_is_stretched(op_operand(add, 1), level))
         return NULL;
     int64_t wide = value_dim(filter, CHANNELS).constant;
     for (int side = 0; side < 2; side++) {
-        Enlarged above = match_enlarged(op_operand(add, side), LEAST_GROWTH);
+        Enlarged above = match_enlarged(op_operand(add, side));
         Lateral lateral = match_lateral(op_operand(add, 1 - side));
         if (!above.image || !lateral.conv || typical_pixels(level) < PIXELS_PER_CHANNEL * wide ||
             value_dim(op_operand(lateral.conv, 1), CHANNELS).constant * LEAST_WIDENING > wide)
@@ -185,7 +193,8 @@ static Value *conv_of_level(PassContext *context, Builder *b, Op *op) {
         pass_remark(context, op, "multiplies its input before that is widened or enlarged");
         Value *enlarged = conv_of_enlarged(b, op, above, filter);
         filter = filter_through(b, filter, lateral);
-        return ir_add(b, ir_conv(b, op_operand(lateral.conv, 0), filter, op_window(op), 1), enlarged);
+        return ir_add(b, ir_conv(b, op_operand(lateral.conv, 0), filter, op_window(op), 1),
+                      enlarged);
     }
     return NULL;
 }
@@ -193,5 +202,6 @@ static Value *conv_of_level(PassContext *context, Builder *b, Op *op) {
 const Pass pass_conv_before_resize = {
     .name = "conv_before_resize",
     .help = "Does the multiplications of a conv before its input is enlarged",
-    .rules = (const Rule[]){{"parts", "conv", conv_of_parts}, {"level", "conv", conv_of_level}, {0}},
+    .rules =
+        (const Rule[]){{"parts", "conv", conv_of_parts}, {"level", "conv", conv_of_level}, {0}},
 };

@@ -62,8 +62,8 @@ static void add_layer(Chain *c) {
     int skipped = c->layers, form = random_in(&c->random, 0, 3);
     add_sliding_layer(c, form == 0 ? "window_sum" : "conv", form >= 2);
     if (form < 2) return;
-    text_printf(&c->body, "%%x%d = %s %%x%d, %%x%d %s\n", c->layers + 1, form == 2 ? "xor" : "concat",
-                c->layers, skipped, form == 2 ? "" : "{axis = 3}");
+    text_printf(&c->body, "%%x%d = %s %%x%d, %%x%d %s\n", c->layers + 1,
+                form == 2 ? "xor" : "concat", c->layers, skipped, form == 2 ? "" : "{axis = 3}");
     c->layers++;
     if (form == 3) c->channels *= 2;
 }
@@ -72,7 +72,8 @@ static void random_chains(void **state) {
     Cpus cpus = runnable_cpus();
     for (unsigned seed = 1; seed <= last_seed; seed++) {
         Chain c = {{seed}, text_create(*state), text_create(*state), 0, 5};
-        text_printf(&c.inputs, "%%x0: i32[%s,%d,5]", seed % 3 ? "2,41" : "n,37", random_in(&c.random, 9, 40));
+        text_printf(&c.inputs, "%%x0: i32[%s,%d,5]", seed % 3 ? "2,41" : "n,37",
+                    random_in(&c.random, 9, 40));
         for (int i = 0; i < LAYERS; i++) add_layer(&c);
         const char *text = arena_printf(*state, "func @run(%s) {\n%sreturn %%x%d\n}", c.inputs.data,
                                         c.body.data, c.layers);
@@ -96,11 +97,21 @@ static void permuted_loads(void **state) {
         "func @run(%x: f32[3,2,29], %s: f32[3,115], %t: f32[3,58,3], %u: i64[3,58]) {\n"
         "%a = transpose %x {perm = [0, 2, 1]}\n%shuffled = reshape %a {shape = [3, 58]}\n"
         "%strided = slice %s {starts = [0, 0], steps = [1, 2], shape = [3, 58]}\n"
-        "%b = slice %t {starts = [0, 0, 2], shape = [3, 58, 1]}\n%plane = reshape %b {shape = [3, 58]}\n"
-        "%c = slice %u {starts = [0, 57], steps = [1, -1], shape = [3, 58]}\n%reversed = cast %c {to = f32}\n"
+        "%b = slice %t {starts = [0, 0, 2], shape = [3, 58, 1]}\n%plane = reshape %b {shape = [3, "
+        "58]}\n"
+        "%c = slice %u {starts = [0, 57], steps = [1, -1], shape = [3, 58]}\n%reversed = cast %c "
+        "{to = f32}\n"
         "%y = concat %shuffled, %strided, %plane, %reversed {axis = 1}\nreturn %y\n}";
     Cpus cpus = runnable_cpus();
     for (int i = 0; i < cpus.count; i++) compare(*state, cpus.at[i], text);
+}
+
+static void a_conv_behind_a_channel_shuffle(void **state) {
+    compare(*state, NULL,
+            "func @run(%x: i32[1,5,7,2,14], %w: i32[9,14,1,1]) {\n"
+            "%a = transpose %x {perm = [0, 1, 2, 4, 3]}\n%b = reshape %a {shape = [1, 5, 7, 28]}\n"
+            "%c = slice %b {starts = [0, 0, 0, 13], shape = [1, 5, 7, 14]}\n"
+            "%y = conv %c, %w {channels_last = true}\nreturn %y\n}");
 }
 
 int main(int argc, char **argv) {
@@ -109,6 +120,7 @@ int main(int argc, char **argv) {
         ARENA_TEST(random_chains),
         ARENA_TEST(a_cascade_of_open_height),
         ARENA_TEST(permuted_loads),
+        ARENA_TEST(a_conv_behind_a_channel_shuffle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
