@@ -81,6 +81,16 @@ static Value *conv_of_enlarged(Builder *b, const Op *conv, Enlarged part, Value 
     return sum_taps(b, conv, lines, part.rows, HEIGHT);
 }
 
+static Value *in_place_of(const Op *op, Value *y) {
+    return value_is_poison(y) || type_equal(value_type(y), value_type(op_result(op, 0))) ? y : NULL;
+}
+
+/* Open sizes that are required to be equal may differ in form. Of two that are as simple, a sum
+ * takes its first term's; if that is not the conv's either, the conv stays. */
+static Value *sum_in_place_of(Builder *b, const Op *op, Value *x, Value *y) {
+    return in_place_of(op, in_place_of(op, x) ? ir_add(b, x, y) : ir_add(b, y, x));
+}
+
 typedef VEC(Value *) Parts;
 
 static Value *joined(Builder *b, Parts parts) {
@@ -117,9 +127,9 @@ static Value *conv_of_parts(PassContext *context, Builder *b, Op *op) {
         Value *term = conv_of_enlarged(b, op, enlarged, filter);
         sum = sum ? ir_add(b, sum, term) : term;
     }
-    if (!rest.count) return sum;
+    if (!rest.count) return in_place_of(op, sum);
     Value *x = joined(b, rest);
-    return ir_add(b, ir_conv(b, x, joined(b, filters), op_window(op), 1), sum);
+    return sum_in_place_of(b, op, ir_conv(b, x, joined(b, filters), op_window(op), 1), sum);
 }
 
 /* ---- A level of a feature pyramid: the level above, enlarged, plus a widened lateral image ----
@@ -193,8 +203,8 @@ static Value *conv_of_level(PassContext *context, Builder *b, Op *op) {
         pass_remark(context, op, "multiplies its input before that is widened or enlarged");
         Value *enlarged = conv_of_enlarged(b, op, above, filter);
         filter = filter_through(b, filter, lateral);
-        return ir_add(b, ir_conv(b, op_operand(lateral.conv, 0), filter, op_window(op), 1),
-                      enlarged);
+        return sum_in_place_of(
+            b, op, ir_conv(b, op_operand(lateral.conv, 0), filter, op_window(op), 1), enlarged);
     }
     return NULL;
 }
