@@ -87,6 +87,7 @@ Access direct_access(const Direct *d, Inst *buffer, Dim row, int span) {
 
 void direct_clear_sums(const Direct *d, Dim rows) {
     LoopFunction *f = d->k->f;
+    if (d->adds_once) return;
     LOOP (f, row, rows)
         for (int j = 0; j < d->span_count; j++)
             loop_store(f, direct_access(d, d->sums, row, j), loop_number(f, d->dtype, 0));
@@ -98,41 +99,6 @@ DirectTile direct_tile(const Direct *d, int rows) {
     for (int i = 0; i < rows * d->span_count; i++)
         t.totals[i] = loop_variable(f, loop_number(f, d->dtype, 0), d->lanes);
     return t;
-}
-
-/* Either a visit fetches several runs, or several visits share one. */
-static int64_t runs_in_visit(const Lookahead *a) {
-    enum { MOST_RUNS = 2 };
-    return fewer((a->runs + a->visits - 1) / a->visits, MOST_RUNS);
-}
-
-static int64_t visits_in_run(const Lookahead *a) {
-    return a->visits > a->runs ? a->visits / a->runs : 1;
-}
-
-void direct_visit(DirectTile *t) {
-    const Lookahead *a = &t->d->ahead;
-    LoopFunction *f = t->d->k->f;
-    if (!a->count) return;
-    Inst *number = loop_get(f, a->visit);
-    loop_set(f, a->visit, loop_with(f, SCALAR_ADD, number, 1));
-    int64_t sharing = visits_in_run(a), groups = (a->runs - 1) / runs_in_visit(a) + 1;
-    Dim visit = name_index(f, number, dim_of(groups * sharing));
-    Dim run = dim_times(dim_div(visit, dim_of(sharing)), runs_in_visit(a));
-    Dim within = dim_times(dim_mod(visit, dim_of(sharing)), (a->length - 1) / sharing + 1);
-    Dim offset = dim_add(a->first, dim_add(dim_times(run, a->stride), within));
-    t->fetched = loop_let(f, offset, dim_of(MAX_ELEMENTS));
-}
-
-void direct_fetch(const DirectTile *t, Dim step, int64_t steps) {
-    const Lookahead *a = &t->d->ahead;
-    if (!a->count) return;
-    int64_t pace = (a->length - 1) / (visits_in_run(a) * steps) + 1;
-    Dim offset = dim_add(t->fetched, dim_times(step, pace));
-    for (int64_t run = 0; run < runs_in_visit(a); run++)
-        for (int i = 0; i < a->count; i++)
-            loop_prefetch(t->d->k->f, a->buffers[i], t->d->dtype,
-                          dim_plus(offset, run * a->stride));
 }
 
 void direct_multiply(const DirectTile *t, const Dims *indices, Dim panel_row) {
@@ -157,8 +123,65 @@ void direct_add_to_sums(const DirectTile *t, Dim first, int64_t stride) {
     for (int i = 0; i < t->rows * d->span_count; i++) {
         Dim row = dim_plus(first, i / d->span_count * stride);
         Access sum = direct_access(d, d->sums, row, i % d->span_count);
-        Inst *before = loop_load(f, sum);
-        loop_store(f, sum, loop_binary(f, SCALAR_ADD, before, loop_get(f, t->totals[i])));
+        Inst *total = loop_get(f, t->totals[i]);
+        if (!d->adds_once) total = loop_binary(f, SCALAR_ADD, loop_load(f, sum), total);
+        loop_store(f, sum, total);
+    }
+}
+
+/* ---- Looking ahead ---- */
+
+enum { CACHE_LINE = 64, MOST_RUNS = 2, MOST_LINES = 4 }; /* for one step */
+
+void direct_look_ahead(Direct *d, int64_t visits) {
+    LoopFunction *f = d->k->f;
+    d->ahead = (Lookahead){.visits = visits < 1 ? 1 : visits,
+                           .visit = loop_variable(f, loop_int(f, I64, 0), 1)};
+}
+
+void direct_want(Direct *d, const Value *value, Wanted wanted) {
+    while (value_op_if(value, "reshape")) value = op_operand(value_op(value), 0);
+    if (value_op(value) || d->ahead.count == MOST_FETCHED) return;
+    wanted.buffer = d->k->buffers[value_index(value)];
+    d->ahead.wanted[d->ahead.count++] = wanted;
+}
+
+/* Either a visit fetches several runs, or several visits share one. */
+static int64_t runs_in_visit(const Lookahead *a, const Wanted *w) {
+    return fewer((w->runs - 1) / a->visits + 1, MOST_RUNS);
+}
+
+static int64_t visits_in_run(const Lookahead *a, const Wanted *w) {
+    return a->visits > w->runs ? a->visits / w->runs : 1;
+}
+
+void direct_visit(DirectTile *t) {
+    const Lookahead *a = &t->d->ahead;
+    LoopFunction *f = t->d->k->f;
+    if (!a->count) return;
+    Inst *number = loop_get(f, a->visit);
+    loop_set(f, a->visit, loop_with(f, SCALAR_ADD, number, 1));
+    for (int i = 0; i < a->count; i++) {
+        const Wanted *w = &a->wanted[i];
+        int64_t sharing = visits_in_run(a, w), runs = runs_in_visit(a, w);
+        Dim visit = name_index(f, number, dim_of(((w->runs - 1) / runs + 1) * sharing));
+        Dim run = dim_times(dim_div(visit, dim_of(sharing)), runs * w->stride);
+        Dim within = dim_times(dim_mod(visit, dim_of(sharing)), (w->length - 1) / sharing + 1);
+        t->fetched[i] = loop_let(f, dim_add(w->first, dim_add(run, within)), dim_of(MAX_ELEMENTS));
+    }
+}
+
+void direct_fetch(const DirectTile *t, Dim step, int64_t steps) {
+    const Lookahead *a = &t->d->ahead;
+    int64_t line = CACHE_LINE / dtype_size(t->d->dtype);
+    for (int i = 0; i < a->count; i++) {
+        const Wanted *w = &a->wanted[i];
+        int64_t pace = (w->length - 1) / (visits_in_run(a, w) * steps) + 1;
+        Dim offset = dim_add(t->fetched[i], dim_times(step, pace));
+        for (int64_t run = 0; run < runs_in_visit(a, w); run++)
+            for (int64_t start = 0; start < fewer(pace, MOST_LINES * line); start += line)
+                loop_prefetch(t->d->k->f, w->buffer, t->d->dtype,
+                              dim_plus(offset, run * w->stride + start));
     }
 }
 

@@ -14,13 +14,19 @@ Dim emit_direct(KernelBuilder *k);
 
 enum { DIRECT_PANEL_BYTES = 56 << 10, DIRECT_SUMS_BYTES = 48 << 10, MOST_FETCHED = 3 };
 
-/* What a task will soon need from memory: `runs` runs of `length` elements, `stride` apart, from
- * `first` on in each buffer. The inner loop is entered some `visits` times until then. */
-typedef struct Lookahead {
-    Inst *buffers[MOST_FETCHED];
-    int count;
+/* What a task will soon need from memory: `runs` runs of `length` elements, `stride` apart. */
+typedef struct Wanted {
+    Inst *buffer;
     Dim first;
-    int64_t runs, length, stride, visits;
+    int64_t runs, length, stride;
+} Wanted;
+
+/* The inner loop fetches these bit by bit, and is entered some `visits` times until they are due.
+ */
+typedef struct Lookahead {
+    Wanted wanted[MOST_FETCHED];
+    int count;
+    int64_t visits;
     Inst *visit; /* a variable */
 } Lookahead;
 
@@ -35,6 +41,7 @@ typedef struct Direct {
     Span *spans;
     int span_count;
     Lookahead ahead;
+    bool adds_once; /* to each of the sums, which therefore need no clearing */
 } Direct;
 
 Dim emit_direct_pixels(Direct *d);
@@ -59,11 +66,16 @@ void direct_with_panel(Direct *d, Dim number, int64_t columns, void (*emit)(void
 Access direct_access(const Direct *d, Inst *buffer, Dim row, int span);
 void direct_clear_sums(const Direct *d, Dim rows);
 
+/* Starts anew, with nothing wanted. */
+void direct_look_ahead(Direct *d, int64_t visits);
+/* `value` must be an argument, or a reshape of one; else nothing is fetched. */
+void direct_want(Direct *d, const Value *value, Wanted wanted);
+
 typedef struct DirectTile {
     const Direct *d;
     int rows;
     Inst **totals;
-    Dim fetched; /* where this visit's share of the lookahead begins */
+    Dim fetched[MOST_FETCHED]; /* where this visit's shares of the lookahead begin */
 } DirectTile;
 
 DirectTile direct_tile(const Direct *d, int rows);

@@ -90,6 +90,29 @@ static void covered_range(const Walk *w, int axis, Dim *first, Dim *end) {
     *end = dim_min(*end, dim_plus(window_source(&conv->window, axis - 1, last, last_tap), 1));
 }
 
+/* A line is gone through once for each span, which the processor cannot foresee. So each step
+ * fetches a vector of a coming line of x and of dy, in the order of memory. */
+static void fetch_next_lines(const Walk *w) {
+    const DirectConv *conv = &w->d->conv;
+    KernelBuilder *k = w->d->k;
+    int last = w->pixel.count - 1;
+    Dim within = dim_add(dim_mul(span_first(k->span), conv->x.at[last]),
+                         dim_times(w->pixel.at[last], w->d->lanes));
+    for (int i = 0; i < op_operand_count(k->fused); i++) {
+        Dims shape = value_shape(op_operand(k->fused, i)), line = w->pixel;
+        bool is_x = dims_equal(shape, direct_shape(conv, DIRECT_X));
+        bool is_dy = dims_equal(shape, direct_shape(conv, DIRECT_Y));
+        if (!is_x && !is_dy) continue;
+        for (int axis = 1; !is_x && axis < last; axis++)
+            line.at[axis] = dim_div(line.at[axis], dim_of(conv->window.strides.at[axis - 1]));
+        line.at[last] = dim_of(0);
+        line.at[last - 1] = dim_plus(line.at[last - 1], 2);
+        Dim share = dim_div(within, dim_of(is_x ? 1 : conv->window.strides.at[last - 1]));
+        Dim offset = dim_add(dims_flatten(dims_join(line, DIMS(dim_of(0))), shape), share);
+        loop_prefetch(k->f, k->buffers[i], w->d->dtype, offset);
+    }
+}
+
 static void sum_line(const Job *j, Dims line, Dim first, Dim end) {
     Walk w = j->walk;
     const Direct *d = w.d;
@@ -98,6 +121,7 @@ static void sum_line(const Job *j, Dims line, Dim first, Dim end) {
     for (int64_t tap = 0; tap < d->taps; tap++) w.totals[tap] = new_total(d);
     LOOP_RANGE (k->f, position, first, end, d->conv.x.at[line.count]) {
         w.pixel = dims_join(line, DIMS(position));
+        if (d->conv.in <= j->vectors * d->lanes) fetch_next_lines(&w);
         w.x = kernel_element(k, op_operand(k->anchor, 0), dims_join(w.pixel, DIMS(k->span.index)));
         emit_taps(&w, DIMS(line.at[0]), (Dims){0});
     }

@@ -11,7 +11,8 @@ enum {
 
 typedef struct Job {
     Direct *d;
-    Ints order; /* the axes of the pixels, outermost first */
+    bool by_image; /* the inner loop goes through the images */
+    Ints order;    /* the axes of the pixels, outermost first */
     Ints box;
     int64_t block;
     /* The task's, and its current box. */
@@ -109,10 +110,28 @@ static void emit_tap(const Job *j, Dim tap) {
         WHEN (k->f, is_last) emit_tile(j, &reach, tap, done, last);
 }
 
+static int64_t tiles_in_block(const Job *j) { return (j->block - 1) / j->d->k->rows + 1; }
+
+/* All the channels of the pixels that follow the box, since the part's other tasks need them too.
+ */
+static void want_next_box(const Job *j) {
+    Direct *d = j->d;
+    const DirectConv *conv = &d->conv;
+    int64_t pixels = dims_product(dims_of(j->box)).constant;
+    direct_look_ahead(d, tiles_in_block(j) * d->taps * pixels / j->box.at[j->box.count - 1]);
+    Dim next = dim_plus(dims_flatten(j->first, conv->y), pixels);
+    direct_want(d, op_operand(d->k->anchor, 1),
+                (Wanted){.first = dim_times(next, conv->out), 1, pixels * conv->out});
+    if (dims_equal(conv->x, conv->y))
+        direct_want(d, op_operand(d->k->anchor, 0),
+                    (Wanted){.first = dim_times(next, conv->in), 1, pixels * conv->in});
+}
+
 static void emit_boxes(Job *j, int axis) {
     LoopFunction *f = j->d->k->f;
     if (axis == j->box.count) {
         copy_box(j, (Dims){0});
+        if (!j->by_image && !op_bool(j->d->k->fused, "prefetch")) want_next_box(j);
         LOOP (f, tap, dim_of(j->d->taps)) emit_tap(j, tap);
         return;
     }
@@ -175,24 +194,21 @@ static void finish_block(const Job *j) {
     }
 }
 
-/* At what the epilogue reads: the filter and the optimizer's state. */
-static void look_ahead(const Job *j) {
+/* What the epilogue reads: the filter and the optimizer's state. */
+static void want_filter(const Job *j) {
     Direct *d = j->d;
     KernelBuilder *k = d->k;
-    Lookahead *a = &d->ahead;
     int64_t stride = d->conv.in * d->taps, inner = j->box.at[j->order.at[j->order.count - 1]];
     int64_t images = dim_is_constant(d->conv.y.at[0]) ? d->conv.y.at[0].constant : inner;
-    int64_t visits = ((j->block - 1) / k->rows + 1) * direct_pair_count(d) * fewer(images, 256);
-    Dim first = dim_times(span_first(d->spans[0]), stride);
-    *a = (Lookahead){.first = dim_add(first, dim_times(j->first_channel, d->taps)),
-                     k->columns,
-                     j->block * d->taps,
-                     stride,
-                     visits > inner ? visits / inner : 1,
-                     loop_variable(k->f, loop_int(k->f, I64, 0), 1)};
-    for (int i = 0; i < op_operand_count(k->fused) && a->count < MOST_FETCHED; i++)
-        if (type_equal(value_type(op_operand(k->fused, i)), value_type(op_result(k->anchor, 0))))
-            a->buffers[a->count++] = k->buffers[i];
+    direct_look_ahead(d, tiles_in_block(j) * direct_pair_count(d) * fewer(images, 256) / inner);
+    Dim first =
+        dim_add(dim_times(span_first(d->spans[0]), stride), dim_times(j->first_channel, d->taps));
+    for (int i = 0; i < op_operand_count(k->fused); i++) {
+        const Value *argument = block_argument(op_body(k->fused), i);
+        if (type_equal(value_type(argument), value_type(op_result(k->anchor, 0))))
+            direct_want(d, argument,
+                        (Wanted){.first = first, k->columns, j->block * d->taps, stride});
+    }
 }
 
 /* ---- Tasks ---- */
@@ -200,7 +216,7 @@ static void look_ahead(const Job *j) {
 static void emit_task(void *context) {
     Job *j = context;
     direct_clear_sums(j->d, dim_of(padded_run(j)));
-    if (op_bool(j->d->k->fused, "prefetch")) look_ahead(j);
+    if (op_bool(j->d->k->fused, "prefetch")) want_filter(j);
     emit_boxes(j, 0);
     finish_block(j);
 }
@@ -208,10 +224,10 @@ static void emit_task(void *context) {
 static void choose_box(Job *j, int64_t pixels) {
     const DirectConv *conv = &j->d->conv;
     int count = conv->y.count;
-    bool by_image = dim_typical(conv->y.at[count - 1]) < SHORTEST_LINE;
+    j->by_image = dim_typical(conv->y.at[count - 1]) < SHORTEST_LINE;
     j->order = j->box = ints_range(0, count);
     for (int level = count - 1; level >= 0; level--) {
-        int axis = (level + by_image) % count;
+        int axis = (level + j->by_image) % count;
         j->order.at[level] = axis;
         j->box.at[axis] =
             even_piece(dim_ceil_div(conv->y.at[axis], dim_of(conv->parts.at[axis])), pixels);
@@ -233,6 +249,7 @@ Dim emit_direct_filter(Direct *d) {
     Job j = {d, .block = choose_block(d, row_bytes), .first = d->conv.y, .end = d->conv.y};
     int64_t stretch = fewer(k->target->l1_bytes / 2 / row_bytes, LONGEST_STRETCH);
     choose_box(&j, stretch);
+    d->adds_once = dims_equal(dims_of(j.box), d->conv.y) && direct_part_count(&d->conv) == 1;
     int64_t turned_bytes = padded_run(&j) * d->lanes * bytes, box_bytes = stretch * row_bytes;
     d->panel = loop_local(k->f, turned_bytes > box_bytes ? turned_bytes : box_bytes);
     d->sums = loop_local(k->f, padded_run(&j) * row_bytes);

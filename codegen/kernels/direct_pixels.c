@@ -76,9 +76,6 @@ static void copy_filter(const Job *j) {
 static void look_ahead(const Job *j) {
     Direct *d = j->d;
     KernelBuilder *k = d->k;
-    const Value *filter = op_operand(k->anchor, 1);
-    Place place;
-    if (!kernel_locate(k, filter, dims_repeat(value_rank(filter), dim_of(0)), &place)) return;
     int64_t stride = d->conv.in * d->taps, stretches = (j->depth - 1) / j->stretch + 1;
     Dim next = dim_plus(dim_div(j->first_step, dim_of(j->stretch)), 1);
     Dim step = dim_times(dim_mod(next, dim_of(stretches)), j->stretch);
@@ -88,15 +85,10 @@ static void look_ahead(const Job *j) {
                         dim_times(j->is_forward ? step : column, d->taps));
     int64_t pixels = dim_typical(j->pixels);
     int64_t pairs = j->is_pointwise ? 1 : direct_pair_count(d) * j->block_pixels;
-    int64_t visits = ((j->block_images - 1) / k->rows + 1) * pairs / (pixels < 1 ? 1 : pixels);
-    d->ahead = (Lookahead){{place.buffer},
-                           1,
-                           first,
-                           j->is_forward ? k->columns : j->stretch,
-                           (j->is_forward ? j->stretch : k->columns) * d->taps,
-                           stride,
-                           visits < 1 ? 1 : visits,
-                           loop_variable(k->f, loop_int(k->f, I64, 0), 1)};
+    direct_look_ahead(d, ((j->block_images - 1) / k->rows + 1) * pairs / (pixels < 1 ? 1 : pixels));
+    int64_t runs = j->is_forward ? k->columns : j->stretch;
+    direct_want(d, op_operand(k->anchor, 1),
+                (Wanted){.first = first, runs, k->columns * j->stretch / runs * d->taps, stride});
 }
 
 /* ---- Tiles ---- */
@@ -229,6 +221,7 @@ static Job plan(Direct *d) {
     j.block_images = tile * even_piece(dim_ceil_div(j.images, dim_of(tile)), images / tile);
     j.block_pixels = even_piece(j.pixels, rows / j.block_images);
     j.stretch = choose_stretch(&j, row_bytes);
+    d->adds_once = j.stretch >= j.depth;
     d->panel = loop_local(d->k->f, j.stretch * d->taps * row_bytes);
     d->sums = loop_local(d->k->f, j.block_images * j.block_pixels * row_bytes);
     return j;

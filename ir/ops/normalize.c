@@ -36,6 +36,26 @@ static Channels read_channels(Builder *b, const Op *op) {
     return c;
 }
 
+/* A large batch is read from memory once: each part of it, a line or an image, has its two passes
+ * while it is in the cache, and the spread of the parts' means is added to their variances. */
+static Moments channel_moments(Builder *b, const Channels *c) {
+    enum { LARGE = 1 << 17, SHORTEST_PART = 24, LONGEST_PART = 1024 };
+    Ints inner = {0}, outer = c->others;
+    Dim length = dim_of(1);
+    while (outer.count > 1 && dim_is_constant(length) && length.constant < SHORTEST_PART) {
+        inner.at[inner.count++] = outer.at[--outer.count];
+        length = dim_mul(length, value_dim(c->x, (int)outer.at[outer.count]));
+    }
+    if (!dim_is_constant(length) || length.constant < SHORTEST_PART ||
+        length.constant > LONGEST_PART || dim_typical(dims_product(value_shape(c->x))) < LARGE)
+        return moments_over(b, c->x, c->others);
+    Moments parts = moments_over(b, c->x, inner);
+    Value *mean = mean_over(b, parts.mean, outer), *shift = ir_sub(b, parts.mean, mean);
+    Value *within = mean_over(b, parts.variance, outer);
+    Value *between = mean_over(b, ir_mul(b, shift, shift), outer);
+    return (Moments){mean, .variance = ir_add(b, within, between)};
+}
+
 static Value *as_vector(Builder *b, const Channels *c, Value *reduced) {
     return ir_reshape(b, reduced, DIMS(value_dim(c->x, c->axis)));
 }
@@ -88,7 +108,7 @@ static void batch_norm(Builder *b, const Op *op, Value **results) {
 static void batch_norm_train(Builder *b, const Op *op, Value **results) {
     if (!expect_norm(b, op)) return;
     Channels c = read_channels(b, op);
-    Moments moments = moments_over(b, c.x, c.others);
+    Moments moments = channel_moments(b, &c);
     results[1] = as_vector(b, &c, moments.mean);
     results[2] = as_vector(b, &c, moments.variance);
     results[0] = normalized(b, op, &c, results[1], results[2]);

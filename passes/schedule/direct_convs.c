@@ -8,6 +8,7 @@ enum {
     FEWEST_IMAGES = 4,   /* that make a tile worth its loads */
     FEWEST_CHANNELS = 8, /* that are worth a vector */
     MOST_PIXELS = 1024,  /* with more, packing the filter costs little, and so does the padding */
+    FEW_PIXELS = 128,
     ENOUGH_TASKS = 8,
     TASK_CELLS = 8192, /* about so much of a filter's gradient is one task */
     TASK_CHANNELS = 128,
@@ -70,15 +71,15 @@ static bool fills_tiles(const DirectConv *conv) {
 /* Winograd's method pays for a packed filter sooner than the usual conv does. */
 static bool is_small(const DirectConv *conv) {
     bool suits_winograd = ints_equal(conv->window.size, INTS(3, 3)) && !is_strided(conv);
-    return !conv->depthwise && pixel_count(conv->y) <= (suits_winograd ? MOST_PIXELS / 2 : MOST_PIXELS);
+    return !conv->depthwise &&
+           pixel_count(conv->y) <= (suits_winograd ? MOST_PIXELS / 2 : MOST_PIXELS);
 }
 
 static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
     Value *x = op_operand(op, 0);
     DirectConv conv;
     if (!describe(context, op, x, op_result(op, 0), &conv) ||
-        contraction_precision(op) != PRECISION_FP32 || !fills_tiles(&conv) ||
-        !is_small(&conv))
+        contraction_precision(op) != PRECISION_FP32 || !fills_tiles(&conv) || !is_small(&conv))
         return NULL;
     conv.gives = DIRECT_Y;
     return ir_direct(b, conv, x, op_operand(op, 1));
@@ -87,9 +88,9 @@ static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
 static Value *rewrite_input_grad(PassContext *context, Builder *b, Op *op) {
     Value *dy = op_operand(op, 0), *filter = op_operand(op, 1);
     DirectConv conv;
-    if (!describe(context, op, op_result(op, 0), dy, &conv))
+    if (!describe(context, op, op_result(op, 0), dy, &conv)) return NULL;
+    if (!(is_strided(&conv) || is_small(&conv)) || !(conv.depthwise || fills_tiles(&conv)))
         return NULL;
-    if (!(is_strided(&conv) || is_small(&conv)) || !(conv.depthwise || fills_tiles(&conv))) return NULL;
     conv.gives = DIRECT_X;
     if (conv.depthwise) {
         filter = ir_reshape(b, filter, DIMS(dim_of(conv.in), dim_of(direct_taps(&conv))));
@@ -162,6 +163,9 @@ Schedule schedule_direct(const Target *target, const Op *op, int64_t lanes) {
     int64_t widest = target->vector_registers >= 32 && conv.gives == DIRECT_FILTER ? 4 : 3;
     int64_t vectors = all < widest ? all : widest;
     if (all % vectors && all % (vectors - 1) == 0 && (vectors > 3 || all < 3 * vectors)) vectors--;
+    /* An update of few pixels waits for memory, where fewer columns leave room for longer runs. */
+    if (conv.gives == DIRECT_FILTER && vectors == 4 && pixel_count(conv.y) <= FEW_PIXELS)
+        vectors = 2;
     int64_t rows = (target->vector_registers - vectors - (target->has_fma ? 1 : 2)) / vectors;
     if (rows > 8) rows = 8;
     if (conv.gives != DIRECT_FILTER && !is_pointwise(&conv)) {

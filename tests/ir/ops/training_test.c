@@ -44,6 +44,24 @@ static void batch_statistics_survive_a_large_mean(void **state) {
     }
 }
 
+/* Each line spreads by 1 about its own mean, and those spread by 2 about 10000. */
+static void a_large_batch_has_its_moments_taken_in_parts(void **state) {
+    Program *program = program_from_text(
+        *state, "func @run(%x: f32[64,1,64,32], %one: f32[1]) {\n"
+                "%y, %mean, %variance = batch_norm_train %x, %one, %one {epsilon = 0, axis = 1}\n"
+                "return %mean, %variance\n}");
+    run_passes(program, "prim_decompose");
+    Tensor inputs[] = {sample_tensor(*state, F32, INTS(64, 1, 64, 32), 0),
+                       tensor_from_text(*state, "f32[1] [1]")};
+    for (int64_t i = 0; i < tensor_count(inputs); i++)
+        tensor_set_float(inputs, i, 10000 + (i % 2 ? 1 : -1) + (i / 32 % 2 ? 2 : -2));
+    const Tensor *found = interpret_or_fail(*state, program_entry(program), inputs);
+    Tensor mean = tensor_from_text(*state, "f32[1] [10000]");
+    Tensor variance = tensor_from_text(*state, "f32[1] [5]");
+    assert_tensor_near("mean", &found[0], &mean, 0);
+    assert_tensor_near("variance", &found[1], &variance, 0);
+}
+
 enum { DRAWS = 1 << 16 };
 /* Five standard errors, for a quantity of variance 1. */
 static const double chance = 5.0 / 256;
@@ -142,6 +160,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(layers_and_losses),
         ARENA_TEST(batch_statistics_survive_a_large_mean),
+        ARENA_TEST(a_large_batch_has_its_moments_taken_in_parts),
         ARENA_TEST(uniform_numbers_fill_their_range_evenly),
         ARENA_TEST(seeds_steps_streams_and_neighbours_are_unrelated),
         ARENA_TEST(normal_numbers_have_a_normals_moments),
