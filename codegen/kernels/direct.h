@@ -12,7 +12,7 @@
 /* Like the other stages. */
 Dim emit_direct(KernelBuilder *k);
 
-enum { DIRECT_PANEL_BYTES = 56 << 10, DIRECT_SUMS_BYTES = 48 << 10, MOST_FETCHED = 3 };
+enum { DIRECT_PANEL_BYTES = 28 << 10, DIRECT_SUMS_BYTES = 48 << 10, MOST_FETCHED = 3 };
 
 /* What a task will soon need from memory: `runs` runs of `length` elements, `stride` apart. */
 typedef struct Wanted {

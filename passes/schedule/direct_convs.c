@@ -7,7 +7,7 @@ enum {
     OPEN_BATCH = 16,     /* a batch that is left open in training is seldom 1 */
     FEWEST_IMAGES = 4,   /* that make a tile worth its loads */
     FEWEST_CHANNELS = 8, /* that are worth a vector */
-    MOST_PIXELS = 1024,  /* with more, packing the filter costs little, and so does the padding */
+    MOST_PIXELS = 512,   /* with more, packing the filter costs little, and so does the padding */
     FEW_PIXELS = 128,
     ENOUGH_TASKS = 8,
     TASK_CELLS = 8192, /* about so much of a filter's gradient is one task */
@@ -68,11 +68,8 @@ static bool fills_tiles(const DirectConv *conv) {
            conv->in >= FEWEST_CHANNELS;
 }
 
-/* Winograd's method pays for a packed filter sooner than the usual conv does. */
 static bool is_small(const DirectConv *conv) {
-    bool suits_winograd = ints_equal(conv->window.size, INTS(3, 3)) && !is_strided(conv);
-    return !conv->depthwise &&
-           pixel_count(conv->y) <= (suits_winograd ? MOST_PIXELS / 2 : MOST_PIXELS);
+    return !conv->depthwise && pixel_count(conv->y) <= MOST_PIXELS;
 }
 
 static Value *rewrite_conv(PassContext *context, Builder *b, Op *op) {
