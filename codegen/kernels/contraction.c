@@ -21,7 +21,7 @@ static Spans panel_spans(const Contraction *c, Dim first, Dim count) {
     return spans;
 }
 
-static int64_t tiles_in_block(const KernelBuilder *k) {
+int64_t tiles_in_block(const KernelBuilder *k) {
     int64_t tiles = op_int(k->fused, "block");
     return tiles ? tiles : 1;
 }
@@ -40,57 +40,31 @@ static void emit_tiles(const Contraction *c, Dim block) {
         emit_contraction_tile(c, done, dim_sub(rows, done), dim_sub(whole, first));
 }
 
-/* A long depth is taken a stretch at a time, for all the block's rows, so that it stays in L1. */
-static void emit_stretches(Contraction c, Dim block) {
-    KernelBuilder *k = c.k;
-    int64_t block_rows = k->rows * tiles_in_block(k), stretch = op_int(k->fused, "depth");
-    c.first_row = dim_times(block, block_rows);
-    Dim rows = dim_min(dim_sub(dims_product(c.row_shape), c.first_row), dim_of(block_rows));
-    Inst *zero = emit_identity(k->f, SCALAR_ADD, value_dtype(c.left));
-    LOOP (k->f, row, rows)
-        for (int i = 0; i < c.spans.count; i++)
-            loop_store(k->f, totals_access(&c, c.sums, row, i), zero);
-    Dim depth = c.steps;
-    bool even = dim_is(dim_mod(depth, dim_of(stretch)), 0);
-    LOOP (k->f, number, dim_ceil_div(depth, dim_of(stretch))) {
-        c.first_step = dim_times(number, stretch);
-        c.steps = even ? dim_of(stretch) : dim_min(dim_sub(depth, c.first_step), dim_of(stretch));
-        emit_tiles(&c, block);
-    }
-    finish_rows(&c, c.sums, c.first_row, rows);
+static void emit_columns(Contraction c, Dim block, Dim first, Dim count) {
+    c.spans = panel_spans(&c, first, count);
+    if (c.spans.count) emit_tiles(&c, block);
 }
 
-static void emit_panel(Contraction c, Dim block, Dim first_column, Dim column_count) {
-    c.spans = panel_spans(&c, first_column, column_count);
-    if (c.spans.count == 0) return;
-    if (c.sums)
-        emit_stretches(c, block);
-    else
-        emit_tiles(&c, block);
-}
-
-static void reserve_stack(Contraction *c) {
-    KernelBuilder *k = c->k;
-    int64_t stretch = op_int(k->fused, "depth"),
-            bytes = (int64_t)k->columns * total_bytes(k->anchor);
-    c->steps = c->depth_shape.at[c->depth_shape.count - 1];
-    if (!stretch) return;
-    c->panel = loop_local(k->f, stretch * bytes);
-    if (!dim_proves_le(c->steps, dim_of(stretch)))
-        c->sums = loop_local(k->f, k->rows * tiles_in_block(k) * bytes);
+void emit_panel(const Contraction *c, Dim block, Dim panel) {
+    LoopFunction *f = c->k->f;
+    Dim width = dim_of(c->k->columns), whole = dim_div(c->columns, width);
+    Dim done = dim_mul(whole, width);
+    Inst *is_whole =
+        dim_equal(done, c->columns) ? loop_int(f, BOOL, true) : loop_less(f, panel, whole);
+    WHEN (f, is_whole) emit_columns(*c, block, dim_mul(loop_let(f, panel, whole), width), width);
+    WHEN (f, loop_not(f, is_whole)) emit_columns(*c, block, done, dim_sub(c->columns, done));
 }
 
 void emit_contraction_line(KernelBuilder *k, Dims line) {
     Contraction c = contraction_describe(k);
-    reserve_stack(&c);
     c.outer = line;
     Dim width = dim_of(k->columns), whole = dim_div(c.columns, width), done = dim_mul(whole, width);
     Dim blocks = dim_ceil_div(dims_product(c.row_shape), dim_of(k->rows * tiles_in_block(k)));
     LOOP (k->f, group, c.groups) {
         c.group = group;
         LOOP (k->f, block, blocks) {
-            LOOP (k->f, panel, whole) emit_panel(c, block, dim_mul(panel, width), width);
-            emit_panel(c, block, done, dim_sub(c.columns, done));
+            LOOP (k->f, panel, whole) emit_columns(c, block, dim_mul(panel, width), width);
+            emit_columns(c, block, done, dim_sub(c.columns, done));
         }
     }
 }
@@ -98,18 +72,18 @@ void emit_contraction_line(KernelBuilder *k, Dims line) {
 Dim emit_contraction(KernelBuilder *k) {
     LoopFunction *f = k->f;
     Contraction c = contraction_describe(k);
-    reserve_stack(&c);
-    Dim width = dim_of(k->columns), whole = dim_div(c.columns, width), done = dim_mul(whole, width);
     Dim blocks = dim_ceil_div(dims_product(c.row_shape), dim_of(k->rows * tiles_in_block(k)));
-    Dims grid = DIMS(c.groups, dims_product(c.outer_shape), blocks, dim_ceil_div(c.columns, width));
+    Dims grid = DIMS(c.groups, dims_product(c.outer_shape), blocks,
+                     dim_ceil_div(c.columns, dim_of(k->columns)));
+    if (op_int(k->fused, "depth")) {
+        emit_stretches(c, dims_slice(grid, 1, grid.count));
+        return dims_product(grid);
+    }
     LOOP_RANGE (f, task, k->begin, k->end, dims_product(grid)) {
         Dims at = loop_let_unflattened(f, task, grid);
-        Dim block = at.at[2], panel = at.at[3];
         c.group = at.at[0];
         c.outer = loop_let_unflattened(f, at.at[1], c.outer_shape);
-        Inst *is_whole = loop_less(f, panel, whole);
-        WHEN (f, is_whole) emit_panel(c, block, dim_mul(loop_let(f, panel, whole), width), width);
-        WHEN (f, loop_not(f, is_whole)) emit_panel(c, block, done, dim_sub(c.columns, done));
+        emit_panel(&c, at.at[2], at.at[3]);
     }
     return dims_product(grid);
 }

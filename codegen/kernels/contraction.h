@@ -10,6 +10,12 @@ typedef struct Spans {
     int count;
 } Spans;
 
+/* Where a stretch of a panel begins. */
+typedef struct Corner {
+    Dims outer;
+    Dim panel, first_step;
+} Corner;
+
 typedef struct Contraction {
     KernelBuilder *k;
     const Value *left, *right;
@@ -19,14 +25,16 @@ typedef struct Contraction {
     Dims outer_shape, row_shape;
     Dims depth_shape; /* a conv's taps, then its channels */
     Dim groups, columns;
-    /* On the stack, with the annotation `depth`: a stretch of the right operand and, unless that
-     * is all of it, the totals of a block's rows. */
-    Inst *panel, *sums;
+    /* With the annotation `depth`, and each may be NULL: copies of a stretch of either operand,
+     * and the totals of a block between its stretches. */
+    Inst *left_copy, *panel, *sums;
     /* The task's. */
     Dim group, first_row;
     Dims outer;
     Spans spans;
     Dim first_step, steps; /* along the last axis of the depth */
+    Dim turn;              /* of the panel, among those that go through a stretch together */
+    const Corner *ahead;   /* the stretch to fetch meanwhile, or NULL */
 } Contraction;
 
 Contraction contraction_describe(KernelBuilder *k);
@@ -43,15 +51,33 @@ Inst *as_factor(const Contraction *c, Inst *element);
 /* False where a conv's tap falls in the padding. */
 Inst *left_is_inside(const Contraction *c, Dims position, Dims taps);
 
+int64_t tiles_in_block(const KernelBuilder *k);
+int64_t panels_in_run(const KernelBuilder *k);
+/* Panel number `panel` for the rows of `block`, over the steps that `c` names. */
+void emit_panel(const Contraction *c, Dim block, Dim panel);
+/* The tasks of a matmul with `depth`. The last axis of `grid` counts the panels. */
+void emit_stretches(Contraction c, Dims grid);
+Inst *is_last_stretch(const Contraction *c);
+
 /* Rows [first, first + count) by the spans. If `count` is not a constant, it is below the tile's
  * height. `number` counts the tiles of this task. */
 void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim number);
-/* Where a row's totals for a span lie in a buffer of them. */
-Access totals_access(const Contraction *c, Inst *buffer, Dim row, int span);
-/* The epilogue for `count` rows from `first` on, whose totals are in `buffer`. */
-void finish_rows(const Contraction *c, Inst *buffer, Dim first, Dim count);
+
+/* ---- Copies (contraction_panel.c) ---- */
 
 void copy_panel(const Contraction *c);
 Inst *panel_vector(const Contraction *c, Dim step, int span);
+void copy_left(const Contraction *c);
+/* Of the block's tile number `tile`. */
+Inst *copied_left_element(const Contraction *c, Dim tile, int row, Dim step);
+/* Whether the elements of a column are neighbours in memory. */
+bool right_is_transposed(const Contraction *c);
+
+/* ---- Prefetching (contraction_prefetch.c) ---- */
+
+enum { STEPS_PER_PREFETCH = 16 };
+
+/* What falls to one such share of the steps of the block's tile number `tile`. */
+void prefetch_share(const Contraction *c, Dim tile, Dim share);
 
 #endif

@@ -25,6 +25,7 @@ Contraction contraction_describe(KernelBuilder *k) {
     }
     c.outer_shape = dims_slice(shape, 0, one_row_axis ? shape.count - 1 : 0);
     c.row_shape = dims_slice(shape, c.outer_shape.count, shape.count);
+    c.steps = c.depth_shape.at[c.depth_shape.count - 1];
     return c;
 }
 

@@ -1,5 +1,5 @@
-/* Copying a stretch of a matmul's right operand to the stack, in the order in which its tiles read
- * it. Whatever views and maps lie in front of the operand are paid for once for a block of rows. */
+/* Copying a stretch of a matmul's operand, in the order in which its tiles read it. Whatever views
+ * and maps lie in front of the operand are paid for once for many tiles. */
 #include "codegen/kernels/contraction.h"
 
 static Access panel_access(const Contraction *c, Dim step, int span) {
@@ -64,4 +64,47 @@ void copy_panel(const Contraction *c) {
     else
         for (int i = 0; i < c->spans.count; i++) copy_steps(c, copy_squares(c, i), i, i + 1);
     c->k->span = SCALAR_SPAN;
+}
+
+bool right_is_transposed(const Contraction *c) {
+    return is_transposed(c, span_first(c->spans.at[0]));
+}
+
+/* ---- The left operand, if it is transposed: a step of a tile is one short vector. The steps lie
+ * side by side, so each store runs on into the next step, and the last into one to spare. ---- */
+
+static int64_t tile_elements(const Contraction *c) {
+    return (op_int(c->k->fused, "depth") + 1) * c->k->rows;
+}
+
+static Access left_access(const Contraction *c, Dim tile, Dim step, int row, int lanes) {
+    Dim offset = dim_add(dim_times(tile, tile_elements(c)), dim_times(step, c->k->rows));
+    return (Access){c->left_copy, register_dtype(value_dtype(c->left)), dim_plus(offset, row),
+                    lanes};
+}
+
+Inst *copied_left_element(const Contraction *c, Dim tile, int row, Dim step) {
+    return loop_load(c->k->f, left_access(c, tile, dim_sub(step, c->first_step), row, 1));
+}
+
+static void copy_tile_step(const Contraction *c, Dim tile, Dim rows, Dim step) {
+    KernelBuilder *k = c->k;
+    Dim first = dim_add(c->first_row, dim_times(tile, k->rows));
+    k->span = span_create(k->f, first, rows, lanes_for(dim_of(k->rows), 2 * k->rows));
+    Dims index = left_index(c, row_position(c, k->span.index), DIMS(dim_add(c->first_step, step)));
+    loop_store(k->f, left_access(c, tile, step, 0, k->span.lanes),
+               kernel_element(k, c->left, index));
+    k->span = SCALAR_SPAN;
+}
+
+void copy_left(const Contraction *c) {
+    LoopFunction *f = c->k->f;
+    Dim height = dim_of(c->k->rows), all = dims_product(c->row_shape);
+    Dim rows = dim_min(dim_sub(all, c->first_row), dim_times(height, tiles_in_block(c->k)));
+    Dim whole = dim_div(rows, height), rest = dim_mod(all, height);
+    LOOP (f, step, c->steps) {
+        LOOP (f, tile, whole) copy_tile_step(c, tile, height, step);
+        if (dim_is(rest, 0)) continue;
+        WHEN (f, loop_less(f, dim_mul(whole, height), rows)) copy_tile_step(c, whole, rest, step);
+    }
 }

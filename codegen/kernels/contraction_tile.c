@@ -4,6 +4,7 @@
 
 /* The channels of an image are too few to be worth a loop. */
 enum { MOST_UNROLLED_STEPS = 4 };
+enum { MOST_SPANS_TOGETHER = 4 };
 
 typedef struct Row {
     Dims position;
@@ -80,13 +81,31 @@ static void emit_step(const Tile *t, Dims depth) {
                        : kernel_element(k, t->c->right, right_index(t->c, depth, k->span.index));
         right[j] = as_factor(t->c, right[j]);
     }
-    if (op_bool(k->fused, "prefetch")) prefetch_next_panel(t, depth);
+    if (op_bool(k->fused, "prefetch") && !t->c->ahead) prefetch_next_panel(t, depth);
     for (int i = 0; i < t->row_count; i++) {
-        Inst *left = as_factor(t->c, left_element(t, &t->rows[i], depth));
+        Inst *left = t->c->left_copy ? copied_left_element(t->c, t->number, i, depth.at[0])
+                                     : left_element(t, &t->rows[i], depth);
+        left = as_factor(t->c, left);
         for (int j = 0; j < t->span_count; j++) {
             Inst *total = t->totals[i * t->span_count + j];
             loop_set(k->f, total, loop_fma(k->f, left, right[j], loop_get(k->f, total)));
         }
+    }
+}
+
+/* Only whole tiles are unrolled, since the others are few. */
+static void emit_steps_with_prefetches(const Tile *t) {
+    const Contraction *c = t->c;
+    Dim most = dim_of(STEPS_PER_PREFETCH);
+    bool even = dim_is(dim_mod(c->steps, most), 0);
+    int unrolled = even && t->row_count == t->k->rows ? MOST_UNROLLED_STEPS : 1;
+    LOOP (t->k->f, share, dim_ceil_div(c->steps, most)) {
+        prefetch_share(c, t->number, share);
+        Dim done = dim_mul(share, most), first = dim_add(c->first_step, done);
+        Dim steps = even ? most : dim_min(dim_sub(c->steps, done), most);
+        LOOP (t->k->f, number, dim_div(steps, dim_of(unrolled)))
+            for (int i = 0; i < unrolled; i++)
+                emit_step(t, DIMS(dim_plus(dim_add(first, dim_times(number, unrolled)), i)));
     }
 }
 
@@ -111,48 +130,77 @@ static void emit_depth(Tile *t, Dims depth) {
             emit_step(t, dims_join(depth, DIMS(dim_plus(c->first_step, step))));
         return;
     }
+    if (c->ahead) {
+        emit_steps_with_prefetches(t);
+        return;
+    }
     LOOP (t->k->f, step, c->steps)
         emit_step(t, dims_join(depth, DIMS(dim_add(c->first_step, step))));
 }
 
-Access totals_access(const Contraction *c, Inst *buffer, Dim row, int span) {
+static Access totals_access(const Contraction *c, Inst *buffer, Dim row, int span) {
     Dim offset = dim_times(dim_plus(dim_times(row, c->spans.count), span), c->spans.at[0].lanes);
     return (Access){buffer, register_dtype(value_dtype(c->left)), offset, c->spans.at[span].lanes};
 }
 
-void finish_rows(const Contraction *c, Inst *buffer, Dim first, Dim count) {
+/* How many spans from `first` on can be one wide vector. Its operations alternate between the
+ * registers, so that a long chain of them, as in gelu, does not wait for itself. */
+static int spans_together(const Contraction *c, int first) {
+    int whole = 0, count = 1;
+    for (int j = first; j < c->spans.count && dim_is_constant(c->columns) && !c->is_conv; j++)
+        whole += !c->spans.at[j].mask && c->spans.at[j].lanes == c->spans.at[0].lanes;
+    while (2 * count <= whole && 2 * count <= MOST_SPANS_TOGETHER) count *= 2;
+    return count;
+}
+
+static void finish_rows(const Contraction *c, Inst *buffer, Dim first, Dim count) {
     KernelBuilder *k = c->k;
     LOOP (k->f, row, count) {
         Dims position = row_position(c, dim_add(first, row));
-        for (int j = 0; j < c->spans.count; j++) {
+        for (int j = 0; j < c->spans.count; j += spans_together(c, j)) {
+            Access totals = totals_access(c, buffer, row, j);
             k->span = c->spans.at[j];
-            Inst *total = loop_load(k->f, totals_access(c, buffer, row, j));
-            kernel_finish(k, result_index(c, position, k->span.index), total);
+            totals.lanes *= spans_together(c, j);
+            if (totals.lanes > k->span.lanes)
+                k->span =
+                    span_create(k->f, span_first(k->span), dim_of(totals.lanes), totals.lanes);
+            kernel_finish(k, result_index(c, position, k->span.index), loop_load(k->f, totals));
         }
     }
     k->span = SCALAR_SPAN;
+}
+
+static Access total_in(const Tile *t, Inst *buffer, int i) {
+    return totals_access(t->c, buffer, dim_of(i / t->span_count), i % t->span_count);
+}
+
+/* The tile's place in the sums, whose earlier stretches it adds to its totals. */
+static Inst *resume_sums(const Tile *t) {
+    const Contraction *c = t->c;
+    KernelBuilder *k = t->k;
+    Dim tile = dim_add(dim_times(c->turn, tiles_in_block(k)), t->number);
+    Inst *sums = loop_address(k->f, c->sums, t->totals[0]->dtype,
+                              dim_times(tile, (int64_t)k->rows * k->columns));
+    WHEN (k->f, loop_less(k->f, dim_of(0), c->first_step)) {
+        for (int i = 0; i < t->row_count * t->span_count; i++) {
+            Inst *before = loop_load(k->f, total_in(t, sums, i));
+            loop_set(k->f, t->totals[i],
+                     loop_binary(k->f, SCALAR_ADD, before, loop_get(k->f, t->totals[i])));
+        }
+    }
+    return sums;
 }
 
 /* The totals go through a buffer in L1, so that the epilogue is built once, not for each row. */
 static void emit_epilogue(const Tile *t, Dim first, Dim count) {
     LoopFunction *f = t->k->f;
     int vectors = t->row_count * t->span_count;
-    Inst *buffer =
-        loop_local(f, (int64_t)vectors * t->spans[0].lanes * dtype_size(t->totals[0]->dtype));
+    int64_t bytes = (int64_t)vectors * t->spans[0].lanes * dtype_size(t->totals[0]->dtype);
+    Inst *buffer = t->c->sums ? resume_sums(t) : loop_local(f, bytes);
     for (int i = 0; i < vectors; i++)
-        loop_store(f, totals_access(t->c, buffer, dim_of(i / t->span_count), i % t->span_count),
-                   loop_get(f, t->totals[i]));
-    finish_rows(t->c, buffer, first, count);
-}
-
-static void add_to_sums(const Tile *t, Dim first) {
-    LoopFunction *f = t->k->f;
-    for (int i = 0; i < t->row_count * t->span_count; i++) {
-        Dim row = dim_plus(dim_sub(first, t->c->first_row), i / t->span_count);
-        Access sum = totals_access(t->c, t->c->sums, row, i % t->span_count);
-        Inst *before = loop_load(f, sum);
-        loop_store(f, sum, loop_binary(f, SCALAR_ADD, before, loop_get(f, t->totals[i])));
-    }
+        loop_store(f, total_in(t, buffer, i), loop_get(f, t->totals[i]));
+    WHEN (f, t->c->sums ? is_last_stretch(t->c) : loop_int(f, BOOL, true))
+        finish_rows(t->c, buffer, first, count);
 }
 
 /* A window's place is worked out once for the tile. A pointwise conv's is left to the simplifier,
@@ -185,9 +233,6 @@ void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim numbe
     for (int i = 0; i < row_count * span_count; i++)
         t.totals[i] = loop_variable(k->f, zero, spans[i % span_count].lanes);
     emit_depth(&t, (Dims){0});
-    if (c->sums)
-        add_to_sums(&t, first);
-    else
-        emit_epilogue(&t, first, count);
+    emit_epilogue(&t, first, count);
     k->span = SCALAR_SPAN;
 }

@@ -1,5 +1,6 @@
-/* exp, log, tanh and erf for f32 vectors. Each polynomial but log's, which is a Taylor series,
- * interpolates its function at the Chebyshev points of the range given. */
+/* exp, log, tanh and erf for f32 vectors. The polynomial of log is a Taylor series, and that of
+ * erf's tail makes the largest error in erf least. The others interpolate their functions at the
+ * Chebyshev points of the range given. */
 #include <math.h>
 
 #include "codegen/kernels/scalar.h"
@@ -95,12 +96,13 @@ Inst *emit_tanh(LoopFunction *f, Inst *x) {
 Inst *emit_erf(LoopFunction *f, Inst *x) {
     static const double series[] = {7.8758751e-05, -0.00080168643, 0.00518908742, -0.026854212,
                                     0.112835947,   -0.376126267,   1.12837917};
-    /* ln erfc(1 + t) for t in [0, 3]; beyond that erf rounds to 1. */
-    static const double tail[] = {1.63715145e-06, -3.29608318e-05, 0.000320239568,
-                                  -0.00205430096, 0.010077808,     -0.0415757404,
-                                  -0.843104742,   -2.6389677,      -1.84960551};
+    /* The fourth root of erfc(1 + t) for t in [0, 3]; beyond that erf rounds to 1. */
+    static const double tail[] = {-1.93413089e-05, -2.00856648e-05, 0.00145062245,
+                                  -0.00567366742,  -0.00358330715,  0.0507477969,
+                                  0.00433724606,   -0.415486485,    0.629769504};
     Inst *t = loop_with(f, SCALAR_SUB, loop_unary(f, SCALAR_ABS, x), 1);
-    t = emit_combine(f, SCALAR_MIN, t, number(f, 3));
-    Inst *far = one_minus(f, emit_exp(f, polynomial(f, t, tail, COUNT_OF(tail))));
+    Inst *root = polynomial(f, emit_combine(f, SCALAR_MIN, t, number(f, 3)), tail, COUNT_OF(tail));
+    root = loop_binary(f, SCALAR_MUL, root, root);
+    Inst *far = loop_fma(f, loop_unary(f, SCALAR_NEG, root), root, number(f, 1));
     return odd_function(f, x, series, COUNT_OF(series), 1, far);
 }

@@ -4,6 +4,8 @@ codegen_sources += files(
   'contraction.c',
   'contraction_index.c',
   'contraction_panel.c',
+  'contraction_prefetch.c',
+  'contraction_stretch.c',
   'contraction_tile.c',
   'direct.c',
   'direct_depthwise.c',

@@ -216,3 +216,10 @@ void drop_memory_plan(const Program *program) {
     for (int i = 0; i < program_function_count(program); i++)
         function_drop_memory_plan(program_function(program, i));
 }
+
+bool is_packed(const Value *weights) {
+    const Op *source = value_op(weights);
+    while (source && op_class(source) == CLASS_VIEW && !op_is(source, "unpack"))
+        source = value_op(op_operand(source, 0));
+    return op_is(source, "unpack");
+}

@@ -3,12 +3,16 @@
  *   tile = [rows, columns]   The register tile, in elements. Columns lie along the vectors.
  *                            For a map on a GPU, rows say to turn a transposed value in tiles.
  *   block = tiles            For a contraction: how many tiles of rows make one task.
- *   depth = steps            For a matmul: a task copies this many steps of its panel to the stack
- *                            at a time, since the right operand is not stored in panels.
+ *   depth = steps            For a matmul: the depth is taken in stretches this long. Unless the
+ *                            right operand is packed, each stretch of a panel is copied first.
+ *   run = panels             With `depth`: how many neighbouring tasks, each with its own panel, go
+ *                            through the stretches together if one thread has them.
+ *   copy_left = true         With `depth`: each stretch of the left operand is copied too.
  *   panels = count           For a conv by Winograd's method; see ir/core/winograd.h.
  *   by_line = true           For a conv: a tile stays within one line of the output, instead of
  *                            running on through all its pixels.
- *   prefetch = true          For a contraction: fetch the next panel of weights during this one.
+ *   prefetch = true          For a contraction: fetch the next panel of weights during this one;
+ *                            with `depth`, also what the epilogue reads and writes.
  *   threads = count          For a GPU: how many threads make a block.
  *   team = threads           For a reduction on a GPU: how many of them share a row.
  *   block_tile, warp_tile,   For a contraction on a GPU; see ir/core/block_tile.h.
@@ -104,8 +108,10 @@ Product2D contraction_sizes(const Op *op);
 Precision contraction_precision(const Op *op);
 /* The most that one of its running totals takes. */
 int total_bytes(const Op *contraction);
-/* The stack that a matmul with `depth` may use for its panel, and for its block's totals. */
-enum { PANEL_BYTES = 24 << 10, SUMS_BYTES = 24 << 10 };
+/* Whether a contraction reads its right operand from panels that were made beforehand. */
+bool is_packed(const Value *weights);
+/* What a matmul with `depth` may use for its copy of either operand, and for its run's totals. */
+enum { COPY_BYTES = 48 << 10, SUMS_BYTES = 160 << 10 };
 
 /* A value that lies in the buffer of another, some bytes from its start. */
 typedef struct Lodger {

@@ -115,7 +115,11 @@ const char *kernel_problem(Arena *arena, const Block *body) {
 
 static bool is_within(int64_t value, int64_t most) { return value >= 1 && value <= most; }
 
-/* The panel and the sums of a matmul with `depth` lie on the stack. */
+static int64_t count_of(const Op *fused, const char *name) {
+    return op_find_attr(fused, name) ? op_int(fused, name) : 1;
+}
+
+/* The copies and the sums of a matmul with `depth` must fit in a thread's own memory. */
 static void check_depth(Builder *b, const Op *fused) {
     const Op *anchor = kernel_anchor(fused);
     if (!op_is(anchor, "matmul") || !op_find_attr(fused, "tile")) {
@@ -123,13 +127,20 @@ static void check_depth(Builder *b, const Op *fused) {
         return;
     }
     Ints tile = op_ints(fused, "tile");
-    int64_t depth = op_int(fused, "depth"), bytes = tile.at[1] * total_bytes(anchor);
-    if (!is_within(depth, PANEL_BYTES / bytes))
-        ir_error(b, "fused: expected a depth of 1 to %d", (int)(PANEL_BYTES / bytes));
-    else if (!dim_proves_le(contraction_sizes(anchor).depth, dim_of(depth)) &&
-             op_int(fused, "block") * tile.at[0] > SUMS_BYTES / bytes)
+    int64_t depth = op_int(fused, "depth"), run = count_of(fused, "run");
+    int64_t rows = count_of(fused, "block") * tile.at[0];
+    int bytes = total_bytes(anchor), step_bytes = (int)tile.at[1] * bytes;
+    bool has_sums = !dim_proves_le(contraction_sizes(anchor).depth, dim_of(depth));
+    if (!is_within(depth, COPY_BYTES / step_bytes))
+        ir_error(b, "fused: expected a depth of 1 to %d", COPY_BYTES / step_bytes);
+    else if (!is_within(run, SUMS_BYTES / step_bytes))
+        ir_error(b, "fused: expected a run of 1 to %d panels", SUMS_BYTES / step_bytes);
+    else if (has_sums && rows > SUMS_BYTES / step_bytes / run)
         ir_error(b, "fused: with this depth, expected a block of at most %d rows",
-                 (int)(SUMS_BYTES / bytes));
+                 (int)(SUMS_BYTES / step_bytes / run));
+    else if (op_bool(fused, "copy_left") && rows > COPY_BYTES / bytes / (depth + 1))
+        ir_error(b, "fused: to copy it, expected a block of at most %d rows",
+                 (int)(COPY_BYTES / bytes / (depth + 1)));
 }
 
 static void check_annotations(Builder *b, const Op *fused) {

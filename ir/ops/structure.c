@@ -46,6 +46,7 @@ const OpDef structure_ops[] = {
      .attrs = ATTR_DEFS(
          {"tile", ATTR_INTS, ATTR_ANNOTATION}, {"block", ATTR_INT, ATTR_ANNOTATION},
          {"panels", ATTR_INT, ATTR_ANNOTATION}, {"depth", ATTR_INT, ATTR_ANNOTATION},
+         {"run", ATTR_INT, ATTR_ANNOTATION}, {"copy_left", ATTR_BOOL, ATTR_ANNOTATION},
          {"by_line", ATTR_BOOL, ATTR_ANNOTATION}, {"prefetch", ATTR_BOOL, ATTR_ANNOTATION},
          {"tied", ATTR_INTS, ATTR_ANNOTATION}, {"holds", ATTR_TENSOR, ATTR_ANNOTATION},
          {"offsets", ATTR_INTS, ATTR_ANNOTATION}, {"threads", ATTR_INT, ATTR_ANNOTATION},

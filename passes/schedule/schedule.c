@@ -12,6 +12,8 @@ static void schedule_kernel(const Target *target, Op *kernel) {
     if (schedule.block) op_annotate(kernel, attr_int("block", schedule.block));
     if (schedule.panels) op_annotate(kernel, attr_int("panels", schedule.panels));
     if (schedule.depth) op_annotate(kernel, attr_int("depth", schedule.depth));
+    if (schedule.run > 1) op_annotate(kernel, attr_int("run", schedule.run));
+    if (schedule.copy_left) op_annotate(kernel, attr_bool("copy_left", true));
     if (schedule.by_line) op_annotate(kernel, attr_bool("by_line", true));
     if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));
     if (schedule.threads) op_annotate(kernel, attr_int("threads", schedule.threads));

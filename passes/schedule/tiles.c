@@ -12,10 +12,12 @@ static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
 enum {
     CACHE_LINE = 64,
     LONGEST_STRETCH = 128, /* rounding errors grow with the length of a running sum */
+    WIDEST_PANEL = 4 * CACHE_LINE,
     MOST_TILE_ROWS = 14,
     MOST_TILE_VECTORS = 8,
-    OPEN_ROWS = 64, /* a batch that is left open is not always 1 */
-    LONG_LINE = 32, /* from here on, the ragged tile at the end of each line costs little */
+    BLOCK_ROWS = 128, /* enough that a copy of their panel costs little */
+    OPEN_ROWS = 64,   /* a batch that is left open is not always 1 */
+    LONG_LINE = 32,   /* from here on, the ragged tile at the end of each line costs little */
     WIDEST_UNROLLED_WINDOW = 16,
     REDUCTION_VECTORS = 4, /* independent sums, to hide the latency of an add */
 };
@@ -33,7 +35,7 @@ typedef struct Problem {
     int64_t lanes, element_bytes;
     int64_t most_rows;
     bool open_rows;
-    bool whole_lines; /* a panel must not share cache lines with the next */
+    bool in_stretches;
 } Problem;
 
 /* The cycles for one step along the depth. */
@@ -61,15 +63,19 @@ static double tiling_cycles(const Problem *p, int64_t rows, int64_t vectors) {
     return panel_cycles(p, rows, vectors) * (double)whole + panel_cycles(p, rows, all % vectors);
 }
 
+/* A panel must not share cache lines with the next, and a wide one leaves too short a stretch. */
+static bool suits_stretches(const Problem *p, int64_t vectors) {
+    int64_t bytes = vectors * p->target->vector_bytes;
+    return vectors * p->lanes >= p->columns || (bytes % CACHE_LINE == 0 && bytes <= WIDEST_PANEL);
+}
+
 static Schedule best_tile(const Problem *p) {
     Schedule best = {1, p->lanes};
     double least = INFINITY;
     int64_t spare = p->target->has_fma ? 1 : 2; /* for the broadcast, and for a product */
     for (int64_t vectors = 1; vectors <= min(MOST_TILE_VECTORS, ceil_div(p->columns, p->lanes));
          vectors++) {
-        if (p->whole_lines && vectors * p->lanes < p->columns &&
-            vectors * p->target->vector_bytes % CACHE_LINE)
-            continue;
+        if (p->in_stretches && !suits_stretches(p, vectors)) continue;
         int64_t fit = (p->target->vector_registers - spare - vectors) / vectors;
         for (int64_t rows = min(fit, min(p->most_rows, p->rows)); rows >= 1; rows--) {
             double cycles = tiling_cycles(p, rows, vectors);
@@ -96,13 +102,6 @@ static int64_t block_tiles(const Problem *p, Schedule tile, int64_t row_bytes, b
     return p->open_rows ? most : ceil_div(tiles, ceil_div(tiles, most));
 }
 
-bool is_packed(const Value *weights) {
-    const Op *source = value_op(weights);
-    while (source && op_class(source) == CLASS_VIEW && !op_is(source, "unpack"))
-        source = value_op(op_operand(source, 0));
-    return op_is(source, "unpack");
-}
-
 /* A copy is not worth making for a single tile, unless it also puts the elements in order. */
 static bool copies_panels(const Op *op, const Problem *p) {
     const Value *right = op_operand(op, 1);
@@ -111,21 +110,45 @@ static bool copies_panels(const Op *op, const Problem *p) {
     return value_op(right) || p->rows > MOST_TILE_ROWS;
 }
 
-/* A stretch of the panel fills at most half of L1, and each block of rows pays for copying it. */
-static Schedule schedule_with_copies(Problem p, Dim depth) {
-    int64_t whole_depth = p.depth;
+static int64_t even_part(int64_t size, int64_t most) {
+    return ceil_div(size, ceil_div(size, most));
+}
+
+/* Whether its last axis is not that of the value in memory. */
+static bool is_transposed(const Value *value) {
+    while (value_op_if(value, "reshape")) value = op_operand(value_op(value), 0);
+    const Op *transpose = value_op_if(value, "transpose");
+    int last = value_rank(value) - 1;
+    return transpose && op_ints(transpose, "perm").at[last] != last;
+}
+
+/* A stretch of a panel fills at most half of L1. Each block of rows pays for fetching it, and each
+ * run of panels for fetching the rows, so the two are as large as their totals may be in L2. */
+static Schedule schedule_in_stretches(Problem p, const Op *op) {
+    int64_t depth = p.depth;
     p.depth = 1; /* what a tile reads is in L1 */
-    p.whole_lines = true;
-    Schedule schedule = best_tile(&p);
-    int64_t step_bytes = schedule.columns * p.element_bytes;
-    int64_t most = min(p.target->l1_bytes / 2, PANEL_BYTES) / step_bytes / p.lanes * p.lanes;
+    p.in_stretches = true;
+    Schedule s = best_tile(&p);
+    int64_t step_bytes = s.columns * p.element_bytes;
+    int64_t most = min(p.target->l1_bytes / 2, COPY_BYTES) / step_bytes / p.lanes * p.lanes;
     most = min(most, LONGEST_STRETCH);
-    bool is_known = dim_is_constant(depth);
-    int64_t even = ceil_div(whole_depth, ceil_div(whole_depth, most));
-    schedule.depth = is_known ? ceil_div(even, p.lanes) * p.lanes : most;
-    int64_t fit = SUMS_BYTES / step_bytes / schedule.rows, tiles = ceil_div(p.rows, schedule.rows);
-    schedule.block = p.open_rows ? fit : ceil_div(tiles, ceil_div(tiles, fit));
-    return schedule;
+    bool is_known = dim_is_constant(contraction_sizes(op).depth);
+    s.depth = is_known ? ceil_div(even_part(depth, most), p.lanes) * p.lanes : most;
+
+    int64_t tiles = ceil_div(BLOCK_ROWS, s.rows), panels = ceil_div(p.columns, s.columns);
+    s.copy_left = is_transposed(op_operand(op, 0)) && panels > 1;
+    if (s.copy_left) tiles = min(tiles, COPY_BYTES / p.element_bytes / (s.depth + 1) / s.rows);
+    s.block = p.open_rows ? tiles : even_part(ceil_div(p.rows, s.rows), tiles);
+    int64_t room = min(p.target->l2_bytes / 3, SUMS_BYTES);
+    s.run = even_part(panels, max(1, room / (s.block * s.rows * step_bytes)));
+    s.prefetch = true;
+    return s;
+}
+
+/* Whether packed weights would come from memory again for each of several blocks of rows. */
+static bool is_too_deep(const Op *op, const Problem *p) {
+    int64_t bytes = min(p->rows, BLOCK_ROWS) * p->depth * p->element_bytes;
+    return op_is(op, "matmul") && p->rows > MOST_TILE_ROWS && bytes > p->target->l2_bytes / 2;
 }
 
 static Schedule schedule_contraction(const Target *target, const Op *op, int64_t lanes) {
@@ -145,7 +168,8 @@ static Schedule schedule_contraction(const Target *target, const Op *op, int64_t
     p.rows = p.open_rows ? max(expected(rows), OPEN_ROWS) : expected(rows);
     if (slides && (!by_line || op_has_padding(op)))
         p.most_rows = min(p.most_rows, target->pointer_registers);
-    if (copies_panels(op, &p)) return schedule_with_copies(p, sizes.depth);
+    if (copies_panels(op, &p) || (streamed && is_too_deep(op, &p)))
+        return schedule_in_stretches(p, op);
 
     Schedule schedule = best_tile(&p);
     int64_t row_elements = op_is(op, "conv") ? expected(value_dim(op_operand(op, 1), 1)) : p.depth;

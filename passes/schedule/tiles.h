@@ -6,8 +6,8 @@
 
 typedef struct Schedule {
     int64_t rows, columns;
-    int64_t block, depth;
-    bool by_line, prefetch;
+    int64_t block, depth, run;
+    bool copy_left, by_line, prefetch;
     int64_t threads, team;
     int64_t panels;
 } Schedule;
@@ -15,8 +15,5 @@ typedef struct Schedule {
 /* For a kernel whose loops `anchor` shapes (NULL for a map) and that computes in `dtype`.
  * ir/core/kernel.h says what the fields mean. */
 Schedule choose_schedule(const Target *target, const Op *anchor, DType dtype);
-
-/* Whether a contraction reads its right operand from panels that were made beforehand. */
-bool is_packed(const Value *weights);
 
 #endif

@@ -1,7 +1,8 @@
 /* Local rules that keep every bit of every result, NaN and the sign of zero included.
  *
  * Terminates: each rule removes an op, shortens a chain of ops, or puts a simpler op in the place
- * of one: a reshape for a transpose or a broadcast, a constant or `dims` for integer arithmetic. */
+ * of one: a reshape for a transpose or a broadcast, a constant or `dims` for integer arithmetic.
+ * One moves a scaling nearer to the inputs, and none moves it back. */
 #include <math.h>
 
 #include "passes/pass.h"
@@ -92,6 +93,38 @@ static Value *broadcast_implicitly(PassContext *context, Builder *b, Op *op) {
         operands[i] = operand;
     }
     return NULL;
+}
+
+/* The op that made `value`, if that only moves elements and nothing else reads them. */
+static Op *sole_movement(const Value *value) {
+    Op *op = value_op(value);
+    return (op_is(op, "reshape") || op_is(op, "transpose")) && value_has_one_use(value) ? op : NULL;
+}
+
+static Value *scaled_and_moved(Builder *b, Value *value, Value *factor) {
+    Op *move = sole_movement(value);
+    if (!move) return ir_mul(b, value, factor);
+    Value *scaled = scaled_and_moved(b, op_operand(move, 0), factor);
+    return ir_result(b, ir_clone(b, move, VALUES(scaled), NO_ATTRS), 0);
+}
+
+/* Attention scales its heads after splitting them. Before that, it is part of a matmul's epilogue.
+ */
+static Value *scale_before_moving(PassContext *context, Builder *b, Op *op) {
+    (void)context;
+    enum { MOST_MOVES = 6 };
+    Value *moved = op_operand(op, 0), *factor = op_operand(op, 1), *source = moved;
+    for (int i = 0; i < MOST_MOVES && sole_movement(source); i++)
+        source = op_operand(value_op(source), 0);
+    if (source == moved || !dim_is(dims_product(value_shape(factor)), 1) ||
+        value_rank(factor) > value_rank(source) || !if_same_type(op, moved) ||
+        !value_has_one_use(source))
+        return NULL;
+    const Op *bias = value_op_if(source, "add");
+    bool is_product = bias ? value_op_if(op_operand(bias, 0), "matmul") ||
+                                 value_op_if(op_operand(bias, 1), "matmul")
+                           : value_op_if(source, "matmul") != NULL;
+    return is_product ? scaled_and_moved(b, moved, factor) : NULL;
 }
 
 /* ---- Movement ---- */
@@ -225,6 +258,7 @@ const Pass pass_simplify = {
             {"same_cast", "cast", drop_identity},
             {"cast_chain", "cast", merge_casts},
             {"implicit_broadcast", NULL, broadcast_implicitly},
+            {"scale_before_moving", "mul", scale_before_moving},
             {"same_reshape", "reshape", drop_identity},
             {"reshape_chain", "reshape", merge_reshapes},
             {"broadcast_chain", "broadcast", merge_broadcasts},

@@ -68,8 +68,11 @@ static void shuffle(Program *program, Random *r) {
         int rows = random_in(r, 1, 5), columns = PICK(r, widths);
         op_annotate(op, attr_ints("tile", INTS(rows, columns)));
         op_annotate(op, attr_int("block", random_in(r, 1, 4)));
-        if (op_is(kernel_anchor(op), "matmul") && !one_in(r, 3))
+        if (op_is(kernel_anchor(op), "matmul") && !one_in(r, 3)) {
             op_annotate(op, attr_int("depth", random_in(r, 1, 20)));
+            op_annotate(op, attr_int("run", random_in(r, 1, 3)));
+            op_annotate(op, attr_bool("copy_left", one_in(r, 2)));
+        }
         op_annotate(op, attr_bool("by_line", one_in(r, 2)));
         op_annotate(op, attr_bool("prefetch", one_in(r, 2)));
         if (tested_gpu()) shuffle_threads(op, r);
