@@ -7,7 +7,7 @@
 #include "codegen/kernels/kernel.h"
 #include "runtime/generated.h"
 
-_Static_assert((int)MOST_RING_BYTES <= (int)SCRATCH_BYTES, "the rings lie in the scratch memory");
+_Static_assert((size_t)MOST_RING_BYTES <= (size_t)SCRATCH_BYTES, "the rings lie in the scratch memory");
 
 typedef struct Flow {
     KernelBuilder *k;
@@ -76,7 +76,7 @@ Dim emit_cascade(KernelBuilder *k) {
         Dim first = loop_let(f, dim_max(dim_sub(k->begin, before), dim_of(0)), lines);
         Dim end = dim_min(dim_sub(k->end, before), lines);
         LOOP_RANGE (f, step, first, dim_plus(end, early), dim_plus(lines, early))
-            for (int i = flow.cascade.count; i--;)
+            for (int i = flow.cascade.count - 1; i >= 0; i--)
                 advance(&flow, &stages[i], image, first, dim_plus(step, -early));
     }
     kernel_return_scratch(k, scratch);

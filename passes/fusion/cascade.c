@@ -26,7 +26,7 @@ static int64_t weight_bytes(const Cascade *cascade) {
 
 static double bytes_saved(const CascadeStage *stage) {
     return (double)typical_bytes(op_result(stage->kernel, 0)) -
-           (double)stage_overlap_flops(stage) / OVERLAP_PER_BYTE;
+           (double)stage_overlap_flops(stage) / (double)OVERLAP_PER_BYTE;
 }
 
 /* Why the cascade would be better off without its first stage, or NULL. */
@@ -136,7 +136,7 @@ static Op *join(PassContext *context, const Cascade *cascade, Op *last) {
     Cloner *cloner = cloner_create(pass_scratch(context), b);
     Operands operands = {0};
     builder_append_to(b, body);
-    for (int i = cascade->count; i--;)
+    for (int i = cascade->count - 1; i >= 0; i--)
         copy_stage(context, cloner, cascade->stages[i].kernel, &operands);
     ir_return(b, VALUES(cloner_value(cloner, op_result(last, 0))));
     builder_insert_before(b, last);

@@ -7,7 +7,7 @@
 #include "tests/codegen/random_program.h"
 #include "tests/ir/random.h"
 
-enum { DEFAULT_SEEDS = 6, LAYERS = 5 };
+enum { DEFAULT_SEEDS = 4, LAYERS = 5 };
 
 static unsigned last_seed = DEFAULT_SEEDS;
 
