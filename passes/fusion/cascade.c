@@ -4,6 +4,7 @@
 #include "passes/pass.h"
 
 enum {
+    FEWEST_LINES = 20,   /* of the result, for threads to get even shares */
     SHORTEST_LINE = 24,  /* shorter ones would leave register tiles too low */
     OVERLAP_PER_BYTE = 4 /* flops repeated at a cut that cost as much as storing a byte does */
 };
@@ -37,7 +38,10 @@ static const char *drawback(const Target *target, const Cascade *cascade) {
         return "its lines are short";
     if (cascade->ring_bytes + weight_bytes(cascade) > target->l2_bytes * 3 / 4)
         return "the rings and the weights would not fit in the cache";
-    if (cascade->count == 1) return NULL;
+    if (cascade->count == 1)
+        return dim_typical(dim_mul(value_dim(image, 0), value_dim(image, 1))) < FEWEST_LINES
+                   ? "it has few lines"
+                   : NULL;
     if (typical_bytes(image) < target->l2_bytes / 2) return "its result stays in the cache anyway";
     if (bytes_saved(first) < 0) return "threads would repeat too much of each other's work";
     return NULL;
