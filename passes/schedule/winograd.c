@@ -29,10 +29,11 @@ typedef struct Search {
     double least_cycles;
 } Search;
 
-/* For one input channel at one point. Two FMAs or loads can start in a cycle; an FMA takes four. */
+/* For one input channel at one point. Two FMAs or loads can start in a cycle; an FMA takes four,
+ * and a tile with just enough totals for that never catches up after a delay. */
 static double step_cycles(WinogradTask t, int64_t vectors) {
     double fmas = (double)(t.rows * vectors), loads = (double)(t.rows + vectors);
-    if (!t.by_line) return fmax(fmax(fmas, loads) / 2, 4) + 0.1 * (loads + 4);
+    if (!t.by_line) return fmax(fmax(fmas, loads) / 2, 5) + 0.1 * (loads + 4);
     return (fmas + filter_fmas) / 2 + 0.1 * loads;
 }
 
