@@ -79,5 +79,7 @@ enum { STEPS_PER_PREFETCH = 16 };
 
 /* What falls to one such share of the steps of the block's tile number `tile`. */
 void prefetch_share(const Contraction *c, Dim tile, Dim share);
+/* For `prefetch_rows`: the share of this step of the block's tile that starts at `first_row`. */
+void prefetch_next_block(const Contraction *c, Dim first_row, Dim tile, Dim step);
 
 #endif

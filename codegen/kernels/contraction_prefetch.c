@@ -1,4 +1,4 @@
-/* A matmul with `depth` fetches what it needs next while its tiles multiply. A core has few misses
+/* A contraction fetches what it needs next while its tiles multiply. A core has few misses
  * in flight, so the lines are asked for a few at a time, at an even pace. */
 #include "codegen/kernels/contraction.h"
 
@@ -129,4 +129,40 @@ void prefetch_share(const Contraction *c, Dim tile, Dim share) {
     Region left = {in_next_left_copy, c->left, steps, k->rows * tiles_in_block(k)};
     prefetch_region(c, &left, dim_add(dim_times(c->turn, shares), share),
                     shares * panels_in_run(k));
+}
+
+/* ---- A pointwise conv on a large image would wait for its rows, which come from beyond L2. Those
+ * of the next block lie side by side, so all the steps of this block share them out. ---- */
+
+/* `turn` counts the steps that the block has taken, through all its panels. */
+static void prefetch_rows(const Contraction *c, int buffer, const Value *value, Dim next_row,
+                          Dim turn) {
+    const KernelBuilder *k = c->k;
+    if (dim_typical(type_bytes(value_type(value))) <= k->target->l2_bytes) return;
+    int64_t width = value_dim(value, value_rank(value) - 1).constant;
+    int64_t steps = c->steps.constant * ceil_div(c->columns.constant, k->columns);
+    int64_t pace = ceil_div(k->rows * width, steps);
+    Dim first = dim_add(dim_times(next_row, width), dim_times(turn, pace));
+    for (int64_t i = 0; i < pace; i += CACHE_LINE / dtype_size(value_dtype(value)))
+        loop_prefetch(k->f, k->buffers[buffer], memory_dtype(value_dtype(value)),
+                      dim_plus(first, i));
+}
+
+void prefetch_next_block(const Contraction *c, Dim first_row, Dim tile, Dim step) {
+    const KernelBuilder *k = c->k;
+    if (!op_is_pointwise_conv(k->anchor) || !c->window.channels_last || c->outer.count) return;
+    Dim tiles = dim_of(op_int(k->fused, "block"));
+    Dim next_row = dim_add(first_row, dim_times(dim_sub(tiles, tile), k->rows));
+    Dim panel = dim_div(span_first(c->spans.at[0]), dim_of(k->columns));
+    Dim turn = dim_add(dim_mul(dim_add(dim_mul(panel, tiles), tile), c->steps), step);
+    int operands = op_operand_count(k->fused);
+    for (int i = 0; i < operands; i++) {
+        const Value *operand = block_argument(op_body(k->fused), i);
+        if (operand == c->left ||
+            dims_equal(value_shape(operand), value_shape(op_result(k->anchor, 0))))
+            prefetch_rows(c, i, operand, next_row, turn);
+    }
+    for (int i = 0; i < op_result_count(k->fused); i++)
+        if (value_tie(op_result(k->fused, i)) == NOT_TIED)
+            prefetch_rows(c, operands + i, op_result(k->anchor, 0), next_row, turn);
 }

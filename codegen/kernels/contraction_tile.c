@@ -21,6 +21,7 @@ typedef struct Tile {
     Dim number;
     Inst **totals; /* row by row */
     Inst *zeros;
+    Dim first; /* row */
 } Tile;
 
 static Dim inner_depth(const Tile *t) { return t->c->depth_shape.at[t->c->depth_shape.count - 1]; }
@@ -82,6 +83,8 @@ static void emit_step(const Tile *t, Dims depth) {
         right[j] = as_factor(t->c, right[j]);
     }
     if (op_bool(k->fused, "prefetch") && !t->c->ahead) prefetch_next_panel(t, depth);
+    if (op_bool(k->fused, "prefetch_rows"))
+        prefetch_next_block(t->c, t->first, t->number, depth.at[depth.count - 1]);
     for (int i = 0; i < t->row_count; i++) {
         Inst *left = t->c->left_copy ? copied_left_element(t->c, t->number, i, depth.at[0])
                                      : left_element(t, &t->rows[i], depth);
@@ -224,7 +227,8 @@ void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim numbe
               row_count,
               span_count,
               number,
-              NEW_ARRAY(k->f->arena, Inst *, row_count * span_count)};
+              NEW_ARRAY(k->f->arena, Inst *, row_count * span_count),
+              .first = first};
     /* Of an open number of rows, those past the end repeat the last one and are not stored. */
     for (int i = 0; i < row_count; i++)
         t.rows[i].position =

@@ -13,6 +13,7 @@
  *                            running on through all its pixels.
  *   prefetch = true          For a contraction: fetch the next panel of weights during this one;
  *                            with `depth`, also what the epilogue reads and writes.
+ *   prefetch_rows = true     For a pointwise conv: fetch the next block of rows during this one.
  *   threads = count          For a GPU: how many threads make a block.
  *   team = threads           For a reduction on a GPU: how many of them share a row.
  *   block_tile, warp_tile,   For a contraction on a GPU; see ir/core/block_tile.h.

@@ -16,6 +16,7 @@ static void schedule_kernel(const Target *target, Op *kernel) {
     if (schedule.copy_left) op_annotate(kernel, attr_bool("copy_left", true));
     if (schedule.by_line) op_annotate(kernel, attr_bool("by_line", true));
     if (schedule.prefetch) op_annotate(kernel, attr_bool("prefetch", true));
+    if (schedule.prefetch_rows) op_annotate(kernel, attr_bool("prefetch_rows", true));
     if (schedule.threads) op_annotate(kernel, attr_int("threads", schedule.threads));
     if (schedule.team) op_annotate(kernel, attr_int("team", schedule.team));
     BlockTile tile = target->gpu_arch ? choose_block_tile(target, anchor) : (BlockTile){0};

@@ -14,6 +14,8 @@ enum {
     LONGEST_STRETCH = 128, /* rounding errors grow with the length of a running sum */
     WIDEST_PANEL = 4 * CACHE_LINE,
     MOST_TILE_ROWS = 14,
+    MOST_COLLIDING_ROWS = 9,
+    HALF_PAGE = 2048,
     MOST_TILE_VECTORS = 8,
     BLOCK_ROWS = 128, /* enough that a copy of their panel costs little */
     OPEN_ROWS = 64,   /* a batch that is left open is not always 1 */
@@ -151,6 +153,16 @@ static bool is_too_deep(const Op *op, const Problem *p) {
     return op_is(op, "matmul") && p->rows > MOST_TILE_ROWS && bytes > p->target->l2_bytes / 2;
 }
 
+/* Rows whose distance is a multiple of half a page fall in one or two sets of L1. */
+static bool rows_collide(const Op *op, const Problem *p) {
+    return op_is_pointwise_conv(op) && p->depth * p->element_bytes % HALF_PAGE == 0;
+}
+
+static bool has_rows_beyond_l2(const Op *op, const Problem *p) {
+    return op_is_pointwise_conv(op) && op_bool(op, "channels_last") && op_int(op, "groups") == 1 &&
+           p->rows * max(p->depth, p->columns) > p->target->l2_bytes / p->element_bytes;
+}
+
 static Schedule schedule_contraction(const Target *target, const Op *op, int64_t lanes) {
     Product2D sizes = contraction_sizes(op);
     Problem p = {target,
@@ -168,6 +180,7 @@ static Schedule schedule_contraction(const Target *target, const Op *op, int64_t
     p.rows = p.open_rows ? max(expected(rows), OPEN_ROWS) : expected(rows);
     if (slides && (!by_line || op_has_padding(op)))
         p.most_rows = min(p.most_rows, target->pointer_registers);
+    if (rows_collide(op, &p)) p.most_rows = MOST_COLLIDING_ROWS;
     if (copies_panels(op, &p) || (streamed && is_too_deep(op, &p)))
         return schedule_in_stretches(p, op);
 
@@ -175,6 +188,7 @@ static Schedule schedule_contraction(const Target *target, const Op *op, int64_t
     int64_t row_elements = op_is(op, "conv") ? expected(value_dim(op_operand(op, 1), 1)) : p.depth;
     schedule.block = block_tiles(&p, schedule, row_elements * p.element_bytes, streamed);
     schedule.by_line = by_line;
+    schedule.prefetch_rows = !streamed && has_rows_beyond_l2(op, &p);
     schedule.prefetch = streamed && p.rows / schedule.rows >= schedule.columns / lanes;
     return schedule;
 }

@@ -10,6 +10,7 @@ typedef struct Schedule {
     bool copy_left, by_line, prefetch;
     int64_t threads, team;
     int64_t panels;
+    bool prefetch_rows;
 } Schedule;
 
 /* For a kernel whose loops `anchor` shapes (NULL for a map) and that computes in `dtype`.

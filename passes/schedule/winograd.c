@@ -9,7 +9,7 @@ static const double input_cycles = 5, output_cycles = 5, sum_cycles = 2, tile_cy
 /* What transforming the filter adds to a tile, for each point. */
 static const double filter_fmas = 2;
 /* The direct conv reaches this share of the peak, and is kept unless it is clearly slower. */
-static const double direct_efficiency = 0.85, least_gain = 1.15;
+static const double direct_efficiency = 0.75, least_gain = 1.15;
 
 enum {
     MOST_ROWS = 14,

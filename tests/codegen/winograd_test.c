@@ -65,6 +65,11 @@ static void chosen_by_the_pass_with_an_epilogue(void **state) {
             "%d = add %c, %b\n%e = add %d, %x\n%y = max %e, 0");
 }
 
+static void several_blocks_of_a_large_image(void **state) {
+    compare(*state, "%x: f32[1,70,50,16], %w: f32[16,16,3,3]",
+            "%y = conv %x, %w {channels_last = true, winograd = 4}");
+}
+
 static void open_sizes(void **state) {
     compare(*state, "%x: f32[2,h,w,32], %w: f32[24,32,3,3]",
             "%y = conv %x, %w {pad_low = [1, 1], pad_high = [1, 1], channels_last = true}");
@@ -92,6 +97,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(ragged_in_every_way),
         ARENA_TEST(chosen_by_the_pass_with_an_epilogue),
+        ARENA_TEST(several_blocks_of_a_large_image),
         ARENA_TEST(open_sizes),
         ARENA_TEST(smaller_than_a_patch),
         ARENA_TEST(a_schedule_given_by_hand),

@@ -46,7 +46,6 @@ filecheck_tests += files(
   'schedule/direct_convs.pgir',
   'schedule/lower_precision.pgir',
   'schedule/split_depth.pgir',
-  'schedule/winograd.pgir',
 )
 
 test(
@@ -61,7 +60,9 @@ filecheck_tests += files(
   'optimizers/exported.pgir',
   'optimizers/fuse_updates.pgir',
   'optimizers/left_alone.pgir',
+  'schedule/pointwise.pgir',
   'schedule/runtime_context_cache.pgir',
+  'schedule/winograd.pgir',
   'fusion/cascade.pgir',
   'fusion/network.pgir',
   'fusion/random.pgir',

@@ -62,6 +62,7 @@ static void ill_typed_ops_are_refused(void **state) {
 }
 
 #define KERNEL(attrs, ops) "%y = fused %x " attrs " body(%a) {\n" ops "\n}"
+#define FILTER "%f = constant {value = f32[1,1,3,3] 1}\n"
 #define SUM "%s = reduce_sum %a {axes = [1]}\n"
 
 static void illegal_kernels_are_refused(void **state) {
@@ -79,6 +80,12 @@ static void illegal_kernels_are_refused(void **state) {
          "result 1 needs loops of its own"},
         {KERNEL("{tile = [1, 8], depth = 4}", "return %a"),
          "only a matmul with a tile takes a depth"},
+        {KERNEL("{tile = [1, 8], panels = 2}", "return %a"), "only a conv with 'winograd'"},
+        {FILTER "%y = conv %f, %f {winograd = 3}", "expected 'winograd' to be 2 or 4"},
+        {FILTER "%y = conv %f, %f {strides = [2, 2], winograd = 4}", "it has a stride"},
+        {FILTER "%y = fused %f {tile = [8, 32], block = 99, panels = 9, depth = 32} body(%a) {\n"
+                "%c = conv %a, %a {winograd = 4}\nreturn %c\n}",
+         "bytes of scratch memory"},
         {KERNEL("{tile = [0, 8]}", "return %a"), "expected a tile from [1,1]"},
         {KERNEL("{block = 0}", "return %a"), "expected a block of 1"},
         {"%y = fused %x body(%a: f32[3,2]) {\nreturn %a\n}", "expected f32[3,2], found f32[2,3]"},
