@@ -124,6 +124,17 @@ static bool is_transposed(const Value *value) {
     return transpose && op_ints(transpose, "perm").at[last] != last;
 }
 
+/* A copy of a transposed left operand pays if many panels read it, or if its steps lie so far apart
+ * that they crowd into a few sets of the cache. Rows from several matrices would be gathered. */
+static bool copies_left(const Op *op, const Problem *p, int64_t panels) {
+    enum { MANY_PANELS = 8, CROWDING_STRIDE = 2048 };
+    const Value *left = op_operand(op, 0);
+    if (!is_transposed(left) ||
+        !dim_equal(value_dim(left, value_rank(left) - 2), contraction_sizes(op).rows))
+        return false;
+    return panels >= MANY_PANELS || (panels > 1 && p->rows * p->element_bytes >= CROWDING_STRIDE);
+}
+
 /* A stretch of a panel fills at most half of L1. Each block of rows pays for fetching it, and each
  * run of panels for fetching the rows, so the two are as large as their totals may be in L2. */
 static Schedule schedule_in_stretches(Problem p, const Op *op) {
@@ -138,7 +149,7 @@ static Schedule schedule_in_stretches(Problem p, const Op *op) {
     s.depth = is_known ? ceil_div(even_part(depth, most), p.lanes) * p.lanes : most;
 
     int64_t tiles = ceil_div(BLOCK_ROWS, s.rows), panels = ceil_div(p.columns, s.columns);
-    s.copy_left = is_transposed(op_operand(op, 0)) && panels > 1;
+    s.copy_left = copies_left(op, &p, panels);
     if (s.copy_left) tiles = min(tiles, COPY_BYTES / p.element_bytes / (s.depth + 1) / s.rows);
     s.block = p.open_rows ? tiles : even_part(ceil_div(p.rows, s.rows), tiles);
     int64_t room = min(p.target->l2_bytes / 3, SUMS_BYTES);

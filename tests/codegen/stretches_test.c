@@ -50,8 +50,9 @@ static void a_batch_with_transposed_panels(void **state) {
 }
 
 static void open_sizes(void **state) {
-    compare(*state, "copy_left", "%x: f32[k,m], %dy: f32[k,n]",
+    compare(*state, "copy_left", "%x: f32[k,m], %dy: f32[k,520]",
             "%t = transpose %x {perm = [1, 0]}\n%y = matmul %t, %dy");
+    compare(*state, "run", "%x: f32[m,k], %w: f32[k,n]", "%y = matmul %x, %w");
 }
 
 int main(void) {
