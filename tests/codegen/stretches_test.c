@@ -19,7 +19,10 @@ static void compare_on(Arena *arena, const char *cpu, const char *text, const ch
     for (int threads = 1; threads <= 3; threads++) {
         pgc_error error;
         const Tensor *found = run_compiled(arena, compiled, x, threads, &error);
-        if (!found) fail_msg("%s", error.message);
+        if (!found) {
+            fail_msg("%s", error.message);
+            return;
+        }
         assert_true(ints_equal(found->shape, expected->shape));
         for (int64_t i = 0; i < tensor_count(expected); i++)
             if (tensor_get_float(found, i) != tensor_get_float(expected, i))
