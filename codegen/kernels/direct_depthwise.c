@@ -2,7 +2,7 @@
  * meet the pixels of dy that the taps join them to. */
 #include "codegen/kernels/direct.h"
 
-enum { BLOCK_VECTORS = 12 };
+enum { BLOCK_VECTORS = 12, LINES_AHEAD = 2 };
 
 typedef struct Walk {
     const Direct *d;
@@ -105,9 +105,8 @@ static void fetch_next_lines(const Walk *w) {
         if (!is_x && !is_dy) continue;
         for (int axis = 1; !is_x && axis < last; axis++)
             line.at[axis] = dim_div(line.at[axis], dim_of(conv->window.strides.at[axis - 1]));
-        line.at[last] = dim_of(0);
-        line.at[last - 1] = dim_plus(line.at[last - 1], 2);
-        Dim share = dim_div(within, dim_of(is_x ? 1 : conv->window.strides.at[last - 1]));
+        line.at[last] = dim_times(shape.at[last], LINES_AHEAD);
+        Dim share = dim_div(within, dim_of(is_x ? 1 : conv->window.strides.at[0]));
         Dim offset = dim_add(dims_flatten(dims_join(line, DIMS(dim_of(0))), shape), share);
         loop_prefetch(k->f, k->buffers[i], w->d->dtype, offset);
     }

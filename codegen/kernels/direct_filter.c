@@ -13,6 +13,7 @@ typedef struct Job {
     Direct *d;
     bool by_image; /* the inner loop goes through the images */
     Ints order;    /* the axes of the pixels, outermost first */
+    int inner;     /* the last of them */
     Ints box;
     int64_t block;
     /* The task's, and its current box. */
@@ -70,8 +71,7 @@ static void emit_step(const Job *j, const DirectTile *t, Dims taps, Dims pixel, 
         source.at[i + 1] = window_source(&j->d->conv.window, i, pixel.at[i + 1], taps.at[i]);
     for (int i = 0; i < t->rows; i++)
         indices[i] = dims_join(source, DIMS(dim_plus(dim_add(j->first_channel, channel), i)));
-    int64_t inner = j->order.at[j->order.count - 1];
-    direct_fetch(t, dim_sub(pixel.at[inner], j->first.at[inner]), j->box.at[inner]);
+    direct_fetch(t, dim_sub(pixel.at[j->inner], j->first.at[j->inner]), j->box.at[j->inner]);
     direct_multiply(t, indices, panel_row(j, pixel));
 }
 
@@ -118,7 +118,7 @@ static void want_next_box(const Job *j) {
     Direct *d = j->d;
     const DirectConv *conv = &d->conv;
     int64_t pixels = dims_product(dims_of(j->box)).constant;
-    direct_look_ahead(d, tiles_in_block(j) * d->taps * pixels / j->box.at[j->box.count - 1]);
+    direct_look_ahead(d, tiles_in_block(j) * d->taps * pixels / j->box.at[j->inner]);
     Dim next = dim_plus(dims_flatten(j->first, conv->y), pixels);
     direct_want(d, op_operand(d->k->anchor, 1),
                 (Wanted){.first = dim_times(next, conv->out), 1, pixels * conv->out});
@@ -198,7 +198,7 @@ static void finish_block(const Job *j) {
 static void want_filter(const Job *j) {
     Direct *d = j->d;
     KernelBuilder *k = d->k;
-    int64_t stride = d->conv.in * d->taps, inner = j->box.at[j->order.at[j->order.count - 1]];
+    int64_t stride = d->conv.in * d->taps, inner = j->box.at[j->inner];
     int64_t images = dim_is_constant(d->conv.y.at[0]) ? d->conv.y.at[0].constant : inner;
     direct_look_ahead(d, tiles_in_block(j) * direct_pair_count(d) * fewer(images, 256) / inner);
     Dim first =
@@ -225,6 +225,7 @@ static void choose_box(Job *j, int64_t pixels) {
     const DirectConv *conv = &j->d->conv;
     int count = conv->y.count;
     j->by_image = dim_typical(conv->y.at[count - 1]) < SHORTEST_LINE;
+    j->inner = j->by_image ? 0 : count - 1;
     j->order = j->box = ints_range(0, count);
     for (int level = count - 1; level >= 0; level--) {
         int axis = (level + j->by_image) % count;

@@ -13,16 +13,21 @@ enum {
     TASK_CELLS = 8192, /* about so much of a filter's gradient is one task */
     TASK_CHANNELS = 128,
     FEWEST_PART_PIXELS = 32,
+    LARGE = 1 << 28,
 };
+
+static int64_t at_most_large(int64_t n) { return n < LARGE ? n : LARGE; }
 
 static int64_t expected(Dims pixels, int axis) {
     if (axis == 0 && !dim_is_constant(pixels.at[0])) return OPEN_BATCH;
     return dim_typical(pixels.at[axis]);
 }
 
-static double pixel_count(Dims pixels) {
-    double count = 1;
-    for (int axis = 0; axis < pixels.count; axis++) count *= (double)expected(pixels, axis);
+/* It stops at a number that no rule tells from larger ones. */
+static int64_t pixel_count(Dims pixels) {
+    int64_t count = 1;
+    for (int axis = 0; axis < pixels.count; axis++)
+        count = at_most_large(count * at_most_large(expected(pixels, axis)));
     return count;
 }
 
@@ -102,18 +107,18 @@ static Value *rewrite_input_grad(PassContext *context, Builder *b, Op *op) {
 /* Parts give a small filter tasks for every thread, and let the tasks of one part find its pixels
  * in L2. Their sums must stay small beside those pixels. */
 static void choose_parts(const Target *target, DirectConv *conv, int element_bytes) {
-    double cells = (double)dims_product(direct_shape(conv, DIRECT_FILTER)).constant;
-    double tasks = conv->depthwise ? (double)conv->in / TASK_CHANNELS : cells / TASK_CELLS;
-    double read =
-        pixel_count(conv->x) * (double)conv->in + pixel_count(conv->y) * (double)conv->out;
-    for (int parts = 1, axis = 0; parts < MOST_DIRECT_PARTS; parts *= 2) {
+    int64_t cells = at_most_large(dims_product(direct_shape(conv, DIRECT_FILTER)).constant);
+    int64_t tasks = conv->depthwise ? conv->in / TASK_CHANNELS : cells / TASK_CELLS;
+    int64_t read = pixel_count(conv->x) * at_most_large(conv->in) +
+                   pixel_count(conv->y) * at_most_large(conv->out);
+    for (int64_t parts = 1, axis = 0; parts < MOST_DIRECT_PARTS; parts *= 2) {
         bool is_enough = parts * (tasks < 1 ? 1 : tasks) >= ENOUGH_TASKS &&
-                         read * element_bytes / parts <= (double)target->l2_bytes / 2;
+                         read * element_bytes / parts <= target->l2_bytes / 2;
         if (is_enough || 2 * parts * cells > read / 3 ||
             pixel_count(conv->y) / (2 * parts) < FEWEST_PART_PIXELS)
             return;
         if (axis == 0 && 2 * conv->parts.at[0] > expected(conv->y, 0)) axis++;
-        if (2 * conv->parts.at[axis] > expected(conv->y, axis)) return;
+        if (2 * conv->parts.at[axis] > expected(conv->y, (int)axis)) return;
         conv->parts.at[axis] *= 2;
     }
 }
@@ -159,7 +164,8 @@ Schedule schedule_direct(const Target *target, const Op *op, int64_t lanes) {
     int64_t all = ((conv.gives == DIRECT_X ? conv.in : conv.out) + lanes - 1) / lanes;
     int64_t widest = target->vector_registers >= 32 && conv.gives == DIRECT_FILTER ? 4 : 3;
     int64_t vectors = all < widest ? all : widest;
-    if (all % vectors && all % (vectors - 1) == 0 && (vectors > 3 || all < 3 * vectors)) vectors--;
+    /* Narrower panels are taken if they are all whole, and are still wide or else very few. */
+    if (all % vectors && all % (vectors - 1) == 0 && (vectors > 3 || all == 4)) vectors--;
     /* An update of few pixels waits for memory, where fewer columns leave room for longer runs. */
     if (conv.gives == DIRECT_FILTER && vectors == 4 && pixel_count(conv.y) <= FEW_PIXELS)
         vectors = 2;
