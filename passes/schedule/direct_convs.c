@@ -13,6 +13,7 @@ enum {
     TASK_CELLS = 8192, /* about so much of a filter's gradient is one task */
     TASK_CHANNELS = 128,
     FEWEST_PART_PIXELS = 32,
+    SMALLEST_PART = 4096, /* elements read */
     LARGE = 1 << 28,
 };
 
@@ -114,7 +115,7 @@ static void choose_parts(const Target *target, DirectConv *conv, int element_byt
     for (int64_t parts = 1, axis = 0; parts < MOST_DIRECT_PARTS; parts *= 2) {
         bool is_enough = parts * (tasks < 1 ? 1 : tasks) >= ENOUGH_TASKS &&
                          read * element_bytes / parts <= target->l2_bytes / 2;
-        if (is_enough || 2 * parts * cells > read / 3 ||
+        if (is_enough || read / (2 * parts) < SMALLEST_PART || 2 * parts * cells > read / 3 ||
             pixel_count(conv->y) / (2 * parts) < FEWEST_PART_PIXELS)
             return;
         if (axis == 0 && 2 * conv->parts.at[0] > expected(conv->y, 0)) axis++;
