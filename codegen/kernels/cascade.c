@@ -7,7 +7,8 @@
 #include "codegen/kernels/kernel.h"
 #include "runtime/generated.h"
 
-_Static_assert((size_t)MOST_RING_BYTES <= (size_t)SCRATCH_BYTES, "the rings lie in the scratch memory");
+_Static_assert((size_t)MOST_RING_BYTES <= (size_t)SCRATCH_BYTES,
+               "the rings lie in the scratch memory");
 
 typedef struct Flow {
     KernelBuilder *k;
@@ -76,8 +77,9 @@ Dim emit_cascade(KernelBuilder *k) {
         Dim first = loop_let(f, dim_max(dim_sub(k->begin, before), dim_of(0)), lines);
         Dim end = dim_min(dim_sub(k->end, before), lines);
         LOOP_RANGE (f, step, first, dim_plus(end, early), dim_plus(lines, early))
-            for (int i = flow.cascade.count - 1; i >= 0; i--)
-                advance(&flow, &stages[i], image, first, dim_plus(step, -early));
+            for (int i = MOST_CASCADE_STAGES - 1; i >= 0; i--)
+                if (i < flow.cascade.count)
+                    advance(&flow, &stages[i], image, first, dim_plus(step, -early));
     }
     kernel_return_scratch(k, scratch);
     return dim_mul(images, lines);

@@ -140,8 +140,8 @@ static Op *join(PassContext *context, const Cascade *cascade, Op *last) {
     Cloner *cloner = cloner_create(pass_scratch(context), b);
     Operands operands = {0};
     builder_append_to(b, body);
-    for (int i = cascade->count - 1; i >= 0; i--)
-        copy_stage(context, cloner, cascade->stages[i].kernel, &operands);
+    for (int i = MOST_CASCADE_STAGES - 1; i >= 0; i--)
+        if (i < cascade->count) copy_stage(context, cloner, cascade->stages[i].kernel, &operands);
     ir_return(b, VALUES(cloner_value(cloner, op_result(last, 0))));
     builder_insert_before(b, last);
     Op *joined = ir_fused(b, (Values){operands.items, operands.count}, body);
