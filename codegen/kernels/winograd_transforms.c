@@ -55,16 +55,17 @@ static void apply_pairs(LoopFunction *f, int patch, int spared, Inst *const *x, 
 }
 
 void transform_inputs(LoopFunction *f, int patch, Inst **x) {
-    Inst *points[MOST_POINTS] = {0}, *two[2];
-    apply_pairs(f, patch, 0, x, two);
-    points[0] = two[0];
-    points[patch + 1] = two[1];
+    Inst *inputs[MOST_POINTS] = {0}, *two[2];
+    for (int i = 0; i < patch + 2; i++) inputs[i] = x[i];
+    apply_pairs(f, patch, 0, inputs, two);
+    x[0] = two[0];
+    x[patch + 1] = two[1];
     for (int i = 1; i < patch; i += 2) {
-        apply_pairs(f, patch, i, x + 1, two);
-        points[i] = plus_times(f, two[1], points_for(patch)[i], two[0]);
-        points[i + 1] = plus_times(f, two[1], points_for(patch)[i + 1], two[0]);
+        apply_pairs(f, patch, i, inputs + 1, two);
+        double p = points_for(patch)[i];
+        x[i] = plus_times(f, two[1], p, two[0]);
+        x[i + 1] = plus_times(f, two[1], -p, two[0]);
     }
-    for (int i = 0; i < patch + 2; i++) x[i] = points[i];
 }
 
 static double denominator(int patch, int point) {
@@ -77,7 +78,7 @@ static double denominator(int patch, int point) {
 
 void transform_products(LoopFunction *f, int patch, Inst **x) {
     Inst *outputs[LARGEST_PATCH] = {plus_times(f, NULL, 1 / denominator(patch, 0), x[0])};
-    outputs[patch - 1] = x[patch + 1];
+    outputs[patch == 2 ? 1 : LARGEST_PATCH - 1] = x[patch + 1];
     for (int i = 1; i < patch; i += 2) {
         Inst *even = plus_times(f, x[i], 1, x[i + 1]), *odd = plus_times(f, x[i], -1, x[i + 1]);
         for (int power = 0; power < patch; power++) {

@@ -36,7 +36,10 @@ static void compare_on(Arena *arena, const char *cpu, const char *inputs, const 
     for (int threads = 1; threads <= 3; threads++) {
         pgc_error error;
         const Tensor *found = run_compiled(arena, compiled, x, threads, &error);
-        if (!found) fail_msg("%s", error.message);
+        if (!found) {
+            fail_msg("%s", error.message);
+            return;
+        }
         double off = relative_error(found, expected);
         if (off > most_error) fail_msg("%s: off by %g", text, off);
         if (alone) assert_memory_equal(found->data, alone->data, tensor_bytes(found));
