@@ -60,7 +60,7 @@ void transform_inputs(LoopFunction *f, int patch, Inst **x) {
     apply_pairs(f, patch, 0, inputs, two);
     x[0] = two[0];
     x[patch + 1] = two[1];
-    for (int i = 1; i < patch; i += 2) {
+    for (int i = 1; i < patch && i < LARGEST_PATCH; i += 2) {
         apply_pairs(f, patch, i, inputs + 1, two);
         double p = points_for(patch)[i];
         x[i] = plus_times(f, two[1], p, two[0]);
