@@ -11,13 +11,13 @@
 #include "codegen/kernels/winograd.h"
 
 typedef void Transform(LoopFunction *f, int patch, Inst **x);
-typedef Inst *Square[MOST_POINTS][MOST_POINTS];
+typedef Inst *Square[WINOGRAD_POINTS][WINOGRAD_POINTS];
 
 static void transform_column(const Winograd *w, Transform *transform, Square square, int column) {
-    Inst *line[MOST_POINTS];
-    for (int i = 0; i < MOST_POINTS; i++) line[i] = square[i][column];
+    Inst *line[WINOGRAD_POINTS];
+    for (int i = 0; i < WINOGRAD_POINTS; i++) line[i] = square[i][column];
     transform(w->k->f, w->patch, line);
-    for (int i = 0; i < MOST_POINTS; i++) square[i][column] = line[i];
+    for (int i = 0; i < WINOGRAD_POINTS; i++) square[i][column] = line[i];
 }
 
 /* [n, y, x] of the first pixel of one of the task's patches. */

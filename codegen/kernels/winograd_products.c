@@ -52,7 +52,7 @@ static void store_filter(const Winograd *w, const Row *row) {
     LOOP (f, step, w->steps) {
         for (int vector = 0; vector < w->vectors; vector++) {
             if (!begin_columns(w, row->panel, dim_of(vector))) continue;
-            Inst *line[MOST_POINTS];
+            Inst *line[WINOGRAD_POINTS];
             filter_line(w, row, step, line);
             for (int x = 0; x < w->points; x++)
                 loop_store(f, filter_at(w, dim_of(x), step, vector), line[x]);
@@ -113,7 +113,7 @@ static void prefetch_next_slab(const Winograd *w, const Tile *t, Dim step) {
 
 static void multiply_step(const Winograd *w, const Tile *t, Dim step) {
     LoopFunction *f = w->k->f;
-    Inst **right = NEW_ARRAY(f->arena, Inst *, MOST_POINTS * w->vectors), **total = t->totals;
+    Inst **right = NEW_ARRAY(f->arena, Inst *, WINOGRAD_POINTS * w->vectors), **total = t->totals;
     if (w->by_line)
         filter_line(w, t->row, step, right);
     else

@@ -42,7 +42,7 @@ Inst *taps_at_point(LoopFunction *f, Inst *const *taps, Inst *place) {
  * leaves two values fewer, and in the end there are two. */
 static void apply_pairs(LoopFunction *f, int patch, int spared, Inst *const *x, Inst **two) {
     int count = spared ? patch : patch + 2;
-    Inst *rest[MOST_POINTS] = {0};
+    Inst *rest[WINOGRAD_POINTS] = {0};
     for (int i = 0; i < count; i++) rest[i] = x[i];
     for (int pair = 1; pair < patch; pair += 2) {
         if (pair == spared) continue;
@@ -55,12 +55,12 @@ static void apply_pairs(LoopFunction *f, int patch, int spared, Inst *const *x, 
 }
 
 void transform_inputs(LoopFunction *f, int patch, Inst **x) {
-    Inst *inputs[MOST_POINTS] = {0}, *two[2];
+    Inst *inputs[WINOGRAD_POINTS] = {0}, *two[2];
     for (int i = 0; i < patch + 2; i++) inputs[i] = x[i];
     apply_pairs(f, patch, 0, inputs, two);
     x[0] = two[0];
     x[patch + 1] = two[1];
-    for (int i = 1; i < patch && i < LARGEST_PATCH; i += 2) {
+    for (int i = 1; i < patch && i < WINOGRAD_PATCH; i += 2) {
         apply_pairs(f, patch, i, inputs + 1, two);
         double p = points_for(patch)[i];
         x[i] = plus_times(f, two[1], p, two[0]);
@@ -77,8 +77,8 @@ static double denominator(int patch, int point) {
 }
 
 void transform_products(LoopFunction *f, int patch, Inst **x) {
-    Inst *outputs[LARGEST_PATCH] = {plus_times(f, NULL, 1 / denominator(patch, 0), x[0])};
-    outputs[patch == 2 ? 1 : LARGEST_PATCH - 1] = x[patch + 1];
+    Inst *outputs[WINOGRAD_PATCH] = {plus_times(f, NULL, 1 / denominator(patch, 0), x[0])};
+    outputs[patch == 2 ? 1 : WINOGRAD_PATCH - 1] = x[patch + 1];
     for (int i = 1; i < patch; i += 2) {
         Inst *even = plus_times(f, x[i], 1, x[i + 1]), *odd = plus_times(f, x[i], -1, x[i + 1]);
         for (int power = 0; power < patch; power++) {

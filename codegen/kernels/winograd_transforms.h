@@ -1,5 +1,5 @@
 /* The three transforms of Winograd's F(m, 3) along one axis, on vectors. Each works in place on an
- * array of MOST_POINTS. Along both axes in turn, they make F(m x m, 3 x 3). */
+ * array of WINOGRAD_POINTS. Along both axes in turn, they make F(m x m, 3 x 3). */
 #ifndef PGC_CODEGEN_KERNELS_WINOGRAD_TRANSFORMS_H
 #define PGC_CODEGEN_KERNELS_WINOGRAD_TRANSFORMS_H
 

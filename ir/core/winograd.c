@@ -64,8 +64,8 @@ bool winograd_task_fits(WinogradTask task) { return winograd_scratch(task).size 
 void check_winograd_conv(Builder *b, const Op *conv) {
     if (!op_find_attr(conv, "winograd")) return;
     int64_t patch = op_int(conv, "winograd");
-    if (patch != 2 && patch != LARGEST_PATCH)
-        ir_error(b, "conv: expected 'winograd' to be 2 or %d", LARGEST_PATCH);
+    if (patch != 2 && patch != WINOGRAD_PATCH)
+        ir_error(b, "conv: expected 'winograd' to be 2 or %d", WINOGRAD_PATCH);
     else if (winograd_obstacle(conv))
         ir_error(b, "conv: cannot take 'winograd': %s", winograd_obstacle(conv));
 }

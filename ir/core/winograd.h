@@ -13,7 +13,11 @@
 
 #include "ir/core/kernel.h"
 
-enum { WINOGRAD_TAPS = 3, LARGEST_PATCH = 4, MOST_POINTS = LARGEST_PATCH + WINOGRAD_TAPS - 1 };
+enum {
+    WINOGRAD_TAPS = 3,
+    WINOGRAD_PATCH = 4,
+    WINOGRAD_POINTS = WINOGRAD_PATCH + WINOGRAD_TAPS - 1
+};
 
 /* Why the op cannot be computed so, or NULL. */
 const char *winograd_obstacle(const Op *op);

@@ -7,7 +7,7 @@
 
 /* clang-format off */
 C_TEXT(region_text,
-    enum { MOST_POINTS = 1 << 14 };
+    enum { WINOGRAD_POINTS = 1 << 14 };
 
     /* A box along one axis. */
     typedef struct Span {
@@ -30,7 +30,7 @@ C_TEXT(region_text,
     static bool make_span(const Pooling *p, const float *box, int axis, Span *span) {
         float bin = box[4 - axis] / (float)p->bins->shape[axis];
         float points = p->samples ? (float)p->samples : fmaxf(ceilf(bin), 0);
-        if (points > (float)MOST_POINTS) return false;
+        if (points > (float)WINOGRAD_POINTS) return false;
         *span = (Span){box[2 - axis], bin, (int64_t)points, p->images->shape[axis]};
         return true;
     }

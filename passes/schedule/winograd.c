@@ -138,7 +138,7 @@ static void consider(PassContext *context, Op *conv) {
     const Target *target = pass_target(context);
     double direct = direct_cycles(target, conv), least = direct / least_gain;
     int best = 0;
-    for (int patch = 2; patch <= min(pass_option(context, "largest"), LARGEST_PATCH); patch += 2) {
+    for (int patch = 2; patch <= min(pass_option(context, "largest"), WINOGRAD_PATCH); patch += 2) {
         double cycles = search(target, conv, patch).least_cycles;
         if (cycles >= least) continue;
         least = cycles;
