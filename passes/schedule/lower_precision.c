@@ -38,6 +38,11 @@ static void lower_precision(PassContext *context, Function *function) {
     FOR_EACH_NESTED_OP (op, function) {
         if (!is_worth_lowering(op) || !pass_may_rewrite(context, op, "round")) continue;
         builder_insert_before(b, op);
+        if (op_is_direct(op)) {
+            ir_error(b, "%s cannot round its operands; add --opt-disable=direct_convs",
+                     op_name(op));
+            return;
+        }
         Value *operands[] = {op_operand(op, 0), op_operand(op, 1)};
         for (int i = 0; precision == PRECISION_BF16 && i < COUNT_OF(operands); i++)
             operands[i] = as_bf16(b, operands[i], 0);

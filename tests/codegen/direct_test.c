@@ -49,8 +49,9 @@ static void compare(Arena *arena, const char *cpu, const char *dtype, const Case
     const Tensor *expected = interpret_or_fail(arena, program_entry(reference), x);
     expect_near(c, interpret_or_fail(arena, program_entry(direct), x), expected);
 
-    const Compiled *compiled =
-        compile_or_fail(arena, program_from_text(arena, text), (Build){cpu, "default"});
+    /* The sums are of integers, and exact unless Winograd's method takes a conv that is left. */
+    Build build = {cpu, "default{winograd.largest=0}"};
+    const Compiled *compiled = compile_or_fail(arena, program_from_text(arena, text), build);
     for (int threads = 1; threads <= 2; threads++) {
         pgc_error error;
         const Tensor *found = run_compiled(arena, compiled, x, threads, &error);

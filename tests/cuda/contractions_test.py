@@ -156,7 +156,8 @@ class Contractions(unittest.TestCase):
         rounding = f"--passes=prim_decompose,lower_precision{{to={precision}}}"
         expected = self.results(program, *source, "--interpret", rounding)
 
-        target, passes = [], f"default{{lower_precision.to={precision}}}"
+        target = ["--opt-disable=direct_convs"]
+        passes = f"default{{lower_precision.to={precision}}}"
         if arch:
             target, passes = ["--target=cuda", f"--gpu-arch={arch}"], "default"
             target.append(f"--precision={precision}")
@@ -184,6 +185,11 @@ class Contractions(unittest.TestCase):
     def test_the_cpu_rounds_alike(self):
         for program, precision in ((matmuls(), "tf32"), (convs(), "bf16")):
             self.assertIn(f'precision = "{precision}"', self.check(program, precision, None))
+
+    def test_direct_convs_are_not_left_unrounded(self):
+        (self.folder / "source.pgir").write_text(convs().text())
+        with self.assertRaisesRegex(AssertionError, "add --opt-disable=direct_convs"):
+            self.pgc("opt", "source.pgir", "--passes=default{lower_precision.to=bf16}")
 
     def test_split_depths(self):
         for precision in ("fp32", "bf16"):

@@ -46,7 +46,7 @@ static void each_switch_adds_to_the_baseline(void **state) {
         if (!each->refusal) assert_string_not_equal(in_full(*state, on, NULL), baseline);
     }
     assert_contains(in_full(*state, "build_strategy{fuse_bn_add_act_ops,fuse_bn_act_ops}", NULL),
-                    ",fuse_bn_act,fuse_bn_add_act,prim_decompose");
+                    ",fuse_bn_act,fuse_bn_add_act,direct_convs,prim_decompose");
     assert_contains(in_full(*state, "build_strategy{mem_opt_skip_vars=x,enable_inplace}", NULL),
                     "buffer_shared_inplace{mem_opt_skip_vars=x");
     assert_string_equal(in_full(*state, "default{enable_inplace=false}", NULL),
