@@ -189,7 +189,8 @@ class Contractions(unittest.TestCase):
     def test_direct_convs_are_not_left_unrounded(self):
         (self.folder / "source.pgir").write_text(convs().text())
         with self.assertRaisesRegex(AssertionError, "add --opt-disable=direct_convs"):
-            self.pgc("opt", "source.pgir", "--passes=default{lower_precision.to=bf16}")
+            passes = "--passes=default{lower_precision.to=bf16}"
+            self.pgc("opt", "source.pgir", "--random-params=1", passes)
 
     def test_split_depths(self):
         for precision in ("fp32", "bf16"):
