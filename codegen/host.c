@@ -149,7 +149,11 @@ static Host begin_host(Lowering *l, const Function *function, const char *suffix
 static void emit_kernel_op(Host *h, const Op *op) {
     Arena *arena = h->lowering->arena;
     bool appends = op_as_append(op).entry != NULL;
-    if (!appends && host_can_cache(h, op)) {
+    if (op_class(op) == CLASS_COLLECTIVE) {
+        host_end_series(h);
+        host_start_collective(h, op);
+        h->code.collective_count++;
+    } else if (!appends && host_can_cache(h, op)) {
         VEC_PUSH(arena, &h->series, op);
     } else {
         host_end_series(h);
@@ -161,6 +165,7 @@ static void emit_kernel_op(Host *h, const Op *op) {
 void host_emit_block(Host *h, const Block *block) {
     FOR_EACH_OP (op, block) {
         host_check_sizes(h, op);
+        host_await_collectives(h, op);
         if (op_is_launched(op)) {
             emit_kernel_op(h, op);
             continue;
@@ -203,6 +208,10 @@ static bool check_ready(const Function *function, const Target *target, Diag *di
     FOR_EACH_NESTED_OP (op, function)
         if (target->gpu_arch && kernel_is_cascade(op))
             return diag_error(diag, "the program has a cascade, which only a CPU can run");
+    FOR_EACH_NESTED_OP (op, function)
+        if (op_class(op) == CLASS_COLLECTIVE && collective_obstacle(op))
+            return diag_error(diag, "%s: unsupported %s %s", function_name(function), op_name(op),
+                              collective_obstacle(op));
     FOR_EACH_NESTED_OP (op, function)
         if (!is_ready(op))
             return diag_error(

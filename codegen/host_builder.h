@@ -6,6 +6,12 @@
 #include "codegen/plan.h"
 #include "runtime/generated.h"
 
+/* A collective that has not been finished. */
+typedef struct Started {
+    const Value *result;
+    int site;
+} Started;
+
 typedef struct Host {
     struct Lowering *lowering;
     const Target *target;
@@ -20,6 +26,8 @@ typedef struct Host {
     Inst *buffers;          /* of the next launch */
     Inst *places;           /* where each region is now */
     VEC(const Op *) series; /* the last launches, if they are cached and not yet emitted */
+    VEC(Started) under_way;
+    bool has_agreed; /* with the other ranks, that the call succeeds */
 } Host;
 
 /* The arguments of a launch, but for its buffers. */
@@ -38,6 +46,12 @@ void host_end_series(Host *h);
 /* All but its `return`. */
 void host_emit_block(Host *h, const Block *block);
 void host_emit_control(Host *h, const Op *op);
+
+void host_start_collective(Host *h, const Op *op);
+/* Finishes those that `op` must wait for. */
+void host_await_collectives(Host *h, const Op *op);
+/* Where the collective stands, if it cannot run there; else NULL. */
+const char *collective_obstacle(const Op *op);
 
 /* Copies aside each mutable param that is stored to another, since it may itself be replaced. */
 void host_save_moved_params(Host *h, const Function *function);

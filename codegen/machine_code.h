@@ -9,7 +9,7 @@
 typedef struct HostCode {
     const Function *function;
     const char *suffix; /* they are pgc_plan_SUFFIX and pgc_host_SUFFIX */
-    int plan_length;
+    int plan_length, collective_count;
     VEC(const char *) sites; /* a description of each launch */
 } HostCode;
 

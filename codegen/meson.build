@@ -4,6 +4,7 @@ codegen_sources = files(
   'codegen.c',
   'host.c',
   'host_cache.c',
+  'host_collective.c',
   'host_control.c',
   'machine_code.c',
   'plan.c',

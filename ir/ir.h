@@ -16,6 +16,7 @@
 #include "ir/core/target.h"
 #include "ir/core/winograd.h"
 #include "ir/interpreter/interpreter.h"
+#include "ir/ops/collectives.h"
 #include "ir/ops/composites.h"
 #include "ir/ops/control.h"
 #include "ir/ops/direct.h"

@@ -5,9 +5,9 @@
 
 const Stage default_stages[] = {
     {"", "start"},
-    {"simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
+    {"sync_batch_norm, simplify, constant_folding, cse, dce, conv_bn_fuse", "composites"},
     {"fuse_relu_depthwise_conv, fuse_bn_act, fuse_bn_add_act, fuse_gemm_epilogue, "
-     "fuse_elewise_add_act, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
+     "fuse_elewise_add_act, fuse_all_reduce_op, fuse_adam_op, fuse_sgd_op, fuse_momentum_op, "
      "direct_convs, prim_decompose, simplify, constant_folding, cse, dce",
      "primitives"},
     {"drop_stop_gradient, commute_pointwise, conv_before_resize, "
@@ -32,8 +32,8 @@ const Switch switches[] = {
     {"cache_runtime_context", " runtime_context_cache ", true},
     {"enable_addto", " inplace_addto_op ", true},
     {"enable_inplace", " buffer_shared_inplace ", true},
-    {"sync_batch_norm", "", .refusal = "pgc trains on one device"},
-    {"fuse_all_reduce_ops", "", .refusal = "pgc trains on one device"},
+    {"sync_batch_norm", " sync_batch_norm "},
+    {"fuse_all_reduce_ops", " fuse_all_reduce_op ", true},
     {0},
 };
 
@@ -53,6 +53,9 @@ const char pipeline_for_codegen[] =
     X(adam)                     \
     X(adamw)                    \
     X(skip_nonfinite)           \
+    X(sync_batch_norm)          \
+    X(data_parallel)            \
+    X(fuse_all_reduce_op)       \
     X(name_origins)             \
     X(coalesce_grad_tensor)     \
     X(fuse_sgd_op)              \

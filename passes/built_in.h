@@ -22,7 +22,6 @@ typedef struct Switch {
     const char *passes; /* each between spaces */
     bool on_by_default;
     const char *when_on, *when_off; /* an option that it sets, as PASS.OPTION=VALUE */
-    const char *refusal;            /* why it cannot be on */
     bool on_for_gpus;               /* by default, since it saves launches */
 } Switch;
 

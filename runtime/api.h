@@ -35,6 +35,8 @@ pgc_saved_free_function pgc_saved_free;
 pgc_forward_function pgc_forward;
 pgc_backward_function pgc_backward;
 
+pgc_context_join_function pgc_context_join;
+
 /* Only for a GPU. */
 pgc_wait_function pgc_wait;
 pgc_transfer_function pgc_transfer;

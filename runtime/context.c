@@ -140,28 +140,53 @@ static pgc_status find_workspace(pgc_context *context, void **workspace, pgc_err
                 region->size);
 }
 
-static pgc_status call_entry(pgc_context *context, const EntryPoint *entry,
-                             const pgc_tensor *inputs, size_t input_count, pgc_tensor *outputs,
-                             size_t output_count, Region *shown, pgc_error *error) {
+/* What a call was given. */
+typedef struct Call {
+    const pgc_tensor *inputs;
+    size_t input_count;
+    pgc_tensor *outputs;
+    size_t output_count;
+    Region *shown;
+} Call;
+
+static pgc_status prepare_call(pgc_context *context, Call call, void **workspace,
+                               pgc_error *error) {
+    TRY(pgc_plan_update(context->plan, call.inputs, call.input_count, call.outputs,
+                        call.output_count, error));
+    TRY(pgc_check_buffers(context, call.inputs, call.outputs, error));
+    TRY(find_workspace(context, workspace, error));
+    return pgc_lend_outputs(context, call.outputs, call.output_count, error);
+}
+
+static void run_call(pgc_context *context, const EntryPoint *entry, Call call,
+                     const HostArguments *arguments) {
+    Launcher *launcher = &context->launcher;
+    pgc_launcher_run(launcher, entry->code.host, arguments);
+    if (!pgc_has_failed(launcher))
+        pgc_succeeds(launcher, pgc_deliver_found_outputs(context, call.outputs, &launcher->error));
+    pgc_agree(launcher);
+    if (!pgc_has_failed(launcher) && call.shown)
+        pgc_queue_show_loans(launcher, call.outputs, call.output_count, call.shown);
+}
+
+static pgc_status call_entry(pgc_context *context, const EntryPoint *entry, Call call,
+                             pgc_error *error) {
     Plan *plan = context->plan = &context->plans[entry - context->model->description->entries];
     const pgc_state *state = pgc_context_state(context);
     HostArguments arguments = {plan->trial_sizes, plan->values,
                                state ? state->params : context->model->params, context->buffers,
-                               context->buffers + input_count};
-    TRY(pgc_plan_update(plan, inputs, input_count, outputs, output_count, error));
-    TRY(pgc_check_buffers(context, inputs, outputs, error));
-    TRY(find_workspace(context, &arguments.workspace, error));
-    TRY(pgc_lend_outputs(context, outputs, output_count, error));
-
+                               context->buffers + call.input_count};
     Launcher *launcher = &context->launcher;
+    pgc_status status = prepare_call(context, call, &arguments.workspace, &launcher->error);
+    /* Other ranks must hear of it. */
+    bool is_joint = entry->has_collectives && launcher->membership.group;
+    if (status != PGC_OK && !is_joint) return FAIL(error, status, "%s", launcher->error.message);
+
     pgc_launcher_begin_profile(launcher, entry);
     pgc_launcher_begin(launcher);
-    pgc_queue_stage(launcher, &entry->info, inputs, outputs, context->buffers);
-    pgc_launcher_run(launcher, entry->code.host, &arguments);
-    if (!pgc_has_failed(launcher) &&
-        pgc_succeeds(launcher, pgc_deliver_found_outputs(context, outputs, &launcher->error)) &&
-        shown)
-        pgc_queue_show_loans(launcher, outputs, output_count, shown);
+    if (pgc_succeeds(launcher, status))
+        pgc_queue_stage(launcher, &entry->info, call.inputs, call.outputs, context->buffers);
+    if (!is_joint || pgc_open_call(launcher, entry)) run_call(context, entry, call, &arguments);
     return pgc_launcher_finish(launcher, error);
 }
 
@@ -171,8 +196,8 @@ pgc_status pgc_run(pgc_context *context, const pgc_tensor *inputs, size_t input_
     const EntryPoint *entry = context->model->description->entries;
     if (entry->uses_state && !pgc_context_state(context))
         TRY(pgc_state_create(context->model, &context->own_state, error));
-    return call_entry(context, entry, inputs, input_count, outputs, output_count, &context->shown,
-                      error);
+    Call call = {inputs, input_count, outputs, output_count, &context->shown};
+    return call_entry(context, entry, call, error);
 }
 
 /* It never falls back on the context's own state, in which training would be lost unnoticed. */
@@ -184,7 +209,8 @@ pgc_status pgc_call_named(pgc_context *context, const char *entry, const pgc_ten
     if (found->uses_state && !context->bound_state)
         return FAIL(error, PGC_BAD_ARGUMENT, "'%s' needs a state: bind one with context_bind",
                     entry);
-    return call_entry(context, found, inputs, input_count, outputs, output_count, shown, error);
+    return call_entry(context, found, (Call){inputs, input_count, outputs, output_count, shown},
+                      error);
 }
 
 pgc_status pgc_call(pgc_context *context, const char *entry, const pgc_tensor *inputs,

@@ -60,10 +60,13 @@ int pgc_cgroup_cpus(const char *membership, const char *root) {
     return cpus;
 }
 
-int pgc_available_cpus(void) {
+int pgc_allowed_cpus(void) {
     cpu_set_t mask;
-    int cpus = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                             : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    int quota = pgc_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
+    return sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
+                                                         : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int pgc_available_cpus(void) {
+    int cpus = pgc_allowed_cpus(), quota = pgc_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
     return cpus < 1 ? 1 : cpus < quota ? cpus : quota;
 }

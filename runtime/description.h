@@ -54,6 +54,7 @@ typedef struct EntryPoint {
     const char *const *sites;
     bool uses_state;
     bool trains; /* it stores a trainable param */
+    bool has_collectives;
     GeneratedFunction code;
 } EntryPoint;
 
@@ -74,8 +75,10 @@ typedef struct Description {
     size_t entry_count;
     const EntryPoint *entries; /* `run` calls the first */
     GeneratedFunction prepare, init;
-    size_t region_count; /* the most that any function uses */
-    const GpuCode *gpu;  /* NULL for the CPU */
+    size_t region_count;     /* the most that any function uses */
+    size_t collective_count; /* likewise */
+    uint64_t fingerprint;    /* of a program that has any */
+    const GpuCode *gpu;      /* NULL for the CPU */
     size_t size_count;
     const char *const *size_names, *const *checks;
 

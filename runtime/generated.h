@@ -91,4 +91,21 @@ void pgc_read_condition(void *context, const uint8_t *condition, int64_t *value)
 /* Fails `check` if the count cannot be a size. */
 void pgc_read_size(void *context, int64_t check, const int64_t *count, int64_t *size);
 
+/* Collectives. These go on once the run has failed, since other ranks wait for them. */
+typedef struct CollectiveSite {
+    int32_t number;      /* as for a launch */
+    int32_t kind, dtype; /* as in a pgc_collective */
+    int32_t root;
+    int32_t has_open_size;
+} CollectiveSite;
+
+/* `to` may be `from`, and is not to be touched until the collective is finished. */
+void pgc_start_collective(void *context, const CollectiveSite *site, void *to, const void *from,
+                          int64_t count);
+void pgc_finish_collective(void *context, int64_t site);
+void pgc_write_rank(void *context, int64_t *to);
+/* Finishes all of them, and fails the run if that of any rank has failed. It must come before the
+ * state is changed. */
+void pgc_agree(void *context);
+
 #endif

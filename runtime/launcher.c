@@ -39,6 +39,7 @@ pgc_status pgc_launcher_init(Launcher *launcher, const pgc_model *model,
     const Description *description = launcher->description = model->description;
     launcher->device = model->device;
     launcher->epoch = 1;
+    launcher->membership.stream = options->stream;
     launcher->regions = calloc(description->region_count + 1, sizeof(Region));
     launcher->stores = calloc(description->state_count + 1, sizeof(Copy));
     if (!launcher->regions || !launcher->stores) return OUT_OF_MEMORY(error);
@@ -52,6 +53,7 @@ void pgc_release_memory(Launcher *launcher, Region *region) {
 }
 
 pgc_status pgc_launcher_release(Launcher *launcher, pgc_status status, pgc_error *error) {
+    pgc_leave_group(launcher);
     pgc_queue_free(launcher);
     free(launcher->profile);
     free(launcher->stores);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "runtime/group.h"
 #include "runtime/load.h"
 
 typedef struct Queue Queue;
@@ -20,7 +21,7 @@ typedef struct HostArguments {
     void *workspace;
 } HostArguments;
 
-typedef struct Launcher {
+struct Launcher {
     const Description *description;
     const Device *device;
     Queue *queue;
@@ -33,6 +34,7 @@ typedef struct Launcher {
     /* Counts from 1, and changes whenever the params or the workspace may have moved. */
     int64_t epoch;
     const void *last_params, *last_workspace;
+    Membership membership;
 
     atomic_bool failed;
     int64_t failed_check, failed_element;
@@ -40,7 +42,7 @@ typedef struct Launcher {
     /* The first failure that is not a check's, which is reported in preference to one. */
     pgc_status status;
     pgc_error error;
-} Launcher;
+};
 
 static inline bool pgc_has_failed(const Launcher *launcher) {
     return atomic_load_explicit(&launcher->failed, memory_order_relaxed);

@@ -14,6 +14,7 @@ runtime_headers = files(
   'device.h',
   'error.h',
   'generated.h',
+  'group.h',
   'launch_cache.h',
   'launcher.h',
   'load.h',
@@ -38,6 +39,7 @@ runtime_sources = runtime_cpu_source + files(
   'context.c',
   'cpu_count.c',
   'error.c',
+  'group.c',
   'launcher.c',
   'load.c',
   'notes.c',
@@ -71,3 +73,5 @@ runtime = declare_dependency(
   dependencies: runtime_dependencies,
 )
 static_library('runtime_for_cuda', runtime_for_cuda, include_directories: root)
+
+subdir('adapters')

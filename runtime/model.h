@@ -249,3 +249,61 @@ typedef pgc_status pgc_transfer_function(const pgc_model *model, void *to, const
 #endif
 
 #endif
+
+/* Groups of processes, or *ranks*, that run one model together. */
+#ifndef PGC_MODEL_ABI_1_GROUP
+#define PGC_MODEL_ABI_1_GROUP
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* More of pgc_status. After the first two the state is as it was, and the group still works. */
+enum {
+    PGC_RANK_FAILED = PGC_DEVICE_ERROR + 1, /* the call failed on another rank */
+    PGC_RANKS_DIFFER,                       /* in their programs, entry points or sizes */
+    PGC_GROUP_ERROR                         /* the library for communication failed */
+};
+
+typedef int32_t pgc_collective_kind;
+enum { PGC_SUM, PGC_BROADCAST };
+
+/* It works in place, and leaves the same bits on every rank. A sum is of f32, f64, i32 or i64. */
+typedef struct pgc_collective {
+    pgc_collective_kind kind;
+    pgc_dtype dtype;
+    void *data;
+    int64_t count;
+    int32_t root; /* of a broadcast */
+    void *stream; /* for a group on a GPU: it follows the work that is on this stream */
+} pgc_collective;
+
+/* An adapter library fills this in, or you do. It serves one context at a time. All ranks start the
+ * same collectives in the same order; several may be under way, and are finished in any order. */
+typedef struct pgc_group pgc_group;
+struct pgc_group {
+    size_t struct_size; /* sizeof(pgc_group) */
+    int32_t rank, size;
+    int32_t local_rank, local_size; /* among the ranks on this machine */
+    int32_t on_device;              /* nonzero if the data is a GPU's memory */
+    /* Does not wait for the other ranks. `*ticket` is for `finish`. */
+    pgc_status (*start)(pgc_group *group, const pgc_collective *collective, void **ticket,
+                        pgc_error *error);
+    /* Waits for it or, on a GPU, has the collective's stream wait. */
+    pgc_status (*finish)(pgc_group *group, void *ticket, pgc_error *error);
+    /* Called between kernels while any is under way. May be NULL. */
+    pgc_status (*progress)(pgc_group *group, pgc_error *error);
+    /* For its owner. All ranks call it, once no context uses the group. */
+    void (*close)(pgc_group *group);
+};
+
+/* All ranks call it. It checks that they hold one program, and gives each the state that rank 0 has
+ * bound. From then on the context's collectives span the group; after NULL, only this rank. */
+typedef pgc_status pgc_context_join_function(pgc_context *context, pgc_group *group,
+                                             pgc_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

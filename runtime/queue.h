@@ -24,6 +24,8 @@ void pgc_queue_show_loans(Launcher *launcher, pgc_tensor *outputs, size_t count,
 
 /* Starts the work so far, as must be done before its memory is released. */
 void pgc_queue_submit(Launcher *launcher);
+/* Waits for it too, so that the launcher knows whether it has failed. */
+void pgc_queue_settle(Launcher *launcher);
 /* Where the host can read a scalar that the work so far makes, unless the launcher has failed. */
 const void *pgc_queue_read(Launcher *launcher, const void *scalar, size_t bytes);
 

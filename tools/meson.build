@@ -38,6 +38,7 @@ commands = static_library(
     'pgc/train/interpreted.c',
     'pgc/train/prepare.c',
     'pgc/train/progress.c',
+    'pgc/train/ranks.c',
     'pgc/train/train.c',
     'pgc/training.c',
     'pgc/views.c',
@@ -62,6 +63,9 @@ pgc = executable(
   link_depends: exports,
   link_with: [commands, api],
   dependencies: [passes, codegen, runtime],
+  # Where `pgc train --data-parallel` finds the adapters.
+  build_rpath: '$ORIGIN/../runtime/adapters',
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
   install: true,
 )
 

@@ -117,10 +117,18 @@ static const Export gpu_exports[] = {
      "return pgc_transfer(model, to, from, bytes, error);"},
 };
 
+static const Export rank_exports[] = {
+    {NAMED(context_join),
+     "On all ranks: checks that they hold one program, and gives each rank 0's bound state.",
+     "pgc_status ", "pgc_context *context, pgc_group *group, pgc_error *error",
+     "return pgc_context_join(context, group, error);"},
+};
+
 Exports export_group(ExportGroup group) {
     static const Exports groups[] = {{basic_exports, COUNT_OF(basic_exports)},
                                      {state_exports, COUNT_OF(state_exports)},
-                                     {gpu_exports, COUNT_OF(gpu_exports)}};
+                                     {gpu_exports, COUNT_OF(gpu_exports)},
+                                     {rank_exports, COUNT_OF(rank_exports)}};
     return groups[group];
 }
 
@@ -131,8 +139,16 @@ bool has_named_entries(const Program *program) {
     return entries > 1 || program_has_state(program) || program_find_function(program, "forward");
 }
 
+static bool has_collectives(const Program *program) {
+    for (int i = 0; i < program_function_count(program); i++)
+        FOR_EACH_OP (op, function_body(program_function(program, i)))
+            if (op_class(op) == CLASS_COLLECTIVE) return true;
+    return false;
+}
+
 Exports exports_of(Arena *arena, const Program *program, const Target *target) {
-    bool has[] = {true, has_named_entries(program), target->gpu_arch != NULL};
+    bool has[] = {true, has_named_entries(program), target->gpu_arch != NULL,
+                  has_collectives(program)};
     VEC(Export) all = {0};
     for (ExportGroup group = 0; group < EXPORT_GROUPS; group++)
         for (int i = 0; has[group] && i < export_group(group).count; i++)

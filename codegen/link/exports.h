@@ -17,7 +17,13 @@ typedef struct Exports {
 } Exports;
 
 /* A model has all of a group, or none. Every model has the first. */
-typedef enum ExportGroup { EXPORTS_BASIC, EXPORTS_STATE, EXPORTS_GPU, EXPORT_GROUPS } ExportGroup;
+typedef enum ExportGroup {
+    EXPORTS_BASIC,
+    EXPORTS_STATE,
+    EXPORTS_GPU,
+    EXPORTS_RANKS,
+    EXPORT_GROUPS
+} ExportGroup;
 
 Exports export_group(ExportGroup group);
 /* Whether the model has EXPORTS_STATE, which is for entry points too. */

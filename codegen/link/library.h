@@ -44,6 +44,8 @@ typedef struct Library {
     /* NULL for a model that runs on the CPU. */
     pgc_wait_function *wait;
     pgc_transfer_function *transfer;
+
+    pgc_context_join_function *context_join; /* NULL for a model without collectives */
 } Library;
 
 /* True if `path` is a file that starts as ELF files do. */

@@ -3,6 +3,7 @@ codegen_sources += files(
   'c_text.c',
   'constants.c',
   'exports.c',
+  'fingerprint.c',
   'library.c',
   'link.c',
   'model_header.c',

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codegen/link/c_text.h"
+#include "codegen/link/fingerprint.h"
 
 static const Op *returned(const Function *function) { return block_last(function_body(function)); }
 
@@ -106,6 +107,7 @@ static void print_entry(Text *text, const HostCode *code, const Target *target, 
     c_strings(text, "sites", code->sites.items, code->sites.count);
     text_printf(text, ".uses_state = %d, .trains = %d,\n", function_uses_state(entry),
                 trains(entry));
+    text_printf(text, ".has_collectives = %d,\n", code->collective_count > 0);
     print_code(text, "code", code);
     text_puts(text, "},\n");
 }
@@ -128,6 +130,16 @@ static void print_functions(Text *text, const Manifest *manifest, const Target *
     }
     text_printf(text, ".region_count = %d,\n", manifest->region_count);
     c_strings(text, "checks", manifest->checks.items, manifest->checks.count);
+}
+
+static void print_collectives(Text *text, const Program *program, const Manifest *manifest) {
+    int most = 0;
+    for (int i = 0; i < manifest->hosts.count; i++)
+        if (manifest->hosts.items[i].collective_count > most)
+            most = manifest->hosts.items[i].collective_count;
+    if (most)
+        text_printf(text, ".collective_count = %d,\n.fingerprint = %#" PRIx64 "U,\n", most,
+                    program_fingerprint(program));
 }
 
 static void print_gpu_code(Text *text, const MachineCode *code, const Target *target) {
@@ -155,6 +167,7 @@ void print_tables(Text *text, const Program *program, const ParamPlace *places,
     print_sizes(text, program);
     int bound_count = print_param_tables(text, program, places);
     print_functions(text, manifest, target, bound_count);
+    print_collectives(text, program, manifest);
     if (target->gpu_arch) {
         print_gpu_code(text, code, target);
         print_uploaded_params(text, program, places);

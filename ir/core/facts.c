@@ -25,6 +25,7 @@ bool value_known_elements(const Value *value, Dim elements[MAX_KNOWN], int *coun
 
 static bool is_invariant(const Op *op) {
     if (op->param) return !param_is_mutable(op->param);
+    if (op_class(op) == CLASS_COLLECTIVE) return false;
     if (op->body || op_is(op, "unpack") || op_is(op, "check")) return false;
     for (int i = 0; i < op->operand_count; i++)
         if (!op->operands[i].value->invariant) return false;

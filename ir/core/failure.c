@@ -27,7 +27,7 @@ bool op_can_fail(Builder *b, const Op *op) {
     if (op_is(op, "return")) return delivers_found_size(op);
     if (op_is(op, "param") || op_is(op, "store")) return false;
     if (op_is(op, "check") || op_is(op, "expect") || op_is(op, "bind_size")) return true;
-    if (op_class(op) == CLASS_COMPOSITE) return true;
+    if (op_class(op) == CLASS_COMPOSITE || op_class(op) == CLASS_COLLECTIVE) return true;
     if (op_class(op) == CLASS_C_KERNEL && !op_def(op)->never_fails) return true;
     return needs_region(op) || holds_failure(b, op) || op_late_requirements(b, op).count;
 }

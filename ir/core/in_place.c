@@ -8,8 +8,12 @@
 
 /* ---- Reading them ---- */
 
+bool op_can_be_tied(const Op *op) {
+    return op_is(op, "fused") || (op && op_class(op) == CLASS_COLLECTIVE && op->operand_count);
+}
+
 int value_tie(const Value *result) {
-    const Attr *tied = op_is(result->op, "fused") ? op_find_attr(result->op, "tied") : NULL;
+    const Attr *tied = op_can_be_tied(result->op) ? op_find_attr(result->op, "tied") : NULL;
     return tied ? (int)tied->ints.at[result->index] : NOT_TIED;
 }
 
@@ -132,7 +136,8 @@ const char *tie_obstacle(const Liveness *liveness, const Value *result, int oper
     const Value *old = op_operand(result->op, operand);
     const char *obstacle = value_state(result) ? obstacle_in_state(result, old)
                                                : obstacle_in_workspace(liveness, result, old);
-    if (!obstacle) obstacle = kernel_overwrite_obstacle(result->op, result->index, operand);
+    if (!obstacle && op_is(result->op, "fused"))
+        obstacle = kernel_overwrite_obstacle(result->op, result->index, operand);
     return obstacle ? obstacle : obstacle_among_operands(result, operand);
 }
 
@@ -177,7 +182,7 @@ void verify_in_place(Builder *b, const Function *function) {
     Arena *arena = arena_create();
     const Liveness *liveness = NULL;
     FOR_EACH_NESTED_OP (op, function) {
-        if (!stores_in_place(op) && !(op_is(op, "fused") && op_find_attr(op, "tied"))) continue;
+        if (!stores_in_place(op) && !(op_can_be_tied(op) && op_find_attr(op, "tied"))) continue;
         if (!liveness) liveness = function_liveness(arena, b, function);
         verify_op(b, liveness, op);
     }

@@ -1,6 +1,7 @@
 /* Results that are written over what they replace. Two annotations say so:
  *
- *   tied = [operands...]   On `fused`: for each result, the operand that it overwrites, or -1.
+ *   tied = [operands...]   On `fused` or a collective: for each result, the operand that it
+ *                          overwrites, or -1.
  *   in_place = true        On `store`: the value is written straight into the state.
  *
  * Both are part of the memory plan. An *obstacle* is the reason why one would be wrong, or NULL. */
@@ -11,6 +12,7 @@
 
 enum { NOT_TIED = -1 };
 
+bool op_can_be_tied(const Op *op);
 /* The number of the operand that `result` overwrites, or NOT_TIED. */
 int value_tie(const Value *result);
 void value_set_tie(Value *result, int operand);

@@ -6,7 +6,9 @@
 #include "ir/ops/direct.h"
 #include "ir/support/map.h"
 
-bool op_is_launched(const Op *op) { return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL; }
+bool op_is_launched(const Op *op) {
+    return op_is(op, "fused") || op_class(op) == CLASS_C_KERNEL || op_class(op) == CLASS_COLLECTIVE;
+}
 
 bool op_is_planned(const Op *op) {
     return op_is_launched(op) || (op_is_control(op) && op_result_count(op) <= MAX_RANK);
@@ -40,7 +42,7 @@ bool op_can_anchor(const Op *op) {
 
 bool op_can_be_in_kernel(const Op *op) {
     return op_class(op) != CLASS_COMPOSITE && op_class(op) != CLASS_STRUCTURE &&
-           op_class(op) != CLASS_C_KERNEL && !op_is(op, "param");
+           !op_is_launched(op) && !op_is(op, "param");
 }
 
 Op *block_anchor(const Block *body) {
@@ -206,7 +208,7 @@ int total_bytes(const Op *contraction) {
 void function_drop_memory_plan(const Function *function) {
     FOR_EACH_NESTED_OP (op, function) {
         if (op_is_planned(op)) op_remove_annotation(op, "offsets");
-        if (op_is(op, "fused")) op_remove_annotation(op, "tied");
+        if (op_can_be_tied(op)) op_remove_annotation(op, "tied");
         if (op_is(op, "fused")) op_remove_annotation(op, "holds");
         if (op_is(op, "store")) op_remove_annotation(op, "in_place");
     }

@@ -32,8 +32,8 @@
 
 enum { BUFFER_ALIGNMENT = 64, IN_OUTPUT = -1 };
 
-/* Whether the host launches it, and the memory plan places its results: `fused`, or an op with a
- * C kernel. */
+/* Whether the host launches it, and the memory plan places its results: `fused`, an op with a
+ * C kernel, or a collective. */
 bool op_is_launched(const Op *op);
 
 /* Whether it takes `offsets`: those ops, and control flow with up to MAX_RANK results. */

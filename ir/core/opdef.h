@@ -17,6 +17,7 @@ typedef enum OpClass {
     CLASS_CONTRACTION, /* matmul, conv */
     CLASS_STRUCTURE,   /* fused, return, store, and the ops of ir/ops/control.h */
     CLASS_C_KERNEL,    /* computed by a C function; it is launched alone, and never fused */
+    CLASS_COLLECTIVE,  /* computed by all ranks together; see ir/ops/collectives.h */
 } OpClass;
 
 /* The function that an elementwise op applies, or that a reduce or window op combines with.

@@ -6,6 +6,16 @@
 
 typedef bool Evaluator(const Evaluation *e);
 
+/* The interpreter is a group of one. */
+static bool evaluate_collective(const Evaluation *e) {
+    if (op_int(e->op, "root") != 0)
+        return evaluation_error(e, "expected a root below 1, the number of ranks, found %lld",
+                                (long long)op_int(e->op, "root"));
+    if (op_operand_count(e->op)) return evaluate_reshape(e);
+    tensor_set_int(e->result, 0, 0);
+    return true;
+}
+
 static const struct {
     const char *op;
     Evaluator *evaluator;
@@ -22,6 +32,7 @@ static const struct {
 
 static Evaluator *find_evaluator(const Op *op) {
     if (op_class(op) == CLASS_C_KERNEL) return evaluate_c_kernel;
+    if (op_class(op) == CLASS_COLLECTIVE) return evaluate_collective;
     if (op_class(op) == CLASS_ELEMENTWISE) return evaluate_elementwise;
     if (op_class(op) == CLASS_REDUCE) return evaluate_reduce;
     if (op_class(op) == CLASS_WINDOW) return evaluate_window;

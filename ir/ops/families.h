@@ -7,7 +7,7 @@
 
 extern const OpDef source_ops[], elementwise_ops[], view_ops[], selection_ops[], reduce_ops[],
     window_ops[], matmul_ops[], structure_ops[], control_ops[];
-extern const OpDef unfold_ops[], conv_grad_ops[], direct_ops[];
+extern const OpDef unfold_ops[], conv_grad_ops[], direct_ops[], collective_ops[];
 extern const OpDef ordering_ops[], suppression_ops[], region_ops[];
 extern const OpDef optimizer_ops[], special_ops[];
 extern const OpDef activation_ops[], normalize_ops[], pool_ops[], lookup_ops[], resize_ops[],

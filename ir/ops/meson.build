@@ -6,6 +6,7 @@ ir_sources += files(
   'axes.c',
   'binary_loss.c',
   'checks.c',
+  'collectives.c',
   'control.c',
   'control_build.c',
   'conv_grad.c',

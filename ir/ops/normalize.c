@@ -1,4 +1,5 @@
 /* The norms, with their gradients. */
+#include "ir/ops/collectives.h"
 #include "ir/ops/gradients.h"
 
 static bool expect_norm(Builder *b, const Op *op) {
@@ -27,13 +28,23 @@ typedef struct Channels {
     Value *x;
     int axis;
     Ints others;
+    bool is_synchronized; /* and they lie on all ranks */
 } Channels;
 
 static Channels read_channels(Builder *b, const Op *op) {
-    Channels c = {at_least_f32(b, op_operand(op, 0)), (int)op_int(op, "axis")};
+    Channels c = {at_least_f32(b, op_operand(op, 0)), (int)op_int(op, "axis"),
+                  .is_synchronized = op_bool(op, "synchronized")};
     for (int i = 0; i < value_rank(c.x); i++)
         if (i != c.axis) c.others.at[c.others.count++] = i;
     return c;
+}
+
+static Value *over_ranks(Builder *b, const Channels *c, Value *sum) {
+    return c->is_synchronized ? ir_all_reduce(b, sum) : sum;
+}
+
+static Value *channel_count(Builder *b, const Channels *c) {
+    return over_ranks(b, c, count_over(b, c->x, c->others));
 }
 
 /* A large batch is read from memory once: each part of it, a line or an image, has its two passes
@@ -54,6 +65,20 @@ static Moments channel_moments(Builder *b, const Channels *c) {
     Value *within = mean_over(b, parts.variance, outer);
     Value *between = mean_over(b, ir_mul(b, shift, shift), outer);
     return (Moments){mean, .variance = ir_add(b, within, between)};
+}
+
+/* The mean over all ranks' elements. A rank that has none has NaN as its own. */
+static Value *pooled_mean(Builder *b, const Channels *c, Value *own_mean) {
+    Value *count = count_over(b, c->x, c->others), *share = ir_div(b, count, channel_count(b, c));
+    Value *part = ir_mul(b, own_mean, share);
+    return ir_all_reduce(b, replaced(b, part, is_zero(b, count), 0));
+}
+
+/* The ranks' batches are parts of one, as above, so nothing cancels. */
+static Moments pooled_moments(Builder *b, const Channels *c, Moments own) {
+    Value *mean = pooled_mean(b, c, own.mean), *shift = ir_sub(b, own.mean, mean);
+    Value *spread = ir_add(b, own.variance, ir_mul(b, shift, shift));
+    return (Moments){mean, .variance = pooled_mean(b, c, spread)};
 }
 
 static Value *as_vector(Builder *b, const Channels *c, Value *reduced) {
@@ -92,7 +117,9 @@ static Value *normalized(Builder *b, const Op *op, const Channels *c, Value *mea
 static Op *by_the_batch(Builder *b, const Op *op) {
     return ir_create(b, "batch_norm_train",
                      VALUES(op_operand(op, 0), op_operand(op, 1), op_operand(op, 2)),
-                     ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
+                     ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis"),
+                           *op_find_attr(op, "synchronized")),
+                     NULL);
 }
 
 static void batch_norm(Builder *b, const Op *op, Value **results) {
@@ -109,12 +136,31 @@ static void batch_norm_train(Builder *b, const Op *op, Value **results) {
     if (!expect_norm(b, op)) return;
     Channels c = read_channels(b, op);
     Moments moments = channel_moments(b, &c);
+    if (c.is_synchronized) moments = pooled_moments(b, &c, moments);
     results[1] = as_vector(b, &c, moments.mean);
     results[2] = as_vector(b, &c, moments.variance);
     results[0] = normalized(b, op, &c, results[1], results[2]);
 }
 
-/* dy is read twice: for the two sums, and then for dx. */
+static void unbiased_variance(Builder *b, const Op *op, Value **results) {
+    if (!expect_norm(b, op)) return;
+    Channels c = read_channels(b, op);
+    Value *variance = read_vector(b, op, &c, 1, "variance"), *count = channel_count(b, &c);
+    Value *fewer = ir_binary_number(b, "max", plus(b, count, -1), 1);
+    results[0] = ir_mul(b, variance, ir_div(b, count, fewer));
+}
+
+/* Two vectors that take one exchange between the ranks. */
+static void both_over_ranks(Builder *b, const Channels *c, Value *sums[2]) {
+    if (!c->is_synchronized) return;
+    Value *both = ir_all_reduce(b, ir_concat(b, (Values){sums, 2}, 0));
+    Dim length = value_dim(c->x, c->axis);
+    for (int i = 0; i < 2; i++)
+        sums[i] = ir_slice_axis(b, both, 0, dim_times(length, i), 1, length);
+}
+
+/* dy is read twice: for the two sums, and then for dx. As for any param, the gradients of the scale
+ * and the bias are this rank's own. */
 static void batch_norm_grad(Builder *b, const Op *op, Value **results) {
     if (!expect_norm(b, op)) return;
     Channels c = read_channels(b, op);
@@ -128,9 +174,11 @@ static void batch_norm_grad(Builder *b, const Op *op, Value **results) {
 
     Value *factor = ir_div(b, scale, spread), *dx = ir_mul(b, dy, by_channel(b, &c, factor));
     if (!op_bool(op, "frozen")) {
-        Value *share = ir_div(b, factor, count_over(b, c.x, c.others));
-        Value *slope = ir_mul(b, share, ir_div(b, dscale, spread));
-        Value *level = ir_mul(b, share, dbias);
+        Value *sums[] = {dscale, dbias};
+        both_over_ranks(b, &c, sums);
+        Value *share = ir_div(b, factor, channel_count(b, &c));
+        Value *slope = ir_mul(b, share, ir_div(b, sums[0], spread));
+        Value *level = ir_mul(b, share, sums[1]);
         level = ir_sub(b, level, ir_mul(b, slope, mean));
         dx = ir_sub(b, dx, scaled_and_shifted(b, &c, slope, level));
     }
@@ -145,7 +193,8 @@ static void through_batch_norm(Builder *b, const Op *op, const Gradients *g, Val
         b, "batch_norm_grad",
         VALUES(op_operand(op, 0), g->dy[0], op_operand(op, 1), mean, variance),
         ATTRS(attr_float("epsilon", op_float(op, "epsilon")), attr_int("axis", op_int(op, "axis")),
-              attr_bool("frozen", op_is(op, "batch_norm") && !op_bool(op, "training"))),
+              attr_bool("frozen", op_is(op, "batch_norm") && !op_bool(op, "training")),
+              *op_find_attr(op, "synchronized")),
         NULL);
     for (int i = 0; i < 3; i++) g->dx[i] = ir_result(b, grad, i);
 }
@@ -169,9 +218,11 @@ static void batch_norm_train_gradient(Builder *b, const Op *op, const Gradients 
     through_batch_norm(b, op, g, mean, op_result(op, 2));
     if (!g->flows[1] && !g->flows[2]) return;
     Channels c = read_channels(b, op);
-    Value *slope = times(b, g->dy[2], 2), *level = ir_sub(b, g->dy[1], ir_mul(b, slope, mean));
+    Value *dy[] = {g->dy[1], g->dy[2]};
+    both_over_ranks(b, &c, dy);
+    Value *slope = times(b, dy[1], 2), *level = ir_sub(b, dy[0], ir_mul(b, slope, mean));
     Value *direct = scaled_and_shifted(b, &c, slope, level);
-    direct = ir_div(b, direct, count_over(b, c.x, c.others));
+    direct = ir_div(b, direct, channel_count(b, &c));
     g->dx[0] = ir_add(b, at_least_f32(b, g->dx[0]), direct);
 }
 
@@ -234,6 +285,7 @@ static void layer_norm_gradient(Builder *b, const Op *op, const Gradients *g) {
 
 /* clang-format off */
 #define NORM_ATTRS {"epsilon", ATTR_FLOAT}, {"axis", ATTR_INT}
+#define SYNCHRONIZED {"synchronized", ATTR_BOOL, ATTR_DEFAULTED}
 /* clang-format on */
 
 const OpDef normalize_ops[] = {
@@ -241,14 +293,17 @@ const OpDef normalize_ops[] = {
      .operands = 5,
      .attrs = ATTR_DEFS(NORM_ATTRS, {"momentum", ATTR_FLOAT, ATTR_DEFAULTED, 0.9},
                         {"unbiased", ATTR_BOOL, ATTR_DEFAULTED},
-                        {"training", ATTR_BOOL, ATTR_DEFAULTED}),
+                        {"training", ATTR_BOOL, ATTR_DEFAULTED}, SYNCHRONIZED),
      .decompose = batch_norm, .grad = batch_norm_gradient},
     {"batch_norm_train", "batch_norm by the batch's own mean and variance, and those",
-     .operands = 3, .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS),
+     .operands = 3, .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS, SYNCHRONIZED),
      .decompose = batch_norm_train, .grad = batch_norm_train_gradient},
     {"batch_norm_grad", "the gradients of a batch norm's x, scale and bias", .operands = 5,
-     .extra_results = 2, .attrs = ATTR_DEFS(NORM_ATTRS, {"frozen", ATTR_BOOL, ATTR_DEFAULTED}),
+     .extra_results = 2,
+     .attrs = ATTR_DEFS(NORM_ATTRS, {"frozen", ATTR_BOOL, ATTR_DEFAULTED}, SYNCHRONIZED),
      .decompose = batch_norm_grad},
+    {"unbiased_variance", "the variance of x's channels, times n / (n - 1)", .operands = 2,
+     .attrs = ATTR_DEFS({"axis", ATTR_INT}, SYNCHRONIZED), .decompose = unbiased_variance},
     {"layer_norm", "x standardised over the axes from `axis` on, then * scale + bias",
      .operands = 1, .optional_operands = 2, .attrs = ATTR_DEFS(NORM_ATTRS), .decompose = layer_norm,
      .grad = layer_norm_gradient},

@@ -15,6 +15,7 @@ static const OpDef *const families[] = {
     direct_ops,
     structure_ops,
     control_ops,
+    collective_ops,
     /* C kernels. */
     ordering_ops,
     suppression_ops,

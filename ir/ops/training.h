@@ -6,7 +6,9 @@
  *       variance is the biased one. The attribute `momentum` of `batch_norm`, 0.9 by default,
  *       says how much of a running statistic a step keeps, and `unbiased` that the running
  *       variance follows the unbiased one. With `training`, a `batch_norm` uses the batch's
- *       statistics even outside a training step.
+ *       statistics even outside a training step. With `synchronized`, the batch is that of all
+ *       ranks together.
+ *   unbiased_variance(x, variance; axis, synchronized = false)
  *   random_uniform(key; shape, stream = 0, dtype = f32)       random_normal, likewise
  *       In [0, 1), or of mean 0 and variance 1. `key` is i64[2]: the seed and the step. An
  *       element depends on those, on `stream` and on its own position, and on nothing else.

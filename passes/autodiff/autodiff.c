@@ -10,7 +10,13 @@ static void seed_output(PassContext *context, const Function *function, int inde
     Arena *scratch = pass_scratch(context);
     Value *output = op_operand(block_last(function_body(function)), index);
     VEC_PUSH(scratch, &all->outputs, output);
-    if (!pass_option(context, "seeds")) return;
+    if (!pass_option(context, "seeds")) {
+        Builder *b = pass_builder(context);
+        Value *ones = pass_option(context, "marks") ? ir_full(b, value_type(output), 1) : NULL;
+        const char *label = output_label(scratch, function, index);
+        VEC_PUSH(scratch, &all->seeds, ones ? ir_gradient_of(b, ones, label) : NULL);
+        return;
+    }
     const char *name = gradient_name(scratch, output_label(scratch, function, index));
     while (input_position(scratch, function, name) >= 0) name = gradient_name(scratch, name);
     VEC_PUSH(scratch, &all->seeds, append_input(pass_builder(context), value_type(output), name));
@@ -41,9 +47,12 @@ static Outputs name_gradients(PassContext *context, const Function *function, Va
             pass_missed(context, NULL, "'%s' gets no gradient: no output depends on it", name);
             continue;
         }
+        Value *gradient = gradients.at[i];
+        if (pass_option(context, "marks") && op_param(value_op(inputs.items[i])))
+            gradient = ir_gradient_of(pass_builder(context), gradient, name);
         do name = gradient_name(scratch, name);
         while (output_position(scratch, function, name) >= 0);
-        VEC_PUSH(scratch, &named, (Output){name, gradients.at[i]});
+        VEC_PUSH(scratch, &named, (Output){name, gradient});
     }
     return named;
 }
@@ -85,6 +94,7 @@ const Pass pass_autodiff = {
             {"allow_unused", OPTION_BOOL, "false", "leaves out an input that no output depends on"},
             {"seeds", OPTION_BOOL, "false", "takes the outputs' gradients as inputs, not as ones"},
             {"custom_vjp", OPTION_BOOL, "true", "false differentiates composites as decomposed"},
+            {"marks", OPTION_BOOL, "false", "marks the seed and the gradients for data_parallel"},
             {0}},
     .run_on_program = differentiate,
 };

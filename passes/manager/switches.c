@@ -34,8 +34,6 @@ const Switch *find_switch(Arena *arena, const char *name, Diag *diag) {
 bool turn_switch(Switches *state, const Switch *chosen, const char *value, Diag *diag) {
     if (!is_of_kind(OPTION_BOOL, value))
         return diag_error(diag, "%s: expected true or false, found '%s'", chosen->name, value);
-    if (is_true(value) && chosen->refusal)
-        return diag_error(diag, "%s is not supported: %s", chosen->name, chosen->refusal);
     state->is_on.items[chosen - switches] = is_true(value);
     return true;
 }

@@ -119,6 +119,14 @@ static void add_awaits(const Finder *f, const Function *function) {
     }
 }
 
+/* Using the result of a collective means waiting for it, so all that can start is started first. */
+static void put_off_waits(const Finder *f) {
+    for (Task *task = f->d.tasks; task < f->d.tasks + f->d.count; task++)
+        for (int i = 0; op_class(task->op) == CLASS_COLLECTIVE && i < task->needed_by.count; i++)
+            if (!task->needed_by.items[i]->leads_to_failure)
+                await(f, task->needed_by.items[i], f->last_failure);
+}
+
 Dependences find_dependences(Arena *arena, Builder *b, const Function *function) {
     const Block *body = function_body(function);
     Finder f = {arena};
@@ -133,5 +141,6 @@ Dependences find_dependences(Arena *arena, Builder *b, const Function *function)
     }
     trace_failures(&f.d);
     add_awaits(&f, function);
+    put_off_waits(&f);
     return f.d;
 }

@@ -16,7 +16,7 @@ struct Task {
     int depth; /* of a lazy one: the longest chain of them that ends in it */
     bool leads_to_failure;
     Tasks needed_by;   /* must come later */
-    Tasks awaited_by;  /* must come later if they are to update state in place */
+    Tasks awaited_by;  /* should come later: to update state in place, or not to be idle */
     int needs, awaits; /* the edges that lead here */
 };
 

@@ -104,7 +104,7 @@ void tie_values(PassContext *context, Function *function, bool is_trial) {
     FOR_EACH_OP (op, function_body(function))
         if (op_is(op, "store")) tie_store(&t, op);
     FOR_EACH_NESTED_OP (op, function)
-        for (int i = 0; op_is(op, "fused") && i < op_result_count(op); i++)
+        for (int i = 0; op_can_be_tied(op) && i < op_result_count(op); i++)
             if (!value_state(op_result(op, i))) tie_result(&t, op_result(op, i));
     arena_destroy(arena);
 }

@@ -1,9 +1,5 @@
 #include "passes/optimizers/gradients.h"
 
-static Dim padded_size(const Update *update) {
-    return dim_of(rows_for(update_elements(update), ROW_WIDTH) * ROW_WIDTH);
-}
-
 /* The gradient as a vector: from before it was coalesced, if it has been. */
 static Value *flat_gradient(Builder *b, const Update *update) {
     Value *gradient = op_operand(update->op, UPDATE_GRAD);
@@ -24,21 +20,27 @@ static Value *flat_gradient(Builder *b, const Update *update) {
     return ir_reshape(b, gradient, shape);
 }
 
+/* The stretch of a bucket in which the gradients lie side by side already; else NULL. */
+static Value *stretch_of_bucket(Builder *b, const Group *group) {
+    Place first = place_in_bucket(op_operand(group->items[0].op, UPDATE_GRAD));
+    int64_t length = 0;
+    for (int i = 0; first.bucket && i < group->count; i++) {
+        Place place = place_in_bucket(op_operand(group->items[i].op, UPDATE_GRAD));
+        if (place.bucket != first.bucket || place.start != first.start + length) return NULL;
+        length += padded_length(update_elements(&group->items[i]));
+    }
+    return first.bucket ? ir_slice_axis(b, first.bucket, 0, dim_of(first.start), 1, dim_of(length))
+                        : NULL;
+}
+
 Value *coalesce_gradients(PassContext *context, const Group *group) {
     Builder *b = pass_builder(context);
     Origin origin = builder_origin(b);
     builder_set_origin(b, (Origin){"coalesce_tensor"});
-    VEC(Value *) parts = {0};
-    for (int i = 0; i < group->count; i++) {
-        Value *gradient = flat_gradient(b, &group->items[i]);
-        VEC_PUSH(pass_scratch(context), &parts, gradient);
-        Dim gap = dim_sub(padded_size(&group->items[i]), value_dim(gradient, 0));
-        if (dim_is(gap, 0)) continue;
-        Value *zeros = ir_full(b, (Type){value_dtype(gradient), DIMS(gap)}, 0);
-        VEC_PUSH(pass_scratch(context), &parts, zeros);
-    }
-    Value *all = ir_op(b, "concat", (Values){parts.items, parts.count},
-                       ATTRS(attr_int("axis", 0), attr_bool("coalesce", true)));
+    Value *all = stretch_of_bucket(b, group);
+    Value **vectors = NEW_ARRAY(pass_scratch(context), Value *, group->count);
+    for (int i = 0; !all && i < group->count; i++) vectors[i] = flat_gradient(b, &group->items[i]);
+    if (!all) all = side_by_side(context, (Values){vectors, group->count});
     builder_set_origin(b, origin);
     return all;
 }
@@ -68,7 +70,7 @@ static void read_from_one_buffer(PassContext *context, const Group *group, Op *e
         if (value_is_poison(own)) return;
         op_set_operand(update->op, UPDATE_GRAD, own);
         move_update(update, end);
-        start = dim_add(start, padded_size(update));
+        start = dim_plus(start, padded_length(update_elements(update)));
     }
     pass_changed(context);
     pass_count(context, "gradients", group->count);

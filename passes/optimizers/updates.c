@@ -1,5 +1,6 @@
 #include "passes/optimizers/updates.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- One update ---- */
@@ -59,11 +60,24 @@ static const char *examine(Update *update, int64_t largest) {
 
 /* ---- Groups ---- */
 
+/* It looks through a scaling, as for clipping, which a fused update does itself. */
+static Place place_of_gradient(const Update *update) {
+    Value *gradient = op_operand(update->op, UPDATE_GRAD);
+    const Op *scaling = value_op_if(gradient, "mul");
+    return place_in_bucket(scaling ? op_operand(scaling, 0) : gradient);
+}
+
+static int by_place(const void *left, const void *right) {
+    int64_t a = place_of_gradient(left).start, b = place_of_gradient(right).start;
+    return (a > b) - (a < b);
+}
+
 /* Bytes that are the same for updates that can be one. */
 static void describe(Text *key, const Update *update) {
     const Op *op = update->op;
     Guard guard = update->guard;
-    text_printf(key, "%d %d %d", update->store_count,
+    const Value *bucket = place_of_gradient(update).bucket;
+    text_printf(key, "%d %d %d %d", update->store_count, bucket ? value_id(bucket) : -1,
                 guard.condition ? value_id(guard.condition) : -1, guard.skips);
     for (int i = 0; i < op_operand_count(op); i++)
         if (i != UPDATE_RATE) text_printf(key, " %d", (int)value_dtype(op_operand(op, i)));
@@ -100,10 +114,13 @@ static Groups sort_updates(PassContext *context, const Function *function, const
 Groups find_groups(PassContext *context, const Function *function, const char *kind) {
     Groups all = sort_updates(context, function, kind), kept = {0};
     for (int i = 0; i < all.count; i++) {
-        if (all.items[i]->count > 1)
-            VEC_PUSH(pass_scratch(context), &kept, all.items[i]);
+        Group *group = all.items[i];
+        if (place_of_gradient(group->items).bucket)
+            qsort(group->items, (size_t)group->count, sizeof(Update), by_place);
+        if (group->count > 1)
+            VEC_PUSH(pass_scratch(context), &kept, group);
         else
-            pass_missed(context, all.items[i]->items[0].op,
+            pass_missed(context, group->items[0].op,
                         "left alone: no other %s has its settings, element types and condition",
                         kind);
     }

@@ -2,14 +2,13 @@
 #ifndef PGC_PASSES_OPTIMIZERS_UPDATES_H
 #define PGC_PASSES_OPTIMIZERS_UPDATES_H
 
-#include "passes/pass.h"
+#include "passes/optimizers/buckets.h"
 
 /* An option of every pass that calls `find_groups`. */
 #define LARGEST_OPTION \
     {"largest", OPTION_INT, "0", "leave out params of more elements than this; 0 for none"}
 
 enum {
-    ROW_WIDTH = 64,  /* of what is coalesced, in elements: whole vectors and cache lines */
     FIRST_POWER = 3, /* the results before this one have the param's shape */
     MOST_RESULTS = 5,
 };
@@ -32,7 +31,8 @@ typedef VEC(Update) Group;
 typedef VEC(Group *) Groups;
 
 /* Those of two or more updates by the op `kind`, which differ only in their params, gradients,
- * rates, powers and decay. A remark says why any other is left. */
+ * rates, powers and decay. A remark says why any other is left. Those whose gradients come from a
+ * bucket are a group of their own, in the bucket's order. */
 Groups find_groups(PassContext *context, const Function *function, const char *kind);
 
 /* The operand whose next value is this result. */

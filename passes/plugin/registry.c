@@ -143,8 +143,7 @@ void registry_describe(Text *text, const Registry *registry) {
         describe_options(text, pass);
     }
     text_puts(text, "\nSwitches of build_strategy and default:");
-    for (const Switch *each = switches; each->name; each++)
-        if (!each->refusal) text_printf(text, " %s", each->name);
+    for (const Switch *each = switches; each->name; each++) text_printf(text, " %s", each->name);
     text_puts(text, "\nPoints of the default pipeline, for plugins:");
     for (const Stage *stage = default_stages; stage->point; stage++)
         text_printf(text, " %s", stage->point);

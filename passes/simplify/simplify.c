@@ -269,6 +269,7 @@ const Pass pass_simplify = {
             {"slice_chain", "slice", merge_slices},
             {"empty_pad", "pad", drop_identity},
             {"concat_of_one", "concat", drop_concat},
+            {"gradient_mark", "gradient_of", drop_identity},
             {"known_elements", NULL, state_known_elements},
             {0},
         },

@@ -25,12 +25,8 @@ static void update_statistic(Mode *m, const Op *layer, Value *old, Value *batch)
 
 static Value *recorded_variance(Builder *b, const Op *layer, Value *variance) {
     if (!op_bool(layer, "unbiased")) return variance;
-    Dims others = value_shape(op_operand(layer, 0));
-    others.at[op_int(layer, "axis")] = dim_of(1);
-    Dim count = dims_product(others);
-    Value *all = ir_dim(b, value_dtype(variance), count);
-    Value *fewer = ir_dim(b, value_dtype(variance), dim_max(dim_plus(count, -1), dim_of(1)));
-    return ir_mul(b, variance, ir_div(b, all, fewer));
+    return ir_op(b, "unbiased_variance", VALUES(op_operand(layer, 0), variance),
+                 ATTRS(*op_find_attr(layer, "axis"), *op_find_attr(layer, "synchronized")));
 }
 
 static void use_batch_statistics(Mode *m, Op *op) {
@@ -39,9 +35,9 @@ static void use_batch_statistics(Mode *m, Op *op) {
         return;
     }
     Values operands = VALUES(op_operand(op, 0), op_operand(op, 1), op_operand(op, 2));
-    const Op *layer =
-        ir_create(m->b, "batch_norm_train", operands,
-                  ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis")), NULL);
+    Attrs attrs = ATTRS(*op_find_attr(op, "epsilon"), *op_find_attr(op, "axis"),
+                        *op_find_attr(op, "synchronized"));
+    const Op *layer = ir_create(m->b, "batch_norm_train", operands, attrs, NULL);
     if (!layer) return;
     update_statistic(m, op, op_operand(op, 3), op_result(layer, 1));
     update_statistic(m, op, op_operand(op, 4), recorded_variance(m->b, op, op_result(layer, 2)));

@@ -56,6 +56,7 @@ void pgc_queue_free(Launcher *launcher) {
 void pgc_queue_begin(Launcher *launcher) { (void)launcher; }
 void pgc_queue_end(Launcher *launcher) { (void)launcher; }
 void pgc_queue_submit(Launcher *launcher) { (void)launcher; }
+void pgc_queue_settle(Launcher *launcher) { (void)launcher; }
 
 /* ---- Memory ---- */
 
@@ -139,12 +140,14 @@ void pgc_launch(void *context, const int64_t *sizes, Kernel *kernel, void *const
              count_pieces(launcher->queue, flops, bytes, overlap));
     if (launcher->profile)
         pgc_count_launch(launcher, site, (double)(pgc_nanoseconds() - start) * 1e-9, flops, bytes);
+    if (launcher->membership.under_way_count) pgc_make_progress(launcher);
 }
 
 void pgc_launch_cached(void *context, LaunchCache *cache, const LaunchSeries *series) {
     Launcher *launcher = context;
     const CachedLaunch *launch = pgc_first_launch(launcher, cache, series);
-    bool is_direct = launcher->queue->threads == 1 && !launcher->profile;
+    bool is_direct = launcher->queue->threads == 1 && !launcher->profile &&
+                     !launcher->membership.under_way_count;
     const int64_t *open_sizes = launcher->arguments->sizes;
     for (int32_t site = series->first_site, end = series->end_site; site < end; site++) {
         const int64_t *sizes = launch->check ? launch->check : open_sizes;

@@ -75,6 +75,11 @@ void pgc_stream_wait(Launcher *launcher) {
     pgc_check_failed(launcher, record.check, record.found);
 }
 
+void pgc_queue_settle(Launcher *launcher) {
+    pgc_queue_submit(launcher);
+    if (launcher->status == PGC_OK) pgc_stream_wait(launcher);
+}
+
 const void *pgc_queue_read(Launcher *launcher, const void *scalar, size_t bytes) {
     if (!pgc_has_failed(launcher)) {
         pgc_queue_submit(launcher);

@@ -27,7 +27,8 @@ static Model *open_model(Job *job, const char *path, const char *weights_path) {
                    path);
         return NULL;
     }
-    pgc_load_options options = {sizeof options, weights_path, job->options.threads};
+    pgc_load_options options = {sizeof options, weights_path, job->options.threads,
+                                job->options.gpu.value};
     pgc_error error;
     if (!model_succeeded(job, model->library.load(&options, &model->weights, &error), &error))
         return NULL;

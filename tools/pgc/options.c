@@ -183,6 +183,8 @@ static const Flag flags[] = {
     {"--interpret", NULL, FLAGS_RUN | FLAGS_TRAIN, set_switch, AT(interpret),
      "use the reference interpreter"},
     {"--threads", "N", FLAGS_EXECUTE, set_count, AT(threads), "default: all that are available"},
+    {"--gpu", "N", FLAGS_EXECUTE, set_whole, AT(gpu),
+     "the GPU to run on (default: 0, or one for each rank)"},
     {"--runs", "N", FLAGS_BENCH, set_count, AT(runs), "time exactly this many runs"},
     {"--seconds", "S", FLAGS_BENCH, set_positive, AT(seconds), "or run for this long (default: 2)"},
     {"--profile", NULL, FLAGS_BENCH, set_switch, AT(profile), "time each kernel too"},
@@ -216,6 +218,8 @@ static const Flag flags[] = {
     {"--eval-label", "FILE.npy", FLAGS_TRAIN, set_path, AT(train.eval_label), "its labels"},
     {"--eval-every", "N", FLAGS_TRAIN, set_count, AT(train.eval_every),
      "evaluate every N steps too"},
+    {"--no-nccl", NULL, FLAGS_TRAIN, set_switch, AT(train.no_nccl),
+     "have GPUs exchange their data over MPI"},
 
     {"--loss", "LOSS", FLAGS_STEP, set_word, AT(step.loss),
      "mse, cross_entropy, bce, or an output's name"},
@@ -231,6 +235,10 @@ static const Flag flags[] = {
      "a step whose loss is not finite changes nothing"},
     {"--no-custom-vjp", NULL, FLAGS_STEP, set_switch, AT(step.no_custom_vjp),
      "decompose every op before differentiating"},
+    {"--data-parallel", NULL, FLAGS_STEP | FLAGS_TRAIN, set_switch, AT(step.data_parallel),
+     "share each batch among the processes of mpirun"},
+    {"--sync-batch-norm", NULL, FLAGS_STEP, set_switch, AT(step.sync_batch_norm),
+     "and take batch norms' statistics over all of them"},
 
     {"--shape", "NAME=1x3x224x224", FLAGS_PROGRAM, add_shape, AT(load),
      "fix an input's shape; -1 leaves a size open"},

@@ -64,7 +64,7 @@ typedef struct StepOptions {
     const char *loss;
     Names optimizers, trainable;
     Limit seed;
-    bool train_mode, skip_nonfinite, no_custom_vjp;
+    bool train_mode, skip_nonfinite, no_custom_vjp, data_parallel, sync_batch_norm;
 } StepOptions;
 
 enum { SCHEDULE_CONSTANT, SCHEDULE_LINEAR, SCHEDULE_COSINE };
@@ -75,7 +75,7 @@ typedef struct TrainOptions {
     NamedFiles eval_inputs;
     Limit steps;
     int batch, epochs, save_every, eval_every, schedule, warmup;
-    bool no_shuffle, drop_last;
+    bool no_shuffle, drop_last, no_nccl;
 } TrainOptions;
 
 /* A flag that was not given leaves its field zero. */
@@ -94,6 +94,7 @@ typedef struct Options {
     TrainOptions train;
     int device, precision, emit, weights;
     int threads, runs;
+    Limit gpu;
     double seconds, tolerance, timeout;
     const char *test;
     bool no_cache, interpret, json, profile, help;

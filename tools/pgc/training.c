@@ -71,12 +71,15 @@ Pipeline *training_passes(Job *job, const Program *program) {
         text_printf(&text, ",pgc_train_mode{seed=%lld}", (long long)flags->seed.value);
     else if (differentiates && program && has_training_batch_norm(program))
         text_puts(&text, ",pgc_train_mode{all=0}");
+    if (flags->sync_batch_norm) text_puts(&text, ",pgc_sync_batch_norm");
     if (differentiates) {
         append_loss(job, &text, flags->loss ? flags->loss : "");
-        text_printf(&text, ",pgc_autodiff{custom_vjp=%d}", !flags->no_custom_vjp);
+        text_printf(&text, ",pgc_autodiff{custom_vjp=%d,marks=%d}", !flags->no_custom_vjp,
+                    flags->data_parallel);
     }
     for (int i = 0; i < flags->optimizers.count; i++)
         text_printf(&text, ",%s", flags->optimizers.items[i]);
+    if (flags->data_parallel) text_puts(&text, ",pgc_data_parallel");
     if (flags->skip_nonfinite) text_puts(&text, ",pgc_skip_nonfinite");
     Pipeline *passes =
         pipeline_parse(job->arena, job->registry, text.data + (text.length > 0), NULL, job->diag);
@@ -96,7 +99,8 @@ static void set_seed(Program *program, int64_t seed) {
 
 static bool asks_for_passes(const StepOptions *flags) {
     return flags->loss || flags->optimizers.count || flags->trainable.count || flags->train_mode ||
-           flags->skip_nonfinite || flags->no_custom_vjp;
+           flags->skip_nonfinite || flags->no_custom_vjp || flags->data_parallel ||
+           flags->sync_batch_norm;
 }
 
 bool apply_training_flags(Job *job, Program *program) {

@@ -156,6 +156,9 @@ static const Case cases[] = {
                "return %m, %v, %y"},
     {CHANNELS, "%y, %m, %v = batch_norm_train %x, %scale, %bias {epsilon = 0.01, axis = 1}\n"
                "return %v"},
+    {CHANNELS, "%y, %m, %v = batch_norm_train %x, %scale, %bias {epsilon = 0.01, axis = 1, "
+               "synchronized = true}\nreturn %m, %v, %y"},
+    {CUBE ", %p: f64[M]", "unbiased_variance %x, %p {axis = 1}"},
     {X, "layer_norm %x {epsilon = 0.01, axis = 1}"},
     {XW, "layer_norm %x, %w {epsilon = 0.01, axis = 0}"},
     {CUBE ", %w: f64[M,K], %bias: f64[M,1]", "layer_norm %x, %w, %bias {epsilon = 0.01, axis = 1}"},
@@ -173,6 +176,11 @@ static const Case cases[] = {
     {X, "resize_cubic %x {axis = 1, size = [4], coordinates = \"corners\"}"},
     {"%x: f64[N,M,2,2], %p: f64[N,K], %w: f64[N,K]", "sample_linear %x, %p, %w"},
     {CUBE ", %w: f64[N,4]", "sample_nearest %x, %w"},
+
+    /* Collectives, in a group of one; tests/codegen/ranks_test.c has larger ones. */
+    {X, "all_reduce %x"},
+    {X, "broadcast_from %x"},
+    {X, "gradient_of %x {name = \"x\"}"},
 
     /* Losses. */
     {CUBE ", %i: i64[N,1,K]", "softmax_cross_entropy %x, %i {axis = 1, ignore_index = 1}"},

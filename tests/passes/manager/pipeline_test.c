@@ -43,7 +43,7 @@ static void each_switch_adds_to_the_baseline(void **state) {
         const char *off = arena_printf(*state, "build_strategy{%s=false}", each->name);
         const char *on = arena_printf(*state, "build_strategy{%s}", each->name);
         assert_string_equal(in_full(*state, off, NULL), baseline);
-        if (!each->refusal) assert_string_not_equal(in_full(*state, on, NULL), baseline);
+        assert_string_not_equal(in_full(*state, on, NULL), baseline);
     }
     assert_contains(in_full(*state, "build_strategy{fuse_bn_add_act_ops,fuse_bn_act_ops}", NULL),
                     ",fuse_bn_act,fuse_bn_add_act,direct_convs,prim_decompose");
@@ -79,8 +79,6 @@ static void mistakes_are_explained(void **state) {
         {"cse,,dce", NULL, "expected a pass, found ',dce'"},
         {"build_strategy{enable_inplac}", NULL, "did you mean 'enable_inplace'?"},
         {"build_strategy{enable_addto=2}", NULL, "enable_addto: expected true or false"},
-        {"build_strategy{sync_batch_norm}", NULL, "sync_batch_norm is not supported"},
-        {"build_strategy{fuse_all_reduce_ops}", NULL, "fuse_all_reduce_ops is not supported"},
         {"cse dce", NULL, "expected ',', found 'dce'"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

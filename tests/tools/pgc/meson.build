@@ -15,14 +15,14 @@ filecheck_tests += files(
 )
 
 test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
-foreach name : ['formulas', 'gpu', 'session']
+foreach name : ['formulas', 'gpu', 'ranks', 'session']
   script = files('train' / name + '_test.py')
   test(
     'train_' + name,
     python,
     args: [script, pgc],
     env: stand_in_env,
-    depends: stand_in_library,
+    depends: [stand_in_library, adapters],
     suite: 'tools',
     timeout: 240,
   )

@@ -1,5 +1,6 @@
-/* Saving and resuming. Where training stands in the data is a note in the checkpoint, and no part
- * of the state: a skipped step moves on in the data, yet changes no state. */
+/* Saving, resuming, and bringing all ranks to one step. Where training stands in the data is a note
+ * in the checkpoint, and no part of the state: a skipped step moves on in the data, yet changes no
+ * state. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ static const char *describe_order(const Session *s) {
 }
 
 bool session_save(Session *s) {
+    if (s->ranks.rank) return true;
     const char *position =
         arena_printf(s->job->arena, "%s%lld%s", step_key, (long long)s->step, describe_order(s));
     return s->learner->save(s->learner, s->options->save, position);
@@ -41,6 +43,7 @@ static bool take_position(Session *s, const char *position) {
 
 bool session_resume(Session *s) {
     const char *path = s->options->resume, *save = s->options->save, *position = NULL;
+    if (s->ranks.rank) return true;
     /* So that one command serves for the first run and for every later one. */
     if (save && strcmp(save, path) == 0 && !is_file(path)) {
         note("%s does not exist yet, so training starts afresh", path);
@@ -50,6 +53,19 @@ bool session_resume(Session *s) {
     if (position) return take_position(s, position);
     note("%s was not saved by `pgc train`, so steps count from 0", path);
     return true;
+}
+
+bool session_join(Session *s) {
+    const TrainOptions *o = s->options;
+    const char *plan = arena_printf(
+        s->job->arena, "steps=%lld%s lr=%.17g schedule=%d warmup=%d held-out=%lld eval-every=%d",
+        (long long)s->last_step, describe_order(s), s->rate, o->schedule, o->warmup,
+        s->held_out_batches ? (long long)s->held_out.rows : 0, o->eval_every);
+    double step = (double)s->step;
+    if (!ranks_match(&s->ranks, "data or flags", plan) || !ranks_sum(&s->ranks, &step, 1))
+        return false;
+    s->step = (int64_t)step;
+    return s->learner->join(s->learner, &s->ranks);
 }
 
 static bool is_data_file(const Options *options, const char *path) {

@@ -7,9 +7,16 @@ typedef struct Compiled {
     Learner base;
     Model *model;
     pgc_tensor *outputs; /* enough for either entry point */
+    Ranks *ranks;        /* NULL until it has joined them */
 } Compiled;
 
 static Model *model_of(Learner *self) { return ((Compiled *)self)->model; }
+
+/* For a call in which all ranks may take part. */
+static bool all_succeeded(Learner *self, pgc_status status, const pgc_error *error) {
+    if (status == PGC_GROUP_ERROR) ((Compiled *)self)->ranks->is_broken = true;
+    return status != PGC_RANK_FAILED && model_succeeded(self->job, status, error);
+}
 
 static const pgc_info *take_inputs(Model *model, const char *entry, const Tensor *inputs) {
     for (size_t i = 0; i < model->info->input_count; i++) model->inputs[i] = abi_tensor(&inputs[i]);
@@ -37,7 +44,7 @@ static bool call(Learner *self, const char *entry, const Tensor *inputs, Tensor 
     pgc_status status = model->library.call(model->context, entry, model->inputs,
                                             model->info->input_count, results, count, &error);
     for (size_t i = 0; i < 2; i++) outputs[i] = i < count ? plain_tensor(&results[i]) : (Tensor){0};
-    return model_succeeded(self->job, status, &error);
+    return all_succeeded(self, status, &error);
 }
 
 static Tensor state(Learner *self, const char *name) {
@@ -79,6 +86,20 @@ static bool load(Learner *self, const char *path, const char **position) {
     return true;
 }
 
+static bool join(Learner *self, Ranks *ranks) {
+    const Model *model = model_of(self);
+    pgc_context_join_function *context_join = model->library.context_join;
+    if (!context_join)
+        diag_error(self->job->diag,
+                   "%s: was compiled for one process; add --data-parallel there too",
+                   self->job->options.program);
+    if (!ranks_all(ranks, context_join != NULL) || !context_join) return false;
+    pgc_group *group = ranks_group(ranks, model->info->gpu_arch != NULL);
+    ((Compiled *)self)->ranks = ranks;
+    pgc_error error;
+    return group && all_succeeded(self, context_join(model->context, group, &error), &error);
+}
+
 static bool has_trainable_state(const Model *model) {
     for (size_t i = 0; model->state && model->library.state_info(i); i++)
         if (model->library.state_info(i)->kind == PGC_TRAINABLE) return true;
@@ -96,9 +117,9 @@ Learner *compiled_learner(Job *job, Model *model) {
     const pgc_info *evaluate = library->entry_info("evaluate");
     size_t room = model->info->output_count + (evaluate ? evaluate->output_count : 0);
     Compiled *compiled = NEW(job->arena, Compiled);
-    *compiled = (Compiled){
-        {job, library->entry_name(0), evaluate != NULL, accepts, call, state, transfer, save, load},
-        model,
-        NEW_ARRAY(job->arena, pgc_tensor, room)};
+    *compiled = (Compiled){{job, library->entry_name(0), evaluate != NULL, accepts, call, state,
+                            transfer, save, load, join},
+                           model,
+                           NEW_ARRAY(job->arena, pgc_tensor, room)};
     return &compiled->base;
 }

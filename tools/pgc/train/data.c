@@ -143,7 +143,7 @@ Batches *batches_create(Job *job, const Dataset *data, Order order) {
     for (int i = 0; ok && i < data->count; i++) {
         Tensor *tensor = &b->tensors[i];
         *tensor = data->tensors[i];
-        if (tensor->shape.count) tensor->shape.at[0] = batch_rows(b, 0);
+        if (tensor->shape.count) tensor->shape.at[0] = own_rows(b, 0);
         ok = tensor_allocate(job->arena, tensor);
     }
     if (!ok) diag_error(job->diag, "no memory for a batch");
@@ -161,6 +161,16 @@ static int64_t first_row(const Batches *b, int64_t number) {
 int64_t batch_rows(const Batches *b, int64_t number) {
     int64_t left = b->data->rows - first_row(b, number);
     return left < b->order.batch ? left : b->order.batch;
+}
+
+/* The first ranks take one more, if the rows do not come out even. */
+static int64_t rows_before(const Batches *b, int64_t number, int rank) {
+    int64_t rows = batch_rows(b, number), rest = rows % b->order.ranks;
+    return rows / b->order.ranks * rank + (rank < rest ? rank : rest);
+}
+
+int64_t own_rows(const Batches *b, int64_t number) {
+    return rows_before(b, number, b->order.rank + 1) - rows_before(b, number, b->order.rank);
 }
 
 /* SplitMix64. */
@@ -184,7 +194,7 @@ static void begin_epoch(Batches *b, int64_t epoch) {
 
 const Tensor *batch_at(Batches *b, int64_t number) {
     if (number / batches_in_epoch(b) != b->epoch) begin_epoch(b, number / batches_in_epoch(b));
-    const int64_t *rows = b->rows + first_row(b, number);
+    const int64_t *rows = b->rows + first_row(b, number) + rows_before(b, number, b->order.rank);
     for (int i = 0; i < b->data->count; i++) {
         const Tensor *all = &b->data->tensors[i];
         Tensor *batch = &b->tensors[i];
@@ -193,7 +203,7 @@ const Tensor *batch_at(Batches *b, int64_t number) {
             continue;
         }
         size_t bytes = tensor_bytes(all) / (size_t)b->data->rows;
-        batch->shape.at[0] = batch_rows(b, number);
+        batch->shape.at[0] = own_rows(b, number);
         for (int64_t k = 0; k < batch->shape.at[0]; k++)
             memcpy((char *)batch->data + ((size_t)k * bytes),
                    (const char *)all->data + ((size_t)rows[k] * bytes), bytes);

@@ -28,6 +28,7 @@ typedef struct Order {
     int64_t batch;
     bool shuffles, drops_last;
     uint64_t seed;
+    int rank, ranks; /* that share each batch */
 } Order;
 
 typedef struct Batches Batches;
@@ -35,9 +36,12 @@ typedef struct Batches Batches;
 /* NULL on an error. */
 Batches *batches_create(Job *job, const Dataset *data, Order order);
 int64_t batches_in_epoch(const Batches *batches);
+/* Of all ranks together, and of this one, which may have none. */
 int64_t batch_rows(const Batches *batches, int64_t number);
-/* A batch depends on its number alone, which counts from 0 through all epochs. So training can go
- * on from any step. The tensors last until the next call. */
+int64_t own_rows(const Batches *batches, int64_t number);
+/* This rank's rows. A batch depends on its number alone, which counts from 0 through all epochs. So
+ * training can go on from any step, with any number of ranks. The tensors last until the next call.
+ */
 const Tensor *batch_at(Batches *batches, int64_t number);
 
 #endif

@@ -3,10 +3,12 @@
 #define PGC_TOOLS_PGC_TRAIN_LEARNER_H
 
 #include "tools/pgc/model.h"
+#include "tools/pgc/train/ranks.h"
 
 typedef struct Learner Learner;
 
-/* The functions that return false have reported to the job's Diag. */
+/* The functions that return false have reported to the job's Diag, or another rank has to its own.
+ */
 struct Learner {
     Job *job;
     const char *step; /* the entry point that trains */
@@ -25,6 +27,8 @@ struct Learner {
      * The interpreter has no `load`. */
     bool (*save)(Learner *self, const char *path, const char *position);
     bool (*load)(Learner *self, const char *path, const char **position);
+    /* Makes its steps those of all the ranks. The interpreter has no `join`. */
+    bool (*join)(Learner *self, Ranks *ranks);
 };
 
 /* The key of that text among the checkpoint's notes. */

@@ -9,9 +9,11 @@ static bool has_held_out(const Session *s) {
     return s->options->eval_inputs.count || s->options->eval_label;
 }
 
-static int64_t declared_batch(Inputs inputs) {
+/* A library has been compiled for one rank's rows. */
+static int64_t declared_batch(const Session *s, Inputs inputs) {
+    int64_t parts = is_library(s->job->options.program) ? s->ranks.size : 1;
     for (int i = 0; i < inputs.count; i++)
-        if (inputs.at[i].rank && inputs.at[i].shape[0] > 0) return inputs.at[i].shape[0];
+        if (inputs.at[i].rank && inputs.at[i].shape[0] > 0) return inputs.at[i].shape[0] * parts;
     return USUAL_BATCH;
 }
 
@@ -23,9 +25,9 @@ static bool read_data(Session *s, Inputs inputs) {
     if (!dataset_read(job, inputs, files, &s->data) ||
         (has_held_out(s) && !dataset_read(job, inputs, held_out, &s->held_out)))
         return false;
-    int64_t batch = o->batch ? o->batch : declared_batch(inputs);
+    int64_t batch = o->batch ? o->batch : declared_batch(s, inputs);
     s->order = (Order){batch < s->data.rows ? batch : s->data.rows, !o->no_shuffle, o->drop_last,
-                       (uint64_t)job->options.step.seed.value};
+                       (uint64_t)job->options.step.seed.value,      s->ranks.rank,  s->ranks.size};
     return true;
 }
 
@@ -34,7 +36,8 @@ static bool fit_data(Session *s, Inputs inputs) {
     s->batches = batches_create(s->job, &s->data, s->order);
     if (!s->batches || !has_held_out(s)) return s->batches != NULL;
     if (!dataset_fit(s->job, inputs, &s->held_out)) return false;
-    s->held_out_batches = batches_create(s->job, &s->held_out, (Order){s->order.batch});
+    Order in_turn = {s->order.batch, .rank = s->ranks.rank, .ranks = s->ranks.size};
+    s->held_out_batches = batches_create(s->job, &s->held_out, in_turn);
     return s->held_out_batches != NULL;
 }
 
@@ -48,7 +51,7 @@ static bool has_shape_flag(const LoadOptions *load, const char *name) {
 
 static bool batches_are_equal(const Session *s) {
     return (s->order.drops_last || s->data.rows % s->order.batch == 0) &&
-           s->held_out.rows % s->order.batch == 0;
+           s->held_out.rows % s->order.batch == 0 && s->order.batch % s->ranks.size == 0;
 }
 
 /* Fixed sizes make faster code, so all that the data does not vary are fixed. */
@@ -59,7 +62,7 @@ static Ints shape_for_data(const Session *s, const pgc_tensor_info *input, int i
         bool is_steady = given.count == input->rank && given.at[axis] == other.at[axis];
         shape.at[axis] = input->shape[axis] < 0 && is_steady ? given.at[axis] : input->shape[axis];
     }
-    shape.at[0] = batches_are_equal(s) ? s->order.batch : -1;
+    shape.at[0] = batches_are_equal(s) ? s->order.batch / s->ranks.size : -1;
     return shape;
 }
 

@@ -16,6 +16,7 @@ static const double seconds_between_bars = 0.1, most_seconds_between_lines = 30;
 static const char erase_line[] = "\r\033[K";
 
 Progress progress_begin(FILE *stream, int64_t last_step) {
+    if (!stream) return (Progress){0};
     const char *terminal = getenv("TERM");
     bool is_dumb = terminal && strcmp(terminal, "dumb") == 0;
     return (Progress){stream, isatty(fileno(stream)) && !is_dumb, .last_step = last_step,
@@ -62,6 +63,7 @@ static bool is_due(const Progress *p, int64_t step, double seconds) {
 }
 
 void progress_step(Progress *p, int64_t step, int64_t rows, double loss) {
+    if (!p->stream) return;
     p->steps++;
     p->rows += rows;
     p->losses += isfinite(loss) != 0;
@@ -74,6 +76,7 @@ void progress_step(Progress *p, int64_t step, int64_t rows, double loss) {
 }
 
 void progress_print(Progress *p, const char *format, ...) {
+    if (!p->stream) return;
     if (p->has_bar) (void)fputs(erase_line, p->stream);
     va_list args;
     va_start(args, format);
@@ -84,6 +87,7 @@ void progress_print(Progress *p, const char *format, ...) {
 }
 
 void progress_end(Progress *p) {
+    if (!p->stream) return;
     if (p->has_bar) (void)fputc('\n', p->stream);
     (void)fflush(p->stream);
     p->has_bar = false;

@@ -15,6 +15,7 @@ typedef struct Progress {
     double loss_sum;
 } Progress;
 
+/* Without a stream it shows nothing. */
 Progress progress_begin(FILE *stream, int64_t last_step);
 /* Steps count from 1. A loss that is not finite is left out of the mean that is shown. */
 void progress_step(Progress *progress, int64_t step, int64_t rows, double loss);

@@ -15,6 +15,7 @@ typedef struct Score {
 typedef struct Session {
     Job *job;
     const TrainOptions *options;
+    Ranks ranks;
     Dataset data, held_out;
     Order order;
     Batches *batches, *held_out_batches; /* the second may be NULL */
@@ -39,8 +40,11 @@ MUST_USE bool session_call(const Session *s, const char *entry, const Tensor *in
 /* Appends to the scores. */
 MUST_USE bool session_evaluate(Session *s);
 
+/* Only rank 0 reads and writes checkpoints. */
 MUST_USE bool session_resume(Session *s);
 MUST_USE bool session_save(Session *s);
+/* Checks that the ranks agree on the data and the steps, and gives all rank 0's step and state. */
+MUST_USE bool session_join(Session *s);
 /* So that a mistake in --save does not cost the training. */
 MUST_USE bool check_can_save(Job *job);
 

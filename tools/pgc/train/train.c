@@ -91,8 +91,9 @@ static bool report_nonfinite(Session *s, double loss) {
             (long long)s->step, found);
     s->skipped++;
     progress_end(&s->progress);
-    note("step %lld: the loss is not finite (%s), so the step was skipped", (long long)s->step,
-         found);
+    if (!s->ranks.rank)
+        note("step %lld: the loss is not finite (%s), so the step was skipped", (long long)s->step,
+             found);
     return true;
 }
 
@@ -100,7 +101,7 @@ static bool take_step(Session *s) {
     int64_t rows = batch_rows(s->batches, s->step), start = pgc_nanoseconds();
     Tensor outputs[2];
     double loss = 0;
-    if (!set_rate(s) ||
+    if (!ranks_all(&s->ranks, set_rate(s)) ||
         !session_call(s, s->learner->step, batch_at(s->batches, s->step), outputs, &loss))
         return diag_context(s->job->diag, "step %lld", (long long)s->step + 1);
     s->step++;
@@ -117,15 +118,17 @@ static bool is_due(const Session *s, int interval) {
     return interval && s->step % interval == 0 && s->step < s->last_step;
 }
 
+/* Rank 0's flags say whether to save, and a signal to any rank stops all of them. */
 static bool take_steps(Session *s) {
     const TrainOptions *options = s->options;
-    while (s->step < s->last_step && !is_interrupted) {
-        if (!take_step(s)) return false;
-        if (is_due(s, options->save_every) && !session_save(s)) return false;
+    while (s->step < s->last_step && ranks_all(&s->ranks, !is_interrupted)) {
+        if (!take_step(s) ||
+            !ranks_all(&s->ranks, !is_due(s, options->save_every) || session_save(s)))
+            return false;
         if (is_due(s, options->eval_every) && !session_evaluate(s)) return false;
     }
     progress_end(&s->progress);
-    if (options->save && !session_save(s)) return false;
+    if (!ranks_all(&s->ranks, !options->save || session_save(s))) return false;
     if (options->save) progress_print(&s->progress, "saved %s", options->save);
     if (s->step < s->last_step)
         return diag_error(s->job->diag, "interrupted after step %lld; %s", (long long)s->step,
@@ -162,7 +165,7 @@ static void report_as_json(Text *out, const Session *s) {
     json_decref(object);
 }
 
-static bool check_flags(Job *job) {
+static bool check_flags(Job *job, int rank) {
     const TrainOptions *options = &job->options.train;
     if (options->save_every && !options->save)
         return check_usage(job, diag_error(job->diag, "--save-every needs --save"));
@@ -174,7 +177,10 @@ static bool check_flags(Job *job) {
             diag_error(
                 job->diag,
                 "--resume does not apply to --interpret; --params takes a checkpoint's weights"));
-    return !options->save || check_can_save(job);
+    if (job->options.step.data_parallel && job->options.interpret)
+        return check_usage(job,
+                           diag_error(job->diag, "--data-parallel does not apply to --interpret"));
+    return !options->save || rank || check_can_save(job);
 }
 
 static int64_t last_step(const Session *s) {
@@ -186,20 +192,34 @@ static int64_t last_step(const Session *s) {
     return (int64_t)fmin(by_epochs, 0x1p62);
 }
 
+static bool get_ready(Session *s) {
+    if (!check_flags(s->job, s->ranks.rank) || !session_prepare(s) || !read_rate(s) ||
+        (s->options->resume && !session_resume(s)))
+        return false;
+    s->last_step = last_step(s);
+    if (s->step && s->step >= s->last_step)
+        note("step %lld has been taken already; --steps and --epochs count from the start",
+             (long long)s->last_step);
+    return true;
+}
+
+static bool run_session(Session *s) {
+    Job *job = s->job;
+    if (!ranks_all(&s->ranks, get_ready(s)) || (s->ranks.host && !session_join(s))) return false;
+    FILE *stream = job->options.json ? stderr : stdout;
+    s->progress = progress_begin(s->ranks.rank ? NULL : stream, s->last_step);
+    catch_interrupts();
+    bool ok = take_steps(s);
+    progress_end(&s->progress);
+    if (ok && job->options.json && !s->ranks.rank) report_as_json(&job->out, s);
+    return ok;
+}
+
 static bool train(Job *job) {
     Session s = {job, &job->options.train};
-    if (!check_flags(job) || !session_prepare(&s) || !read_rate(&s) ||
-        (s.options->resume && !session_resume(&s)))
-        return false;
-    s.last_step = last_step(&s);
-    if (s.step && s.step >= s.last_step)
-        note("step %lld has been taken already; --steps and --epochs count from the start",
-             (long long)s.last_step);
-    s.progress = progress_begin(job->options.json ? stderr : stdout, s.last_step);
-    catch_interrupts();
-    bool ok = take_steps(&s);
-    progress_end(&s.progress);
-    if (ok && job->options.json) report_as_json(&job->out, &s);
+    if (!ranks_open(job, &s.ranks)) return false;
+    bool ok = run_session(&s);
+    ranks_close(&s.ranks, !ok);
     return ok;
 }
 

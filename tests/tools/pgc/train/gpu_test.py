@@ -3,27 +3,12 @@
 import unittest
 
 import numpy as np
-from harness import Case, param
+from harness import Case
+from networks import conv_net
 
 from kit.workloads import BOUNDS
 from oracle.arrays import joint_norm, relative_error
 
-NETWORK = """
-func @run(%x: f32[n,3,10,10]) {
-  %a = conv %x, @first {pad_low = [1, 1], pad_high = [1, 1]}
-  %b = batch_norm %a, @scale1, @bias1, @mean1, @variance1 {epsilon = 0.001, axis = 1}
-  %c = relu %b
-  %d = window_max %c {size = [2, 2], strides = [2, 2]}
-  %e = conv %d, @second {strides = [2, 2], pad_low = [1, 1], pad_high = [1, 1]}
-  %f = batch_norm %e, @scale2, @bias2, @mean2, @variance2 {epsilon = 0.001, axis = 1}
-  %g = relu %f
-  %h = reduce_mean %g {axes = [2, 3]}
-  %i = reshape %h {shape = [n, 16]}
-  %y = matmul %i, @dense
-  return %y
-}
-"""
-FILTERS = {"first": (8, 3, 3, 3), "second": (16, 8, 3, 3), "dense": (16, 5)}
 STEP = ["--loss=cross_entropy", "--optimizer=adam{lr=0.01,epsilon=1e-4}", "--train-mode"]
 FLAGS = [*STEP, "--steps=5", "--no-shuffle"]
 ROWS = 8
@@ -32,13 +17,9 @@ ROWS = 8
 class ConvNet(Case):
     def setUp(self):
         super().setUp()
-        self.weights = {name: self.random.normal(0, 0.3, shape) for name, shape in FILTERS.items()}
-        for layer, channels in ((1, 8), (2, 16)):
-            for name, mean in (("scale", 1), ("bias", 0), ("mean", 0), ("variance", 1)):
-                self.weights[f"{name}{layer}"] = self.random.normal(mean, 0.1, channels)
-        params = "".join(param(name, value.astype("f4")) for name, value in self.weights.items())
+        program, self.weights = conv_net(self.random)
         x = self.random.normal(size=(ROWS, 3, 10, 10)).astype("f4")
-        self.write(params + NETWORK, x=x, y=np.arange(ROWS) % 5)
+        self.write(program, x=x, y=np.arange(ROWS) % 5)
 
     def both(self, batch, *gpu_flags):
         """The losses and the last state, of the GPU and of the CPU."""

@@ -16,6 +16,14 @@ CACHE = tempfile.TemporaryDirectory()
 ENVIRONMENT = {**os.environ, "PGC_CACHE_DIR": CACHE.name}
 
 
+def mpirun(ranks):
+    """Open MPI's launcher. The ranks talk through shared memory, and yield while they wait."""
+    settings = ["--mca", "btl", "self,vader", "--mca", "pml", "ob1"]
+    settings += ["--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0"]
+    liberties = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+    return ["mpirun", *liberties, *settings, "-n", str(ranks)]
+
+
 def param(name, array):
     kind = {"float32": "f32", "float64": "f64"}[array.dtype.name]
     shape = ",".join(map(str, array.shape))
@@ -50,15 +58,17 @@ class Case(unittest.TestCase):
         for name, array in arrays.items():
             np.save(self.folder / f"{name}.npy", array)
 
-    def pgc(self, *arguments, status=0):
+    def pgc(self, *arguments, status=0, ranks=None):
+        command = [*(mpirun(ranks) if ranks else []), PGC, *arguments]
         done = subprocess.run(
-            [PGC, *arguments], cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True
+            command, cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
-    def train(self, *flags, program="model.pgir"):
+    def train(self, *flags, program="model.pgir", ranks=None):
         """The report and the checkpoint of training on x.npy and y.npy."""
         data = ["--input=x.npy", "--label=y.npy"]
-        done = self.pgc("train", program, *data, "--json", "--save=w.safetensors", *flags)
+        flags = ["--json", "--save=w.safetensors", *flags]
+        done = self.pgc("train", program, *data, *flags, ranks=ranks)
         return json.loads(done.stdout), read_checkpoint(self.folder / "w.safetensors")
