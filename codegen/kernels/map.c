@@ -79,6 +79,11 @@ static int gathers_in(Nest nest) {
     return count_gathers(trial.f->body);
 }
 
+/* The axes that choose a cascade's line stay apart from the rest. */
+static bool can_merge_loops(const Nest *nest) {
+    return nest->loops.count >= 2 && nest->loops.count - 2 >= nest->line.count;
+}
+
 static void merge_last_loops(Nest *nest) {
     Dim inner = nest->loops.at[--nest->loops.count];
     nest->loops.at[nest->loops.count - 1] = dim_mul(nest->loops.at[nest->loops.count - 1], inner);
@@ -88,10 +93,9 @@ static void merge_last_loops(Nest *nest) {
  * more gathers. */
 static void choose_loops(Nest *nest) {
     nest->loops = value_rank(nest->value) ? value_shape(nest->value) : DIMS(dim_of(1));
-    int fewest = nest->line.count + 1;
-    while (nest->loops.count > fewest && dim_is(nest->loops.at[nest->loops.count - 1], 1))
+    while (can_merge_loops(nest) && dim_is(nest->loops.at[nest->loops.count - 1], 1))
         merge_last_loops(nest);
-    while (nest->loops.count > fewest && !reduces(nest->k) &&
+    while (can_merge_loops(nest) && !reduces(nest->k) &&
            !dim_is(dim_mod(nest->loops.at[nest->loops.count - 1], dim_of(nest->lanes)), 0)) {
         Nest merged = *nest;
         merge_last_loops(&merged);

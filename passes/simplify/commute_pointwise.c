@@ -40,7 +40,8 @@ static Value *merge_pair(PassContext *context, Builder *b, Op *op) {
     if (!first.conv) return NULL;
     double in = (double)inputs_of(first.conv), between = (double)inputs_of(op),
            out = (double)outputs_of(op);
-    if (in * out >= between * (in + out) || in * between * out > (double)MOST_MERGING_STEPS) return NULL;
+    if (in * out >= between * (in + out) || in * between * out > (double)MOST_MERGING_STEPS)
+        return NULL;
     pass_remark(context, op, "merged with the pointwise conv before it");
     Value *second = as_matrix(b, op_operand(op, 1));
     Value *both = ir_matmul(b, second, as_matrix(b, op_operand(first.conv, 1)));

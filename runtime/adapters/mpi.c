@@ -54,6 +54,7 @@ static Request *free_request(MpiGroup *group) {
     return *place;
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it wants the wait in the same function */
 static pgc_status start(pgc_group *base, const pgc_collective *c, void **ticket, pgc_error *error) {
     MpiGroup *group = (MpiGroup *)base;
     if (c->count > INT_MAX)
@@ -78,6 +79,7 @@ static pgc_status finish(pgc_group *base, void *ticket, pgc_error *error) {
     request->is_taken = false;
     return CALL(error, MPI_Wait, &request->handle, MPI_STATUS_IGNORE);
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 /* Most MPIs move a nonblocking collective on only while they are being called. */
 static pgc_status progress(pgc_group *base, pgc_error *error) {

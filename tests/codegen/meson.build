@@ -19,7 +19,7 @@ foreach name : ['extremes', 'random', 'random_gradients', 'random_passes', 'scal
   test(name, program, suite: 'codegen', timeout: 600)
 endforeach
 
-foreach name : ['checkpoint', 'direct', 'fused_updates', 'images', 'in_place', 'launch_cache', 'state', 'stretches', 'winograd']
+foreach name : ['checkpoint', 'direct', 'fused_updates', 'images', 'in_place', 'launch_cache', 'ranks', 'state', 'stretches', 'winograd']
   program = executable(name + '_test', name + '_test.c', dependencies: compiled)
   programs += {name: program}
   test(name, program, suite: 'codegen', timeout: 120)

@@ -83,7 +83,7 @@ bool ranks_all(Ranks *ranks, bool holds) {
 bool ranks_match(Ranks *ranks, const char *what, const char *text) {
     enum { LONGEST = 512 };
     char first[LONGEST] = "";
-    strncat(first, text, sizeof first - 1);
+    memcpy(first, text, strnlen(text, sizeof first - 1));
     if (!exchange(ranks, (pgc_collective){PGC_BROADCAST, PGC_U8, first, sizeof first}))
         return false;
     return ranks_all(ranks,

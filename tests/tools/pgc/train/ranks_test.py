@@ -62,13 +62,15 @@ class SameSteps(Ranks):
         alone = outcome()
         for ranks in (2, 3, 4):
             with self.subTest(ranks):
-                for found, own, expected in zip(outcome(*SYNCHRONIZED, ranks=ranks), alone, exact):
+                together = outcome(*SYNCHRONIZED, ranks=ranks)
+                for found, own, expected in zip(together, alone, exact, strict=True):
                     self.assertLess(distance(found, expected), 3 * distance(own, expected))
 
     def test_batch_norms_of_their_own_differ(self):
         self.make("f8")
         flags = [*STEP, "--batch=12", "--steps=20", "--drop-last"]
-        (_, found), (_, expected) = self.train(*flags, "--data-parallel", ranks=2), self.train(*flags)
+        _, found = self.train(*flags, "--data-parallel", ranks=2)
+        _, expected = self.train(*flags)
         self.assertGreater(relative_error(found["first"], expected["first"]), 1e-3)
 
     def test_unequal_and_empty_shares(self):

@@ -115,6 +115,19 @@ class Network(Case):
         self.assertEqual(last["accuracy"], np.mean(scores.argmax(axis=1) == self.y))
         self.assertAlmostEqual(last["loss"], -np.log(scores[range(ROWS), self.y]).mean(), places=5)
 
+    def test_held_out_pixels_with_ignored_labels(self):
+        """The loss is the mean over the labels that count, whichever batches they lie in."""
+        program = "param @w: f64[] = 1\nfunc @run(%x: f64[n,3,4]) {\n%y = mul %x, @w\nreturn %y\n}"
+        x, y = self.random.normal(size=(6, 3, 4)), self.random.integers(3, size=(6, 4))
+        y[:2, 1:] = 255
+        self.write(program, x=x, y=y)
+        flags = ["--loss=cross_entropy{axis=1,ignore_index=255}", "--optimizer=sgd{lr=0}"]
+        report, _ = self.train(*flags, "--batch=2", "--eval-input=x.npy", "--eval-label=y.npy")
+        scores, labels = x.transpose(0, 2, 1)[y != 255], y[y != 255]
+        losses = np.log(np.exp(scores).sum(axis=1)) - scores[range(len(labels)), labels]
+        self.assertAlmostEqual(report["evaluations"][0]["loss"], losses.mean(), places=12)
+        self.assertEqual(report["evaluations"][0]["accuracy"], np.mean(scores.argmax(1) == labels))
+
     def test_a_loss_that_is_not_finite(self):
         flags = [*FLAGS, "--no-shuffle"]
         self.x[9, 0] = np.nan
