@@ -18,10 +18,12 @@
 /* ---- The library ---- */
 
 /* For the status of one of the group's functions, or of a copy without which a collective is lost.
- */
+ * Whatever failed first, the caller must learn that the other ranks may be left waiting. */
 static bool holds(Launcher *launcher, pgc_status status) {
-    launcher->membership.is_broken |= status != PGC_OK;
-    return pgc_succeeds(launcher, status);
+    if (pgc_succeeds(launcher, status)) return true;
+    launcher->membership.is_broken = true;
+    launcher->status = PGC_GROUP_ERROR;
+    return false;
 }
 
 static bool exchange(Launcher *launcher, const pgc_collective *collective) {
@@ -109,6 +111,9 @@ static bool vote(Launcher *launcher, uint64_t subject, const char *difference) {
     if (!(m->group->on_device ? exchange_at(launcher, sum, m->ballot.data)
                               : exchange(launcher, &sum)))
         return false;
+    /* On a GPU, a collective that was given up ends like any other. */
+    if (m->group->on_device) pgc_make_progress(launcher);
+    if (m->is_broken) return false;
     if (all.failures == 1)
         return FAILS(launcher, PGC_RANK_FAILED, "the call failed on rank %" PRId64,
                      all.failed_rank);
@@ -228,7 +233,8 @@ pgc_status pgc_context_join(pgc_context *context, pgc_group *group, pgc_error *e
     if (group) TRY(check_group(launcher->description, group, error));
     pgc_leave_group(launcher);
     if (!group) return PGC_OK;
-    TRY(enter_group(launcher, group, error));
+    /* Without memory it cannot vote, so the other ranks are left waiting. */
+    if (enter_group(launcher, group, error) != PGC_OK) return PGC_GROUP_ERROR;
 
     pgc_launcher_begin(launcher);
     if (vote(launcher, launcher->description->fingerprint,

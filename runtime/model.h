@@ -262,7 +262,7 @@ extern "C" {
 enum {
     PGC_RANK_FAILED = PGC_DEVICE_ERROR + 1, /* the call failed on another rank */
     PGC_RANKS_DIFFER,                       /* in their programs, entry points or sizes */
-    PGC_GROUP_ERROR                         /* the library for communication failed */
+    PGC_GROUP_ERROR /* communication failed, and other ranks may be waiting */
 };
 
 typedef int32_t pgc_collective_kind;
@@ -291,7 +291,8 @@ struct pgc_group {
                         pgc_error *error);
     /* Waits for it or, on a GPU, has the collective's stream wait. */
     pgc_status (*finish)(pgc_group *group, void *ticket, pgc_error *error);
-    /* Called between kernels while any is under way. May be NULL. */
+    /* Called between kernels while any is under way or, on a GPU, after the host has waited for
+     * them, to learn whether one has failed. May be NULL. */
     pgc_status (*progress)(pgc_group *group, pgc_error *error);
     /* For its owner. All ranks call it, once no context uses the group. */
     void (*close)(pgc_group *group);

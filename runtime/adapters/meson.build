@@ -15,3 +15,25 @@ if mpi.found()
   install_headers('pgc_mpi.h')
   adapters += mpi_adapter
 endif
+
+# It opens NCCL and the driver at run time, so building it takes only their headers.
+nccl_arguments = []
+foreach folder : get_option('nccl_headers')
+  nccl_arguments += '-isystem' + folder
+endforeach
+nccl_headers = declare_dependency(compile_args: nccl_arguments)
+has_nccl = cc.check_header('nccl.h', dependencies: nccl_headers, required: get_option('nccl'))
+if has_nccl
+  adapters += shared_library(
+    'pgc_nccl',
+    'nccl.c',
+    '../cuda/driver.c',
+    '../error.c',
+    include_directories: root,
+    dependencies: [nccl_headers, runtime_dependencies],
+    gnu_symbol_visibility: 'hidden',
+    soversion: '1',
+    install: true,
+  )
+  install_headers('pgc_nccl.h')
+endif

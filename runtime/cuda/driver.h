@@ -33,6 +33,9 @@ enum {
     DRIVER_POINTER_MEMORY_TYPE = 2,
     DRIVER_POINTER_DEVICE = 9,
     DRIVER_DEVICE_MEMORY = 2, /* a memory type */
+    /* Flags of a stream and of an event. */
+    DRIVER_NON_BLOCKING = 1,
+    DRIVER_UNTIMED = 2,
     /* Options of the JIT. */
     DRIVER_ERROR_LOG = 5,
     DRIVER_ERROR_LOG_BYTES = 6,
@@ -61,6 +64,9 @@ enum {
     X(cuMemcpyAsync, , DriverAddress, DriverAddress, size_t, DriverStream)                \
     X(cuMemsetD8Async, , DriverAddress, unsigned char, size_t, DriverStream)              \
     X(cuPointerGetAttributes, , unsigned, unsigned *, void **, DriverAddress)             \
+    X(cuStreamCreate, , DriverStream *, unsigned)                                         \
+    X(cuStreamDestroy, _v2, DriverStream)                                                 \
+    X(cuStreamWaitEvent, , DriverStream, DriverEvent, unsigned)                           \
     X(cuStreamSynchronize, , DriverStream)                                                \
     X(cuLaunchKernel, , DriverFunction, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, unsigned, DriverStream, void **, void **)                                 \

@@ -34,8 +34,12 @@ static pgc_status check_workspace(const Device *device, const void *workspace, p
 pgc_status pgc_queue_create(Launcher *launcher, const pgc_context_options *options,
                             pgc_error *error) {
     if (options->workspace) TRY(check_workspace(launcher->device, options->workspace, error));
-    Queue *queue = launcher->queue = calloc(1, sizeof(Queue));
+    /* A collective ends a stretch where it starts and where it is finished. With too few places, a
+     * step would lose each stretch before it came again. These last for two sizes of batch. */
+    size_t count = MOST_GRAPHS + 4 * launcher->description->collective_count;
+    Queue *queue = launcher->queue = calloc(1, sizeof(Queue) + count * sizeof(Stretch));
     if (!queue) return OUT_OF_MEMORY(error);
+    queue->stretch_count = count;
     queue->options = *options;
     return pgc_device_reserve(launcher->device, &queue->failure, sizeof(FailureRecord),
                               "the failure record", error);

@@ -49,8 +49,9 @@ struct Queue {
     int64_t scalar;  /* the last that was read */
     List pointers;   /* to the parameters of one command */
     List events;     /* of DriverEvent, for the profile */
-    Stretch stretches[MOST_GRAPHS];
     int64_t uses;
+    size_t stretch_count;
+    Stretch stretches[];
 };
 
 /* Calls the driver, and is false if that fails, which fails the launcher. */

@@ -124,7 +124,7 @@ static Stretch *recall(Launcher *launcher) {
     Queue *queue = launcher->queue;
     uint64_t hash = hash_of(&queue->commands);
     Stretch *oldest = queue->stretches;
-    for (Stretch *stretch = oldest; stretch < queue->stretches + MOST_GRAPHS; stretch++) {
+    for (Stretch *stretch = oldest; stretch < queue->stretches + queue->stretch_count; stretch++) {
         if (is_same(stretch, hash, &queue->commands)) {
             stretch->last_use = ++queue->uses;
             return stretch;
@@ -164,7 +164,7 @@ void pgc_queue_submit(Launcher *launcher) {
 void pgc_forget_stretches(Launcher *launcher) {
     Queue *queue = launcher->queue;
     bool has_entered = pgc_stream_enter(launcher);
-    for (size_t i = 0; i < MOST_GRAPHS; i++) forget(launcher, &queue->stretches[i]);
+    for (size_t i = 0; i < queue->stretch_count; i++) forget(launcher, &queue->stretches[i]);
     for (size_t i = 0; i < queue->events.size / sizeof(DriverEvent); i++)
         QUEUE_CALL(launcher, cuEventDestroy, ((DriverEvent *)queue->events.data)[i]);
     free(queue->events.data);

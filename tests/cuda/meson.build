@@ -1,5 +1,8 @@
 subdir('stand_in')
 subdir('stand_in_tests')
+if has_nccl
+  subdir('nccl_stand_in')
+endif
 
 contractions_env = environment({'PTXAS': ptxas.found() ? ptxas.full_path() : ''})
 contractions_env.prepend('LD_LIBRARY_PATH', stand_in_folder)

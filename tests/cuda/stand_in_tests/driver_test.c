@@ -64,6 +64,23 @@ TEST(work_waits_until_it_is_needed) {
     assert_int_equal(seen, 21);
 }
 
+TEST(a_stream_waits_for_the_record_that_came_before) {
+    CUdeviceptr word = new_word();
+    CUstream apart = new_stream(CU_STREAM_NON_BLOCKING);
+    CUevent event = NULL;
+    OK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    OK(launch(load_step(1), word, NULL));
+    OK(launch(load_step(2), word, apart));
+    OK(cuEventRecord(event, apart));
+    OK(cuStreamWaitEvent(NULL, event, 0));
+    OK(launch(load_step(3), word, apart));
+    OK(cuEventRecord(event, apart));
+    /* Nothing orders the first two, so the later goes first. */
+    assert_int_equal(read_word(word), 21);
+    OK(cuCtxSynchronize());
+    assert_int_equal(read_word(word), 213);
+}
+
 TEST(an_event_has_a_time_once_it_is_waited_for) {
     CUevent event = NULL;
     float time = 1;
@@ -186,6 +203,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DEVICE(fresh_memory_is_garbage_and_out_of_the_hosts_reach),
         ON_DEVICE(work_waits_until_it_is_needed),
+        ON_DEVICE(a_stream_waits_for_the_record_that_came_before),
         ON_DEVICE(an_event_has_a_time_once_it_is_waited_for),
         ON_DEVICE(freeing_too_early_spoils_the_context),
         ON_DEVICE(calls_need_a_context_and_live_handles),

@@ -27,4 +27,15 @@ foreach name : ['formulas', 'gpu', 'ranks', 'ranks_manual', 'session']
     timeout: 240,
   )
 endforeach
+if has_nccl and mpi.found()
+  test(
+    'train_gpu_ranks',
+    python,
+    args: [files('train/gpu_ranks_test.py'), pgc],
+    env: nccl_stand_in_env,
+    depends: [nccl_stand_in, adapters],
+    suite: 'tools',
+    timeout: 240,
+  )
+endif
 subdir('watch')

@@ -57,7 +57,12 @@ pgc_group *ranks_group(Ranks *ranks, bool for_gpu) {
     pgc_error error;
     pgc_status status =
         open_on_gpu(ranks->host, (int32_t)job->options.gpu.value, &ranks->on_gpu, &error);
-    return succeeded(ranks, status, &error) ? ranks->on_gpu : NULL;
+    /* After any other failure all ranks are here, and can agree on who reports it. */
+    ranks->is_broken |= status == PGC_GROUP_ERROR;
+    if (status != PGC_OK && status != PGC_RANK_FAILED)
+        diag_error(job->diag, "--data-parallel: %s; --no-nccl goes through MPI instead",
+                   error.message);
+    return ranks->on_gpu;
 }
 
 /* ---- Agreeing ---- */

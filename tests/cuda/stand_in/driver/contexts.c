@@ -154,6 +154,12 @@ CUresult cuCtxGetCurrent(CUcontext *context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(int *device) {
+    ENTER(CONTEXT);
+    *device = current_context()->device;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize(void) {
     ENTER(WORKING_CONTEXT);
     TRY(check_captures(WAITS_FOR_ALL));

@@ -90,12 +90,15 @@ uint32_t max_shared_bytes(void);
 /* ---- work.c ---- */
 
 typedef struct Work {
-    enum { LAUNCH, COPY, FILL, RECORD } kind;
+    enum { LAUNCH, COPY, FILL, RECORD, WAIT, CALL } kind;
     CUfunction function;
     Launch launch;
     CUdeviceptr to, from; /* for FILL, `from` is the byte */
     size_t bytes;         /* for LAUNCH, of the parameters */
     CUevent event;
+    int64_t awaited; /* the number of a RECORD */
+    void (*callback)(void *);
+    void *argument;
 } Work;
 
 /* Replaces NULL by the default stream. */
@@ -115,6 +118,7 @@ struct CUevent_st {
     Object object;
     bool is_timed, is_recorded;
     int pending;
+    int64_t last_record; /* work is numbered from 1, as it is submitted */
     double milliseconds;
 };
 

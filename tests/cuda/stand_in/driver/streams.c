@@ -26,6 +26,21 @@ CUresult cuStreamSynchronize(CUstream stream) {
     return finish_work(current_context(), stream);
 }
 
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    ENTER(WORKING_CONTEXT);
+    TRY(check_own_handle(event, EVENT));
+    TRY(resolve_stream(&stream));
+    REQUIRE(!flags && !stream->capture, NOT_SUPPORTED, "a wait with flags, or in a capture");
+    return submit(stream, &(Work){WAIT, .awaited = event->last_record});
+}
+
+/* The function runs under the driver's lock, so it must not call the driver. */
+CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument) {
+    ENTER(WORKING_CONTEXT);
+    TRY(resolve_stream(&stream));
+    return submit(stream, &(Work){CALL, .callback = function, .argument = argument});
+}
+
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
     ENTER(WORKING_CONTEXT);
     *event = create_object(EVENT, sizeof **event, NULL);

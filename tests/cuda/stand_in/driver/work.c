@@ -9,6 +9,7 @@
 typedef struct Pending {
     struct Pending *earlier, *later;
     CUstream stream;
+    int64_t number;
     bool is_needed;
     Work work;
     char parameters[];
@@ -16,6 +17,7 @@ typedef struct Pending {
 
 /* A ring, in the order of submission. */
 static Pending queue = {&queue, &queue};
+static int64_t submitted;
 
 CUresult resolve_stream(CUstream *stream) {
     /* 1 and 2 stand for the legacy and the per-thread default streams. */
@@ -29,12 +31,15 @@ CUresult submit(CUstream stream, const Work *work) {
     size_t parameter_bytes = work->kind == LAUNCH ? work->bytes : 0;
     Pending *pending = malloc(sizeof(Pending) + parameter_bytes);
     if (!pending) return CUDA_ERROR_OUT_OF_MEMORY;
-    *pending = (Pending){queue.earlier, &queue, stream, false, *work};
+    *pending = (Pending){queue.earlier, &queue, stream, ++submitted, false, *work};
     if (parameter_bytes) memcpy(pending->parameters, work->launch.parameters, parameter_bytes);
     pending->work.launch.parameters = pending->parameters;
     queue.earlier = queue.earlier->later = pending;
     counters.pending_work++;
-    if (work->kind == RECORD) work->event->pending++;
+    if (work->kind == RECORD) {
+        work->event->pending++;
+        work->event->last_record = pending->number;
+    }
     return CUDA_SUCCESS;
 }
 
@@ -66,6 +71,10 @@ static Fault run_work(const Work *work) {
         work->event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
         return (Fault){NO_FAULT};
     }
+    if (work->kind == CALL) {
+        work->callback(work->argument);
+        return (Fault){NO_FAULT};
+    }
     char *to = find_bytes(work->to, work->bytes);
     const char *from = work->kind == COPY ? find_bytes(work->from, work->bytes) : to;
     if (!to || !from) return (Fault){FAULT_ADDRESS, "memory was freed before a copy or a fill ran"};
@@ -87,12 +96,13 @@ static CUresult record_fault(CUcontext context, const Fault *fault) {
 
 /* Marks the work of a stream up to `last`, and what that waits for: the default stream and the
  * blocking ones wait for each other's earlier work. */
-static void mark_needed(CUcontext context, CUstream stream, Pending *last) {
+static void mark_needed(CUcontext context, CUstream stream, int64_t last) {
     CUstream shared = &context->default_stream;
     bool needs_default = stream == shared, needs_blocking = stream == shared;
-    for (Pending *pending = last; pending != &queue; pending = pending->earlier) {
+    for (Pending *pending = queue.earlier; pending != &queue; pending = pending->earlier) {
         CUstream on = pending->stream;
-        if (on->object.context != context) continue;
+        pending->is_needed = false;
+        if (on->object.context != context || pending->number > last) continue;
         pending->is_needed = !stream || on == stream || (on == shared && needs_default) ||
                              (on->is_blocking && needs_blocking);
         needs_default |= pending->is_needed && on->is_blocking;
@@ -111,14 +121,36 @@ static CUresult run_needed(CUcontext context) {
     return CUDA_SUCCESS;
 }
 
-CUresult finish_work(CUcontext context, CUstream stream) {
-    mark_needed(context, stream, queue.earlier);
+static Pending *first_needed_wait(CUcontext context, CUstream stream, int64_t last) {
+    mark_needed(context, stream, last);
+    for (Pending *pending = queue.later; pending != &queue; pending = pending->later)
+        if (pending->is_needed && pending->work.kind == WAIT) return pending;
+    return NULL;
+}
+
+static CUresult finish_record(CUcontext context, int64_t number);
+
+/* What a stream waits for runs ahead of that stream's earlier work, unless it waits for that in
+ * turn. So a wait that is missing shows in either direction. */
+static CUresult finish_up_to(CUcontext context, CUstream stream, int64_t last) {
+    for (Pending *wait; (wait = first_needed_wait(context, stream, last));) {
+        int64_t awaited = wait->work.awaited;
+        remove_pending(wait);
+        TRY(finish_record(context, awaited));
+    }
     return run_needed(context);
 }
 
+static CUresult finish_record(CUcontext context, int64_t number) {
+    for (Pending *pending = queue.later; pending != &queue; pending = pending->later)
+        if (pending->number == number) return finish_up_to(context, pending->stream, number);
+    return CUDA_SUCCESS;
+}
+
+CUresult finish_work(CUcontext context, CUstream stream) {
+    return finish_up_to(context, stream, submitted);
+}
+
 CUresult finish_event(CUevent event) {
-    Pending *last = queue.earlier;
-    while (last != &queue && last->work.event != event) last = last->earlier;
-    mark_needed(event->object.context, last->stream, last);
-    return run_needed(event->object.context);
+    return finish_record(event->object.context, event->last_record);
 }
