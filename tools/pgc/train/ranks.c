@@ -105,7 +105,10 @@ static void report_once(Ranks *ranks) {
     Diag *diag = ranks->job->diag;
     double *has_error = NEW_ARRAY(ranks->job->arena, double, ranks->size);
     has_error[ranks->rank] = !diag_ok(diag);
-    if (!ranks_sum(ranks, has_error, ranks->size)) return;
+    if (!ranks_sum(ranks, has_error, ranks->size)) {
+        if (!diag_ok(diag)) diag_context(diag, "rank %d", ranks->rank);
+        return;
+    }
     int first = ranks->size, count = 0;
     for (int i = ranks->size - 1; i >= 0; i--)
         if (has_error[i] != 0) first = i, count++;

@@ -101,8 +101,10 @@ static bool take_step(Session *s) {
     int64_t rows = batch_rows(s->batches, s->step), start = pgc_nanoseconds();
     Tensor outputs[2];
     double loss = 0;
+    /* One rank's GPU can still fail after the step's last vote. */
     if (!ranks_all(&s->ranks, set_rate(s)) ||
-        !session_call(s, s->learner->step, batch_at(s->batches, s->step), outputs, &loss))
+        !ranks_all(&s->ranks, session_call(s, s->learner->step, batch_at(s->batches, s->step),
+                                           outputs, &loss)))
         return diag_context(s->job->diag, "step %lld", (long long)s->step + 1);
     s->step++;
     s->rows += rows;
@@ -205,7 +207,9 @@ static bool get_ready(Session *s) {
 
 static bool run_session(Session *s) {
     Job *job = s->job;
-    if (!ranks_all(&s->ranks, get_ready(s)) || (s->ranks.host && !session_join(s))) return false;
+    if (!ranks_all(&s->ranks, get_ready(s)) ||
+        !ranks_all(&s->ranks, !s->ranks.host || session_join(s)))
+        return false;
     FILE *stream = job->options.json ? stderr : stdout;
     s->progress = progress_begin(s->ranks.rank ? NULL : stream, s->last_step);
     catch_interrupts();

@@ -90,7 +90,7 @@ class Failures(TwoRanks):
 
     def test_a_call_of_nccl(self):
         done = self.failing("ncclAllReduce:5")
-        self.assert_fails_once(done, "step 1: .*ncclAllReduce failed: ncclSystemError")
+        self.assert_fails_once(done, "rank 1: step 1: .*ncclAllReduce failed: ncclSystemError")
 
     def test_the_network(self):
         """The fourth collective is the first step's vote, and the fifth a batch norm's."""
