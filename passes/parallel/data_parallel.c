@@ -149,6 +149,14 @@ static void give_own_key(const Sharing *s, Value *key) {
         op_set_operand(use_op(uses.items[i]), use_index(uses.items[i]), own);
 }
 
+static bool has_own_keys(const Sharing *s) {
+    FOR_EACH_OP (op, s->body) {
+        const char *variable = op_is(op, "rank") ? op_origin(op).variable : NULL;
+        if (variable && strcmp(variable, RANDOM_STATE) == 0) return true;
+    }
+    return false;
+}
+
 static void give_own_keys(const Sharing *s) {
     const Param *state = program_find_param(pass_program(s->context), RANDOM_STATE);
     FOR_EACH_OP (op, s->body)
@@ -161,6 +169,27 @@ static bool has_marked_seed(const Sharing *s) {
     FOR_EACH_OP (op, s->body)
         if (op_is(op, "gradient_of") && !marks_a_param(s, op)) return true;
     return false;
+}
+
+static bool has_marked_gradient(const Sharing *s, const Param *param) {
+    FOR_EACH_OP (op, s->body)
+        if (op_is(op, "gradient_of") && strcmp(op_string(op, "name"), param_name(param)) == 0)
+            return true;
+    return false;
+}
+
+/* An unmarked gradient would be one rank's share of the whole, even where all ranks agree on it. */
+static bool expect_marked_gradients(const Sharing *s) {
+    FOR_EACH_OP (op, s->body) {
+        if (!op_is(op, "store") || param_kind(op_param(op)) != PARAM_TRAINABLE ||
+            has_marked_gradient(s, op_param(op)))
+            continue;
+        builder_insert_before(s->b, op);
+        ir_error(s->b, "'%s' would differ between the ranks: its gradient is not marked",
+                 param_name(op_param(op)));
+        return false;
+    }
+    return true;
 }
 
 /* As a program that Paddle's fleet has rewritten does. */
@@ -189,12 +218,14 @@ static void share_step(PassContext *context, Program *program) {
     bool sums = sums_its_own_gradients(&s);
     if (!sums && !has_marked_seed(&s)) {
         ir_error(b, "expected the marks that `autodiff{marks}` leaves on gradients, found none; "
-                    "give --data-parallel together with --loss, or to a Paddle training program");
+                    "give --data-parallel together with --loss, or to a Paddle training program "
+                    "that has one backward pass and sums all of its gradients or none");
         return;
     }
+    if (!sums && !expect_marked_gradients(&s)) return;
     if (sums) pass_remark(context, NULL, "the step sums its gradients over the ranks already");
     const Value *loss = local_loss(&s);
-    if (!sums) give_own_keys(&s);
+    if (!has_own_keys(&s)) give_own_keys(&s);
     find_shares(&s, loss);
     if (loss) sum_operand(&s, block_last(s.body), s.loss_share, "loss");
     if (!sums) sum_gradients(&s);

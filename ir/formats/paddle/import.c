@@ -15,6 +15,7 @@ static const Importer *const families[] = {
     sampling_importers,   scatter_importers,    array_importers,     recurrent_importers,
     set_value_importers,  box_importers,        detection_importers, prior_importers,
     sorting_importers,    loss_importers,       optimizer_importers, random_importers,
+    collective_importers,
 };
 
 const Importer *importer_table(int index) {

@@ -30,7 +30,8 @@ extern const Importer array_importers[], recurrent_importers[], set_value_import
 
 extern const Importer box_importers[], detection_importers[], prior_importers[],
     sorting_importers[];
-extern const Importer loss_importers[], optimizer_importers[], random_importers[];
+extern const Importer loss_importers[], optimizer_importers[], random_importers[],
+    collective_importers[];
 
 /* The tables one by one, then NULL. */
 const Importer *importer_table(int index);

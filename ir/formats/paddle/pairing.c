@@ -21,12 +21,6 @@ static int find_slot(Slots slots, const char *name, size_t length) {
     return -1;
 }
 
-static bool same_variables(Variables a, Variables b) {
-    for (int i = 0; i < a.count && a.count == b.count; i++)
-        if (a.items[i] != b.items[i]) return false;
-    return a.count == b.count;
-}
-
 /* A gradient op repeats some slots of its forward op. */
 static bool repeats_faithfully(const Slot *slot, Slots forward) {
     int found = find_slot(forward, slot->name, strlen(slot->name));
@@ -45,6 +39,12 @@ static bool may_be_gradient_of(const Variable *gradient, const Variable *variabl
         name += strlen("grad/");
     }
     return true;
+}
+
+const Variable *owner_by_name(const Source *source, const Variable *gradient) {
+    const char *suffix = strstr(gradient->name, GRAD);
+    if (!suffix || strcmp(suffix, GRAD) != 0) return NULL;
+    return map_find(source->by_name, gradient->name, (size_t)(suffix - gradient->name));
 }
 
 /* It is at the gradient's own place, or later if the list of gradients has left some out. */
@@ -181,13 +181,6 @@ static bool link_by_value(Arena *arena, const SourceOp *op, const SourceOp *forw
 
 /* ---- The search ---- */
 
-/* PIR marks an op that works in place with an underscore. */
-static bool has_type(const SourceOp *op, const char *type) {
-    size_t length = strlen(type);
-    return !strncmp(op->type, type, length) &&
-           (!op->type[length] || !strcmp(op->type + length, "_"));
-}
-
 /* Ops that overwrite a variable can look alike. Their gradients come in the reverse order, so the
  * last of those that have been taken least often is the one. */
 static Pairing find_forward(const Source *source, int position, const char *type, int *taken) {
@@ -195,7 +188,7 @@ static Pairing find_forward(const Source *source, int position, const char *type
     Pairing best = {-1};
     for (int i = position - 1; i >= 0 && (best.forward < 0 || taken[best.forward] > 0); i--) {
         const SourceOp *forward = &source->ops.items[i];
-        if (!has_type(forward, type) || (best.forward >= 0 && taken[i] >= taken[best.forward]))
+        if (!source_op_is(forward, type) || (best.forward >= 0 && taken[i] >= taken[best.forward]))
             continue;
         Pairing pair = {i};
         if (source->format == FORMAT_PIR ? link_by_value(source->arena, op, forward, &pair)

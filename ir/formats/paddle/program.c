@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ir/formats/inputs.h"
-#include "ir/formats/paddle/import.h"
+#include "ir/formats/paddle/parallel.h"
 #include "ir/formats/paddle/training.h"
 
 static void add_fetch(Import *im, const char *name) {
@@ -89,6 +89,12 @@ static void return_outputs(Import *im, Function *function, Value *const *own) {
     for (int i = 0; i < names.count; i++) function_set_output_name(function, i, names.items[i]);
 }
 
+static void import_op_at(Import *im, int position) {
+    const SourceOp *op = &im->source->ops.items[position];
+    if (!import_division_by_ranks(im, position)) import_op(im, op);
+    mark_results(im, op);
+}
+
 static void import_body(Import *im, Function *function) {
     choose_outputs(im);
     /* An exported program's own outputs keep all its ops, since some act without being read. */
@@ -104,8 +110,7 @@ static void import_body(Import *im, Function *function) {
             if (output->variable->is_array) import_report(im, "an output cannot be a tensor array");
             results[i] = import_read(im, output->variable);
         }
-        if (position < im->source->ops.count && needed[position])
-            import_op(im, &im->source->ops.items[position]);
+        if (position < im->source->ops.count && needed[position]) import_op_at(im, position);
     }
     store_state(im);
     builder_set_origin(im->b, (Origin){0});

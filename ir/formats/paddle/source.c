@@ -73,6 +73,38 @@ Variables slot_variables(Arena *arena, Slots slots) {
     return all;
 }
 
+Variables slot_named(Slots slots, const char *name, int place) {
+    for (int i = 0; i < slots.count; i++) {
+        const Slot *slot = &slots.items[i];
+        if (slot->name ? strcmp(slot->name, name) == 0 : i == place) return slot->variables;
+    }
+    return (Variables){0};
+}
+
+bool same_variables(Variables a, Variables b) {
+    for (int i = 0; i < a.count && a.count == b.count; i++)
+        if (a.items[i] != b.items[i]) return false;
+    return a.count == b.count;
+}
+
+bool variables_hold(Variables variables, const Variable *variable) {
+    for (int i = 0; i < variables.count; i++)
+        if (variables.items[i] == variable) return true;
+    return false;
+}
+
+bool source_op_is(const SourceOp *op, const char *type) {
+    size_t length = strlen(type);
+    return !strncmp(op->type, type, length) &&
+           (!op->type[length] || !strcmp(op->type + length, "_"));
+}
+
+bool source_op_among(const SourceOp *op, const char *const *types, int count) {
+    for (int i = 0; i < count; i++)
+        if (source_op_is(op, types[i])) return true;
+    return false;
+}
+
 Variables source_reads(Arena *arena, const SourceOp *op) {
     Variables all = slot_variables(arena, op->inputs);
     for (int i = 0; i < op->blocks.count; i++) append(arena, &all, op->blocks.items[i]->read);

@@ -37,6 +37,9 @@ typedef struct Variable {
     bool is_mutable, is_trainable, is_started;
     struct Variable *twin;              /* the next in a ring of those that share their memory */
     const struct Variable *gradient_of; /* if a gradient op writes it */
+    /* What this op writes to it gets a `gradient_of` with that name. */
+    const struct SourceOp *marked_after;
+    const char *mark;
 } Variable;
 
 typedef VEC(Variable *) Variables;
@@ -82,6 +85,13 @@ struct SourceBlock {
 };
 
 Variables slot_variables(Arena *arena, Slots slots);
+/* A slot by its name in a legacy program, and by its place in PIR. Empty if there is none. */
+Variables slot_named(Slots slots, const char *name, int place);
+bool same_variables(Variables a, Variables b);
+bool variables_hold(Variables variables, const Variable *variable);
+/* PIR marks an op that works in place with an underscore, which these two pass over. */
+bool source_op_is(const SourceOp *op, const char *type);
+bool source_op_among(const SourceOp *op, const char *const *types, int count);
 /* Those in the op's slots, and those that its blocks use. */
 Variables source_reads(Arena *arena, const SourceOp *op);
 Variables source_writes(Arena *arena, const SourceOp *op);

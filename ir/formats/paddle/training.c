@@ -2,14 +2,7 @@
 
 #include <string.h>
 
-/* An optimizer's operand, by its name in a legacy program and its place in PIR. */
-static Variables operand(const SourceOp *op, const char *name, int place) {
-    for (int i = 0; i < op->inputs.count; i++) {
-        const Slot *slot = &op->inputs.items[i];
-        if (slot->name ? strcmp(slot->name, name) == 0 : i == place) return slot->variables;
-    }
-    return (Variables){0};
-}
+#include "ir/formats/paddle/parallel.h"
 
 /* Where PIR has the learning rate among its operands; -1 if the op is no optimizer's. */
 static int place_of_rate(const SourceOp *op) {
@@ -19,7 +12,10 @@ static int place_of_rate(const SourceOp *op) {
     } optimizers[] = {{"sgd_", 1}, {"momentum_", 3}, {"adam_", 2}, {"adamw_", 2}};
     for (int i = 0; i < COUNT_OF(optimizers); i++)
         if (strcmp(op->type, optimizers[i].type) == 0) return optimizers[i].place;
-    return operand(op, "Param", -1).count && operand(op, "LearningRate", -1).count ? 0 : -1;
+    return slot_named(op->inputs, "Param", -1).count &&
+                   slot_named(op->inputs, "LearningRate", -1).count
+               ? 0
+               : -1;
 }
 
 static bool mark_trainable(const Source *source) {
@@ -27,7 +23,7 @@ static bool mark_trainable(const Source *source) {
     for (int i = 0; i < source->ops.count; i++) {
         const SourceOp *op = &source->ops.items[i];
         if (place_of_rate(op) < 0) continue;
-        Variables params = operand(op, "Param", 0);
+        Variables params = slot_named(op->inputs, "Param", 0);
         for (int k = 0; k < params.count; k++) params.items[k]->is_trainable = true;
         found = true;
     }
@@ -57,7 +53,7 @@ static void mark_state(const Source *source, const SourceOp *const *writers) {
 static Variable *unscaled(Variable *rate, const SourceOp *const *writers) {
     const SourceOp *writer = writers[rate->id];
     if (rate->is_weight || !writer || strcmp(writer->type, "scale") != 0) return rate;
-    Variables scaled = operand(writer, "X", 0);
+    Variables scaled = slot_named(writer->inputs, "X", 0);
     return scaled.count ? scaled.items[0] : rate;
 }
 
@@ -67,7 +63,7 @@ static Variable *given_rate(const Source *source, const SourceOp *const *writers
     for (int i = 0; i < source->ops.count; i++) {
         const SourceOp *op = &source->ops.items[i];
         if (place_of_rate(op) < 0) continue;
-        Variables rates = operand(op, "LearningRate", place_of_rate(op));
+        Variables rates = slot_named(op->inputs, "LearningRate", place_of_rate(op));
         for (int k = 0; k < rates.count; k++) {
             Variable *rate = unscaled(rates.items[k], writers);
             if (!rate->is_weight || writers[rate->id]) continue;
@@ -81,7 +77,6 @@ static Variable *given_rate(const Source *source, const SourceOp *const *writers
 
 /* A program that was saved without being exported fetches nothing, but marks its loss. */
 static void fetch_loss(Source *source) {
-    enum { ROLE_LOSS = 0x100 };
     for (int i = 0; i < source->ops.count && source->outputs.count == 0; i++) {
         const SourceOp *op = &source->ops.items[i];
         Variables results = slot_variables(source->arena, op->outputs);
@@ -128,6 +123,8 @@ bool plan_training(Source *source, const Source *startup, const LoadOptions *opt
     if (!source->trains)
         return !startup || diag_error(diag, "--startup is for a training program, but this one "
                                             "has no gradient or optimizer ops");
+    unfuse_buffers(source);
+    plan_marks(source);
     const SourceOp **writers = find_writers(source);
     mark_state(source, writers);
     source->learning_rate = given_rate(source, writers);

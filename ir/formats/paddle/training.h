@@ -14,6 +14,8 @@ struct Pairing {
 
 /* `conv2d` for `conv2d_grad`; NULL if `type` is not that of a gradient op. */
 const char *forward_type(Arena *arena, const char *type);
+/* The variable `v` for `v@GRAD`; NULL for any other name. */
+const Variable *owner_by_name(const Source *source, const Variable *gradient);
 /* Gives each gradient op of the program's own block its `pairing`. True if there is any. */
 bool pair_gradients(Source *source);
 

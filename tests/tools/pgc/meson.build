@@ -15,7 +15,7 @@ filecheck_tests += files(
 )
 
 test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
-foreach name : ['formulas', 'gpu', 'ranks', 'ranks_manual', 'session']
+foreach name : ['formulas', 'gpu', 'paddle_ranks', 'ranks', 'ranks_manual', 'session']
   script = files('train' / name + '_test.py')
   test(
     'train_' + name,

@@ -52,8 +52,8 @@ static Value *batch_norm(Node *n) {
     Value *bias = weight_or(n, "bias", x, channels, 0);
     Value *mean = arg_value(n, "mean"), *variance = arg_value(n, "variance");
     if (trains) {
-        const Op *op =
-            ir_create(b, "batch_norm_train", VALUES(x, scale, bias), ATTRS(epsilon(n), axis), NULL);
+        Attrs attrs = ATTRS(epsilon(n), axis, attr_bool("synchronized", n->op != NULL));
+        const Op *op = ir_create(b, "batch_norm_train", VALUES(x, scale, bias), attrs, NULL);
         y = ir_result(b, op, 0);
         mean = moved_toward(n, mean, ir_result(b, op, 1));
         variance = moved_toward(n, variance, ir_result(b, op, 2));
@@ -150,6 +150,9 @@ static Value *embedding_v1(Node *n) {
 }
 
 #define AFFINE "scale: Scale, bias: Bias, data_format: data_layout"
+#define STATISTICS                                                                    \
+    "(" AFFINE ", mean: Mean, variance: Variance, momentum: MomentumTensor|momentum)" \
+    " -> Y, MeanOut, VarianceOut"
 /* What is ignored concerns gradients and parameter servers. */
 #define LOOKUP                                                                                 \
     "(x: Ids, weight: W, _: is_sparse|is_distributed|remote_prefetch|grad_inplace|trainer_id|" \
@@ -185,10 +188,10 @@ const Importer layer_importers[] = {
     {maxout, NULL, "maxout", "maxout"},
     {affine_channel, NULL, "affine_channel(" AFFINE ")",
      "affine_channel(x, scale, bias, data_format: data_layout)"},
-    {batch_norm, NULL,
-     "batch_norm|sync_batch_norm(" AFFINE ", mean: Mean, variance: Variance, momentum: "
-     "MomentumTensor|momentum) -> Y, MeanOut, VarianceOut",
-     "batch_norm|batch_norm_|sync_batch_norm_(x, mean, variance, scale, bias)"},
+    {batch_norm, NULL, "batch_norm" STATISTICS,
+     "batch_norm|batch_norm_(x, mean, variance, scale, bias)"},
+    {batch_norm, "synchronized", "sync_batch_norm" STATISTICS,
+     "sync_batch_norm_(x, mean, variance, scale, bias)"},
     {dropout, NULL, "dropout(p: dropout_prob, mode: dropout_implementation, _: Seed|seed|fix_seed)",
      "dropout(x, seed_tensor, p, _: seed_tensor|seed|fix_seed)"},
     {embedding, NULL, "lookup_table_v2" LOOKUP, "embedding(x, weight, _: sparse)"},
