@@ -96,7 +96,7 @@ typedef struct Work {
     CUdeviceptr to, from; /* for FILL, `from` is the byte */
     size_t bytes;         /* for LAUNCH, of the parameters */
     CUevent event;
-    int64_t awaited; /* the number of a RECORD */
+    int64_t awaited; /* the number of a RECORD, or 0 once that has run */
     void (*callback)(void *);
     void *argument;
 } Work;

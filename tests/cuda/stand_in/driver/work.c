@@ -71,10 +71,8 @@ static Fault run_work(const Work *work) {
         work->event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
         return (Fault){NO_FAULT};
     }
-    if (work->kind == CALL) {
-        work->callback(work->argument);
-        return (Fault){NO_FAULT};
-    }
+    if (work->kind == CALL) work->callback(work->argument);
+    if (work->kind == CALL || work->kind == WAIT) return (Fault){NO_FAULT};
     char *to = find_bytes(work->to, work->bytes);
     const char *from = work->kind == COPY ? find_bytes(work->from, work->bytes) : to;
     if (!to || !from) return (Fault){FAULT_ADDRESS, "memory was freed before a copy or a fill ran"};
@@ -124,7 +122,7 @@ static CUresult run_needed(CUcontext context) {
 static Pending *first_needed_wait(CUcontext context, CUstream stream, int64_t last) {
     mark_needed(context, stream, last);
     for (Pending *pending = queue.later; pending != &queue; pending = pending->later)
-        if (pending->is_needed && pending->work.kind == WAIT) return pending;
+        if (pending->is_needed && pending->work.awaited) return pending;
     return NULL;
 }
 
@@ -135,7 +133,7 @@ static CUresult finish_record(CUcontext context, int64_t number);
 static CUresult finish_up_to(CUcontext context, CUstream stream, int64_t last) {
     for (Pending *wait; (wait = first_needed_wait(context, stream, last));) {
         int64_t awaited = wait->work.awaited;
-        remove_pending(wait);
+        wait->work.awaited = 0;
         TRY(finish_record(context, awaited));
     }
     return run_needed(context);

@@ -5,7 +5,7 @@ import subprocess
 import unittest
 
 import numpy as np
-from harness import ENVIRONMENT, PGC, Case, mpirun, read_checkpoint
+from harness import ENVIRONMENT, PGC, Case, mpirun, param, read_checkpoint
 from networks import conv_net
 
 from kit.workloads import BOUNDS
@@ -16,6 +16,7 @@ STEP = ["--loss=cross_entropy", "--optimizer=momentum{lr=0.05}", "--train-mode"]
 FLAGS = [*STEP, f"--steps={STEPS}", "--no-shuffle", "--batch=4"]
 DATA = ["--input=x.npy", "--label=y.npy", "--json", "--save=ranks.safetensors"]
 ON_GPUS = ["--target=cuda", "--data-parallel", "--sync-batch-norm"]
+REPORT = "STAND_IN_NCCL_REPORT=counters.json"
 
 
 class TwoRanks(Case):
@@ -37,6 +38,9 @@ class TwoRanks(Case):
             text=True,
         )
 
+    def counters(self):
+        return json.loads((self.folder / "counters.json").read_text())
+
     def without_nccl(self):
         """A file that cannot be loaded hides both the stand-in and any NCCL that is installed."""
         (self.folder / "libnccl.so.2").touch()
@@ -57,13 +61,29 @@ class SameSteps(TwoRanks):
             self.assertLess(relative_error(found[name], expected[name]), BOUNDS["fp32"], name)
 
     def test_through_nccl(self):
-        self.assert_as_on_one_cpu(self.launch(second=["STAND_IN_NCCL_REPORT=counters.json"]))
-        counters = json.loads((self.folder / "counters.json").read_text())
+        self.assert_as_on_one_cpu(self.launch(second=[REPORT]))
+        counters = self.counters()
         # Two votes, both ways through two batch norms, and the gradients.
         self.assertGreaterEqual(counters["collectives"], 7 * STEPS)
         # The second step builds the graphs, and the later ones build none.
         self.assertGreater(counters["captures"], 4)
         self.assertGreaterEqual(counters["graph_launches"], (STEPS - 1) * counters["captures"])
+
+    def test_a_step_of_many_collectives_keeps_its_graphs(self):
+        """It has more stretches than a context without collectives remembers."""
+        layers, names = 70, ("scale", "bias", "mean", "variance")
+        ones = np.ones(5, "f4")
+        params = [param(f"{name}{i}", ones) for i in range(layers) for name in names]
+        operands = [", ".join(f"@{name}{i}" for name in names) for i in range(layers)]
+        body = [
+            f"%x{i + 1} = batch_norm %x{i}, {operands[i]} {{epsilon = 0.001, axis = 1}}"
+            for i in range(layers)
+        ]
+        lines = [*params, "func @run(%x0: f32[n,5]) {", *body, f"return %x{layers}", "}"]
+        self.write("\n".join(lines), x=self.random.normal(size=(ROWS, 5)).astype("f4"))
+        done = self.launch("--steps=2", second=[REPORT])
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertGreater(self.counters()["captures"], 128)
 
     def test_through_the_host(self):
         hidden = self.without_nccl()
@@ -93,8 +113,9 @@ class Failures(TwoRanks):
         self.assert_fails_once(done, "rank 1: step 1: .*ncclAllReduce failed: ncclSystemError")
 
     def test_the_network(self):
-        """The fourth collective is the first step's vote, and the fifth a batch norm's."""
-        for nth in (4, 5):
+        """In a batch norm, and in a step's last vote, which no other collective follows."""
+        self.launch("--steps=1", "--save=one.safetensors", second=[REPORT])
+        for nth in (5, self.counters()["collectives"]):
             with self.subTest(nth):
                 done = self.failing(f"network:{nth}")
                 self.assert_fails_once(done, "step 1: .*NCCL failed: ncclRemoteError: .*is down")
