@@ -28,14 +28,16 @@ foreach name : ['formulas', 'gpu', 'paddle_ranks', 'ranks', 'ranks_manual', 'ses
   )
 endforeach
 if has_nccl and mpi.found()
-  test(
-    'train_gpu_ranks',
-    python,
-    args: [files('train/gpu_ranks_test.py'), pgc],
-    env: nccl_stand_in_env,
-    depends: [nccl_stand_in, adapters],
-    suite: 'tools',
-    timeout: 240,
-  )
+  foreach name, part : {'': 'SameSteps', '_failures': 'Failures'}
+    test(
+      'train_gpu_ranks' + name,
+      python,
+      args: [files('train/gpu_ranks_test.py'), pgc, part],
+      env: nccl_stand_in_env,
+      depends: [nccl_stand_in, adapters],
+      suite: 'tools',
+      timeout: 240,
+    )
+  endforeach
 endif
 subdir('watch')
