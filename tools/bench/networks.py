@@ -70,6 +70,15 @@ def resnet18(nn: Layers, x: Any) -> Any:
     return nn.linear(nn.mean_pixel(x))
 
 
+def resnet50(nn: Layers, x: Any) -> Any:
+    x = nn.max_pool(nn.conv_bn(x, 2, "relu"))
+    for blocks, stride in ((3, 1), (4, 2), (6, 2), (3, 2)):
+        for block in range(blocks):
+            narrow = nn.conv_bn(nn.conv_bn(x, 1, "relu"), 1 if block else stride, "relu")
+            x = nn.activate(nn.conv_bn(narrow) + (x if block else nn.conv_bn(x, stride)), "relu")
+    return nn.linear(nn.mean_pixel(x))
+
+
 def mobilenetv2(nn: Layers, x: Any) -> Any:
     x = nn.conv_bn(nn.conv_bn(nn.conv_bn(x, 2, "relu6"), 1, "relu6"))
     for blocks, stride in ((2, 2), (3, 2), (4, 2), (3, 1), (3, 2), (1, 1)):
@@ -89,5 +98,5 @@ def transformer(nn: Layers, tokens: Any) -> Any:
 
 
 NETWORKS: dict[str, Callable[[Layers, Any], Any]] = {
-    network.__name__: network for network in (mlp, resnet18, mobilenetv2, transformer)
+    network.__name__: network for network in (mlp, resnet18, resnet50, mobilenetv2, transformer)
 }

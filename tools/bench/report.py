@@ -27,6 +27,12 @@ class Timing:
     def median_ms(self) -> float:
         return statistics.median(self.round_medians_ms)
 
+    @property
+    def spread(self) -> float:
+        """How quiet the machine was: the middle half of the rounds, over their median."""
+        rounds = sorted(self.round_medians_ms)
+        return (rounds[-1 - len(rounds) // 4] - rounds[len(rounds) // 4]) / self.median_ms
+
 
 Measure = Callable[[Timing], float]
 
@@ -59,11 +65,9 @@ class Race:
         return measure(ours) / min(peers) if ours and peers else math.nan
 
     def spread(self) -> float:
-        """How quiet the machine was: the middle half of pgc's rounds, over their median."""
         ours = self.best(PGC)
         assert ours
-        rounds = sorted(ours.round_medians_ms)
-        return (rounds[-1 - len(rounds) // 4] - rounds[len(rounds) // 4]) / ours.median_ms
+        return ours.spread
 
 
 @dataclass

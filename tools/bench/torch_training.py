@@ -69,7 +69,7 @@ class Step:
 
         def parameter(weight: Weight) -> Any:
             value = weight.value.T if weight.role == "matrix" else weight.value
-            return tensor(value).requires_grad_(weight.role != "statistic")
+            return torch.nn.Parameter(tensor(value), weight.role != "statistic")
 
         def loss(weights: list[Any], data: Any, labels: Any) -> Any:
             return functional.cross_entropy(network(TorchLayers(weights), data), labels)
