@@ -1,4 +1,4 @@
-/* A pgc_group of MPI's nonblocking collectives. */
+/* A pgc_group of MPI's nonblocking collectives, and of its messages for large sums. */
 #include <limits.h>
 #include <mpi.h>
 #include <stdbool.h>
@@ -10,10 +10,24 @@
 #include "runtime/adapters/pgc_mpi.h"
 #pragma GCC visibility pop
 
+/* MPI promises this many tags. */
+enum { TAG_COUNT = 32768, LEAST_RING_BYTES = 1 << 18 };
+
+/* A sum that goes round the ranks, cut into a part for each. In the first lap each rank adds to the
+ * part that passes, and in the second the finished parts are handed on. So all do the same work,
+ * whereas Open MPI's sum in place copies everything and has one rank do the adding. */
+typedef struct Ring {
+    pgc_collective sum;
+    int tag, step;
+    void *arrived; /* the part to be added */
+    size_t capacity;
+} Ring;
+
 /* A ticket. It is kept for the next collective, so that a steady step allocates none. */
 typedef struct Request {
-    MPI_Request handle;
-    bool is_taken;
+    MPI_Request handles[2]; /* a collective, or a ring's receive and send */
+    bool is_taken, is_done, is_ring;
+    Ring ring;
     struct Request *next;
 } Request;
 
@@ -22,6 +36,7 @@ typedef struct MpiGroup {
     MPI_Comm communicator;
     bool started_mpi;
     Request *requests;
+    int next_tag;
 } MpiGroup;
 
 static pgc_status checked(int code, const char *function, pgc_error *error) {
@@ -47,6 +62,67 @@ static MPI_Datatype datatype_for(const pgc_collective *collective) {
     }
 }
 
+typedef struct Part {
+    char *data;
+    int count;
+} Part;
+
+/* The one that this rank sends in a step. It has received it in the step before. */
+static Part part_for(const pgc_group *group, const Ring *ring, int step) {
+    int64_t index = (group->rank + 2 * group->size - step) % group->size;
+    int64_t first = ring->sum.count * index / group->size;
+    int64_t end = ring->sum.count * (index + 1) / group->size;
+    return (Part){(char *)ring->sum.data + (size_t)first * pgc_dtype_size(ring->sum.dtype),
+                  (int)(end - first)};
+}
+
+static bool is_adding(const pgc_group *group, const Ring *ring) {
+    return ring->step < group->size - 1;
+}
+
+static pgc_status begin_step(MpiGroup *group, Request *request, pgc_error *error) {
+    const pgc_group *base = &group->base;
+    const Ring *ring = &request->ring;
+    Part out = part_for(base, ring, ring->step), in = part_for(base, ring, ring->step + 1);
+    MPI_Datatype type = datatype_for(&ring->sum);
+    int before = (base->rank + base->size - 1) % base->size, after = (base->rank + 1) % base->size;
+    TRY(CALL(error, MPI_Irecv, is_adding(base, ring) ? ring->arrived : in.data, in.count, type,
+             before, ring->tag, group->communicator, &request->handles[0]));
+    return CALL(error, MPI_Isend, out.data, out.count, type, after, ring->tag, group->communicator,
+                &request->handles[1]);
+}
+
+static pgc_status end_step(MpiGroup *group, Request *request, pgc_error *error) {
+    Ring *ring = &request->ring;
+    Part in = part_for(&group->base, ring, ring->step + 1);
+    if (is_adding(&group->base, ring))
+        TRY(CALL(error, MPI_Reduce_local, ring->arrived, in.data, in.count,
+                 datatype_for(&ring->sum), MPI_SUM));
+    request->is_done = ++ring->step == 2 * (group->base.size - 1);
+    return request->is_done ? PGC_OK : begin_step(group, request, error);
+}
+
+static pgc_status start_ring(MpiGroup *group, Request *request, const pgc_collective *sum,
+                             pgc_error *error) {
+    Ring *ring = &request->ring;
+    size_t bytes = (size_t)(sum->count / group->base.size + 1) * pgc_dtype_size(sum->dtype);
+    if (ring->capacity < bytes) {
+        free(ring->arrived);
+        ring->arrived = malloc(bytes);
+        ring->capacity = ring->arrived ? bytes : 0;
+        if (!ring->arrived) return OUT_OF_MEMORY(error);
+    }
+    *ring = (Ring){*sum, group->next_tag, 0, ring->arrived, ring->capacity};
+    group->next_tag = (group->next_tag + 1) % TAG_COUNT;
+    return begin_step(group, request, error);
+}
+
+/* A small sum is quicker in MPI's fewer steps. */
+static bool suits_a_ring(const pgc_group *group, const pgc_collective *c) {
+    return c->kind == PGC_SUM && group->size > 1 &&
+           (size_t)c->count * pgc_dtype_size(c->dtype) >= LEAST_RING_BYTES;
+}
+
 static Request *free_request(MpiGroup *group) {
     Request **place = &group->requests;
     while (*place && (*place)->is_taken) place = &(*place)->next;
@@ -54,7 +130,6 @@ static Request *free_request(MpiGroup *group) {
     return *place;
 }
 
-/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it wants the wait in the same function */
 static pgc_status start(pgc_group *base, const pgc_collective *c, void **ticket, pgc_error *error) {
     MpiGroup *group = (MpiGroup *)base;
     if (c->count > INT_MAX)
@@ -62,31 +137,52 @@ static pgc_status start(pgc_group *base, const pgc_collective *c, void **ticket,
                     INT_MAX, (long long)c->count);
     Request *request = free_request(group);
     if (!request) return OUT_OF_MEMORY(error);
-    if (c->kind == PGC_SUM)
+    request->handles[1] = MPI_REQUEST_NULL;
+    request->is_ring = suits_a_ring(base, c);
+    if (request->is_ring)
+        TRY(start_ring(group, request, c, error));
+    else if (c->kind == PGC_SUM)
         TRY(CALL(error, MPI_Iallreduce, MPI_IN_PLACE, c->data, (int)c->count, datatype_for(c),
-                 MPI_SUM, group->communicator, &request->handle));
+                 MPI_SUM, group->communicator, request->handles));
     else
         TRY(CALL(error, MPI_Ibcast, c->data, (int)c->count, datatype_for(c), c->root,
-                 group->communicator, &request->handle));
+                 group->communicator, request->handles));
     request->is_taken = true;
+    request->is_done = false;
     *ticket = request;
     return PGC_OK;
 }
 
-static pgc_status finish(pgc_group *base, void *ticket, pgc_error *error) {
-    (void)base;
-    Request *request = ticket;
-    request->is_taken = false;
-    return CALL(error, MPI_Wait, &request->handle, MPI_STATUS_IGNORE);
-}
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
-
-/* Most MPIs move a nonblocking collective on only while they are being called. */
-static pgc_status progress(pgc_group *base, pgc_error *error) {
-    int is_done = true;
-    for (Request *each = ((MpiGroup *)base)->requests; each && is_done; each = each->next)
-        if (each->is_taken) TRY(CALL(error, MPI_Test, &each->handle, &is_done, MPI_STATUS_IGNORE));
+static pgc_status advance(MpiGroup *group, Request *request, pgc_error *error) {
+    int has_ended = false;
+    TRY(CALL(error, MPI_Testall, 2, request->handles, &has_ended, MPI_STATUSES_IGNORE));
+    if (has_ended && request->is_ring) return end_step(group, request, error);
+    request->is_done = has_ended;
     return PGC_OK;
+}
+
+/* Most MPIs move a nonblocking collective on only while they are being called. One call serves all
+ * of MPI's own, but each ring needs its turn. */
+static pgc_status progress(pgc_group *base, pgc_error *error) {
+    bool has_called = false;
+    for (Request *each = ((MpiGroup *)base)->requests; each; each = each->next) {
+        if (!each->is_taken || each->is_done || (has_called && !each->is_ring)) continue;
+        TRY(advance((MpiGroup *)base, each, error));
+        has_called |= !each->is_done;
+    }
+    return PGC_OK;
+}
+
+/* All rings move on meanwhile, since another rank may be waiting for another. */
+static pgc_status finish(pgc_group *base, void *ticket, pgc_error *error) {
+    Request *request = ticket;
+    pgc_status status = PGC_OK;
+    while (status == PGC_OK && !request->is_done) {
+        status = advance((MpiGroup *)base, request, error);
+        if (status == PGC_OK && !request->is_done) status = progress(base, error);
+    }
+    request->is_taken = false;
+    return status;
 }
 
 /* ---- Groups ---- */
@@ -97,6 +193,7 @@ static void close_group(pgc_group *base) {
     if (group->started_mpi) MPI_Finalize();
     for (Request *request = group->requests, *next; request; request = next) {
         next = request->next;
+        free(request->ring.arrived);
         free(request);
     }
     free(group);

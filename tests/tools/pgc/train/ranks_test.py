@@ -8,7 +8,7 @@ import time
 import unittest
 
 import numpy as np
-from harness import ENVIRONMENT, PGC, Case, mpirun, read_checkpoint
+from harness import ENVIRONMENT, PGC, Case, mpirun, param, read_checkpoint
 from networks import conv_net
 
 from oracle.arrays import joint_norm, relative_error
@@ -91,6 +91,19 @@ class SameSteps(Ranks):
         flags = ["--loss=cross_entropy", "--optimizer=adam{lr=0.01,clip_norm=0.1}", "--train-mode"]
         flags += ["--batch=10", "--steps=6"]
         self.assert_same(self.train(*flags, *SYNCHRONIZED, passes, ranks=2), self.train(*flags))
+
+    def test_large_sums(self):
+        """Two go round the ring at once, in parts of unequal size."""
+        shapes = {"first": (181, 191), "second": (191, 193)}
+        program = "".join(param(n, self.random.normal(0, 0.1, s)) for n, s in shapes.items())
+        program += "func @run(%x: f64[n,181]) {\n  %a = matmul %x, @first\n  %b = relu %a\n"
+        program += "  %y = matmul %b, @second\n  return %y\n}\n"
+        self.write(program, x=self.random.normal(size=(ROWS, 181)), y=np.arange(ROWS))
+        flags = [*STEP, "--batch=12", "--steps=4", "--passes=default{fuse_all_reduce_ops=false}"]
+        alone = self.train(*flags)
+        for ranks in (2, 3, 4):
+            with self.subTest(ranks):
+                self.assert_same(self.train(*flags, "--data-parallel", ranks=ranks), alone)
 
     def test_resuming_with_another_number_of_ranks(self):
         self.make("f8")
