@@ -51,6 +51,8 @@ static pgc_status checked(int code, const char *function, pgc_error *error) {
 
 /* ---- Collectives ---- */
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait, but not MPI_Testall */
+
 static MPI_Datatype datatype_for(const pgc_collective *collective) {
     if (collective->dtype == PGC_F32) return MPI_FLOAT;
     if (collective->dtype == PGC_F64) return MPI_DOUBLE;
@@ -173,7 +175,7 @@ static pgc_status progress(pgc_group *base, pgc_error *error) {
     return PGC_OK;
 }
 
-/* All rings move on meanwhile, since another rank may be waiting for another. */
+/* All rings move on meanwhile, since the next rank may be waiting for one of them. */
 static pgc_status finish(pgc_group *base, void *ticket, pgc_error *error) {
     Request *request = ticket;
     pgc_status status = PGC_OK;
@@ -184,6 +186,8 @@ static pgc_status finish(pgc_group *base, void *ticket, pgc_error *error) {
     request->is_taken = false;
     return status;
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 /* ---- Groups ---- */
 

@@ -29,7 +29,7 @@ from oracle.arrays import ROUNDING_BOUND, Array
 from oracle.model import ROOT, Failure
 from oracle.reference import filled, python_in, run_command
 from oracle.training.routes import Exported
-from oracle.training.tasks import MOMENTUM, TASKS, Task
+from oracle.training.tasks import MOMENTUM, TASKS
 from oracle.training.trace import files_of, key_of
 
 RANKS, TORCH = 2, "PyTorch"
