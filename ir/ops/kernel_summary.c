@@ -43,12 +43,24 @@ const char *kernel_sources(Arena *arena, const Op *kernel) {
     return text.data;
 }
 
+/* Of an operand that is only sliced, just the slices are read. */
+static Dim bytes_read(const Op *kernel, int operand) {
+    Dim whole = type_bytes(value_type(op_operand(kernel, operand))), parts = dim_of(0);
+    if (!op_is(kernel, "fused")) return whole;
+    FOR_EACH_USE (use, block_argument(op_body(kernel), operand)) {
+        if (!op_is(use_op(use), "slice")) return whole;
+        parts = dim_add(parts, type_bytes(value_type(op_result(use_op(use), 0))));
+    }
+    bool are_fixed = dim_is_constant(parts) && dim_is_constant(whole);
+    return are_fixed ? dim_min(parts, whole) : whole;
+}
+
 Dim kernel_bytes(const Op *kernel) {
     Dim bytes = dim_of(0);
     for (int i = 0; i < op_result_count(kernel); i++)
         bytes = dim_add(bytes, type_bytes(value_type(op_result(kernel, i))));
     for (int i = 0; i < op_operand_count(kernel); i++) {
-        Dim size = type_bytes(value_type(op_operand(kernel, i)));
+        Dim size = bytes_read(kernel, i);
         /* What is held is neither read nor written. */
         bytes = held_offset(kernel, i) == NOT_HELD ? dim_add(bytes, size) : dim_sub(bytes, size);
     }
