@@ -28,10 +28,15 @@ int64_t tiles_in_block(const KernelBuilder *k) {
 
 static void emit_tiles(const Contraction *c, Dim block) {
     KernelBuilder *k = c->k;
-    if (c->panel) copy_panel(c);
     Dim rows = dims_product(c->row_shape), whole = dim_div(rows, dim_of(k->rows));
     Dim first = dim_times(block, tiles_in_block(k)), end = dim_plus(first, tiles_in_block(k));
-    LOOP_RANGE (k->f, tile, first, dim_min(end, whole), whole)
+    Contraction filling = *c;
+    filling.fills_panel = c->panel && first_tile_can_copy(c);
+    if (filling.fills_panel)
+        emit_contraction_tile(&filling, dim_times(first, k->rows), dim_of(k->rows), dim_of(0));
+    else if (c->panel)
+        copy_panel(c);
+    LOOP_RANGE (k->f, tile, dim_plus(first, filling.fills_panel), dim_min(end, whole), whole)
         emit_contraction_tile(c, dim_times(tile, k->rows), dim_of(k->rows), dim_sub(tile, first));
 
     Dim done = dim_times(whole, k->rows);

@@ -34,6 +34,7 @@ typedef struct Contraction {
     Spans spans;
     Dim first_step, steps; /* along the last axis of the depth */
     Dim turn;              /* of the panel, among those that go through a stretch together */
+    bool fills_panel;      /* this tile makes the copy as it goes */
     const Corner *ahead;   /* the stretch to fetch meanwhile, or NULL */
 } Contraction;
 
@@ -66,6 +67,8 @@ void emit_contraction_tile(const Contraction *c, Dim first, Dim count, Dim numbe
 /* ---- Copies (contraction_panel.c) ---- */
 
 void copy_panel(const Contraction *c);
+/* Whether the first tile of each block can make that copy instead, behind its multiply-adds. */
+bool first_tile_can_copy(const Contraction *c);
 Inst *panel_vector(const Contraction *c, Dim step, int span);
 void copy_left(const Contraction *c);
 /* Of the block's tile number `tile`. */

@@ -8,13 +8,17 @@ static Access panel_access(const Contraction *c, Dim step, int span) {
     return (Access){c->panel, register_dtype(value_dtype(c->right)), offset, spans[span].lanes};
 }
 
-Inst *panel_vector(const Contraction *c, Dim step, int span) {
-    return loop_load(c->k->f, panel_access(c, dim_sub(step, c->first_step), span));
-}
-
 static Inst *right_element(const Contraction *c, Dim step, Dim column) {
     return kernel_element(c->k, c->right,
                           right_index(c, DIMS(dim_add(c->first_step, step)), column));
+}
+
+Inst *panel_vector(const Contraction *c, Dim step, int span) {
+    step = dim_sub(step, c->first_step);
+    if (!c->fills_panel) return loop_load(c->k->f, panel_access(c, step, span));
+    Inst *vector = right_element(c, step, c->spans.at[span].index);
+    loop_store(c->k->f, panel_access(c, step, span), vector);
+    return vector;
 }
 
 /* Whether the elements of a column are neighbours in memory. */
@@ -68,6 +72,16 @@ void copy_panel(const Contraction *c) {
 
 bool right_is_transposed(const Contraction *c) {
     return is_transposed(c, span_first(c->spans.at[0]));
+}
+
+bool first_tile_can_copy(const Contraction *c) {
+    Dim rows = dims_product(c->row_shape);
+    if (!dim_is_constant(rows) || right_is_transposed(c)) return false;
+    int64_t in_last_block = ((rows.constant - 1) % (c->k->rows * tiles_in_block(c->k))) + 1;
+    const Value *right = c->right;
+    while (value_op(right) && op_class(value_op(right)) == CLASS_VIEW)
+        right = op_operand(value_op(right), 0);
+    return in_last_block >= c->k->rows && !value_op(right);
 }
 
 /* ---- The left operand, if it is transposed: a step of a tile is one short vector. The steps lie

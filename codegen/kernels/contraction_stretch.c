@@ -29,17 +29,16 @@ Inst *is_last_stretch(const Contraction *c) {
     return loop_not(f, loop_less(f, dim_add(c->first_step, stretch_of(c)), c->depth_shape.at[0]));
 }
 
-/* Returns the scratch memory that it has borrowed, if any. */
+/* Returns the scratch memory that it has borrowed. */
 static Inst *reserve_memory(Contraction *c) {
-    static_assert(SUMS_BYTES + COPY_BYTES <= SCRATCH_BYTES, "the verifier's limits must fit");
+    static_assert(SUMS_BYTES + 2 * COPY_BYTES <= SCRATCH_BYTES, "the verifier's limits must fit");
     KernelBuilder *k = c->k;
+    Inst *scratch = kernel_borrow_scratch(k);
+    if (!dim_proves_le(c->steps, stretch_of(c))) c->sums = scratch;
+    if (op_bool(k->fused, "copy_left"))
+        c->left_copy = loop_address(k->f, scratch, U8, dim_of(SUMS_BYTES));
     if (!is_packed(c->right))
-        c->panel = loop_local(k->f, stretch_of(c).constant * k->columns * total_bytes(k->anchor));
-    bool has_sums = !dim_proves_le(c->steps, stretch_of(c)),
-         copies_left = op_bool(k->fused, "copy_left");
-    Inst *scratch = has_sums || copies_left ? kernel_borrow_scratch(k) : NULL;
-    if (has_sums) c->sums = scratch;
-    if (copies_left) c->left_copy = loop_address(k->f, scratch, U8, dim_of(SUMS_BYTES));
+        c->panel = loop_address(k->f, scratch, U8, dim_of(SUMS_BYTES + COPY_BYTES));
     return scratch;
 }
 
@@ -120,5 +119,5 @@ void emit_stretches(Contraction c, Dims grid) {
             emit_run(c, &run, loop_less(f, number, dim_of(1)));
         }
     }
-    if (scratch) kernel_return_scratch(k, scratch);
+    kernel_return_scratch(k, scratch);
 }

@@ -112,7 +112,7 @@ int total_bytes(const Op *contraction);
 /* Whether a contraction reads its right operand from panels that were made beforehand. */
 bool is_packed(const Value *weights);
 /* What a matmul with `depth` may use for its copy of either operand, and for its run's totals. */
-enum { COPY_BYTES = 48 << 10, SUMS_BYTES = 160 << 10 };
+enum { COPY_BYTES = 144 << 10, SUMS_BYTES = 320 << 10 };
 
 /* A value that lies in the buffer of another, some bytes from its start. */
 typedef struct Lodger {

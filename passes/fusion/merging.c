@@ -81,11 +81,24 @@ static int body_size(const Op *kernel) {
     return size;
 }
 
+/* Updates stand at the end of a step, but are later ordered to follow their gradients. As a
+ * matmul's epilogue, one has its state fetched while the tiles multiply. */
+static bool updates_by(const Op *update, const Op *gradient) {
+    if (!op_is(kernel_anchor(gradient), "matmul")) return false;
+    for (int i = 0; i < op_operand_count(update); i++) {
+        const Value *operand = op_operand(update, i);
+        if (value_op_if(operand, "param") && param_is_mutable(op_param(value_op(operand))) &&
+            dims_equal(value_shape(operand), domain(gradient)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_worthwhile(Merging *m, const Op *first, const Op *second) {
     if (!op_is(first, "fused") || op_id(first) < m->first_new || first == second ||
         op_parent(first) != op_parent(second) || !in_scope(m->scope, first, second) ||
         *time_of(m, first) >= *time_of(m, second) ||
-        *time_of(m, second) - *time_of(m, first) > FARTHEST ||
+        (*time_of(m, second) - *time_of(m, first) > FARTHEST && !updates_by(second, first)) ||
         body_size(first) + body_size(second) > LARGEST_BODY)
         return false;
     if (kernel_anchor(first) && kernel_anchor(second) && !(reduces(first) && reduces(second)))

@@ -11,15 +11,16 @@ static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
 
 enum {
     CACHE_LINE = 64,
-    LONGEST_STRETCH = 128, /* rounding errors grow with the length of a running sum */
+    LONGEST_STRETCH = 256, /* rounding errors grow with the length of a running sum */
     WIDEST_PANEL = 4 * CACHE_LINE,
     MOST_TILE_ROWS = 14,
     MOST_COLLIDING_ROWS = 9,
     HALF_PAGE = 2048,
     MOST_TILE_VECTORS = 8,
     BLOCK_ROWS = 128, /* enough that a copy of their panel costs little */
-    OPEN_ROWS = 64,   /* a batch that is left open is not always 1 */
-    LONG_LINE = 32,   /* from here on, the ragged tile at the end of each line costs little */
+    ENOUGH_TASKS = 16,
+    OPEN_ROWS = 64, /* a batch that is left open is not always 1 */
+    LONG_LINE = 32, /* from here on, the ragged tile at the end of each line costs little */
     WIDEST_UNROLLED_WINDOW = 16,
     REDUCTION_VECTORS = 4, /* independent sums, to hide the latency of an add */
 };
@@ -135,22 +136,27 @@ static bool copies_left(const Op *op, const Problem *p, int64_t panels) {
     return panels >= MANY_PANELS || (panels > 1 && p->rows * p->element_bytes >= CROWDING_STRIDE);
 }
 
-/* A stretch of a panel fills at most half of L1. Each block of rows pays for fetching it, and each
- * run of panels for fetching the rows, so the two are as large as their totals may be in L2. */
+/* A stretch of a panel streams from L2 as fast as a tile multiplies. Each block of rows pays for
+ * fetching it, and each run of panels for fetching the rows, so the two are as large as their
+ * totals may be in L2. */
 static Schedule schedule_in_stretches(Problem p, const Op *op) {
     int64_t depth = p.depth;
-    p.depth = 1; /* what a tile reads is in L1 */
+    p.depth = 1; /* what a tile reads is near at hand */
     p.in_stretches = true;
     Schedule s = best_tile(&p);
     int64_t step_bytes = s.columns * p.element_bytes;
-    int64_t most = min(p.target->l1_bytes / 2, COPY_BYTES) / step_bytes / p.lanes * p.lanes;
+    int64_t most = min(p.target->l2_bytes / 16, COPY_BYTES) / step_bytes / p.lanes * p.lanes;
     most = min(most, LONGEST_STRETCH);
     bool is_known = dim_is_constant(contraction_sizes(op).depth);
     s.depth = is_known ? ceil_div(even_part(depth, most), p.lanes) * p.lanes : most;
 
-    int64_t tiles = ceil_div(BLOCK_ROWS, s.rows), panels = ceil_div(p.columns, s.columns);
+    int64_t panels = ceil_div(p.columns, s.columns), rows = 2 * BLOCK_ROWS;
+    bool has_room = 4 * rows * s.depth * p.element_bytes <= p.target->l2_bytes;
+    if (!has_room || p.rows / rows * panels < ENOUGH_TASKS) rows = BLOCK_ROWS;
+    int64_t tiles = ceil_div(rows, s.rows);
     s.copy_left = copies_left(op, &p, panels);
-    if (s.copy_left) tiles = min(tiles, COPY_BYTES / p.element_bytes / (s.depth + 1) / s.rows);
+    int64_t left_room = min(p.target->l2_bytes / 4, COPY_BYTES) / p.element_bytes;
+    if (s.copy_left) tiles = min(tiles, max(1, left_room / (s.depth + 1) / s.rows));
     s.block = p.open_rows ? tiles : even_part(ceil_div(p.rows, s.rows), tiles);
     int64_t room = min(p.target->l2_bytes / 3, SUMS_BYTES);
     s.run = even_part(panels, max(1, room / (s.block * s.rows * step_bytes)));
