@@ -11,7 +11,7 @@ static const double fmas_per_cycle = 2, loads_per_cycle = 2, fma_latency = 4,
 
 enum {
     CACHE_LINE = 64,
-    LONGEST_STRETCH = 256, /* rounding errors grow with the length of a running sum */
+    LONGEST_STRETCH = 128, /* rounding errors grow with the length of a running sum */
     WIDEST_PANEL = 4 * CACHE_LINE,
     MOST_TILE_ROWS = 14,
     MOST_COLLIDING_ROWS = 9,
