@@ -11,6 +11,7 @@
 typedef struct Lowering {
     Arena *arena;
     const Target *target;
+    const char *tag;
     Manifest *manifest;
     LoopFunctions *functions;
     Map *kernels; /* by their text, so that equal ones are emitted once */
@@ -37,7 +38,7 @@ static KnownKernel *add_kernel(Lowering *l, const Op *fused, LoopFunction *kerne
     known->number = l->kernel_count++;
     const char *kind = anchor ? op_name(anchor) : kernel_kind(l->arena, fused);
     if (kernel_is_cascade(fused)) kind = "cascade";
-    known->name = kernel->name = arena_printf(l->arena, "pgc_%s_%d", kind, known->number);
+    known->name = kernel->name = arena_printf(l->arena, "pgc_%s_%d%s", kind, known->number, l->tag);
     VEC_PUSH(l->arena, l->functions, kernel);
     if (l->target->gpu_arch)
         VEC_PUSH(l->arena, &l->manifest->gpu_kernels,
@@ -177,14 +178,14 @@ void host_emit_block(Host *h, const Block *block) {
 }
 
 /* Others go by their number, since a function's name need not suit a linker. */
-static const char *symbol_suffix(const Lowering *l, const Function *function) {
+static const char *symbol_name(const Lowering *l, const Function *function) {
     if (!l->manifest->hosts.count) return "run";
     if (!strcmp(function_name(function), "prepare")) return "prepare";
     return arena_printf(l->arena, "%d", l->manifest->hosts.count);
 }
 
 static void lower_function(Lowering *l, const Function *function) {
-    Host h = begin_host(l, function, symbol_suffix(l, function));
+    Host h = begin_host(l, function, arena_printf(l->arena, "%s%s", symbol_name(l, function), l->tag));
     host_save_moved_params(&h, function);
     host_emit_block(&h, function_body(function));
     h.places->integer = h.region_count * (int64_t)sizeof(int64_t);
@@ -220,13 +221,15 @@ static bool check_ready(const Function *function, const Target *target, Diag *di
     return true;
 }
 
-bool lower_program(Arena *arena, const Program *program, const Target *target, Manifest *manifest,
+bool lower_program(Arena *arena, const Version *version, Manifest *manifest,
                    LoopFunctions *functions, Diag *diag) {
+    const Program *program = version->program;
+    const Target *target = &version->target;
     const Function *entry = program_entry(program);
     if (!entry) return diag_error(diag, "the program has no function to run");
     for (int i = 0; i < program_function_count(program); i++)
         if (!check_ready(program_function(program, i), target, diag)) return false;
-    Lowering l = {arena, target, manifest, functions, map_create(arena), diag};
+    Lowering l = {arena, target, version->tag ? version->tag : "", manifest, functions, map_create(arena), diag};
     lower_function(&l, entry);
     for (int i = 0; i < program_function_count(program); i++)
         if (program_function(program, i) != entry) lower_function(&l, program_function(program, i));

@@ -8,7 +8,7 @@
 
 typedef VEC(LoopFunction *) LoopFunctions;
 
-MUST_USE bool lower_program(Arena *arena, const Program *program, const Target *target,
+MUST_USE bool lower_program(Arena *arena, const Version *version,
                             Manifest *manifest, LoopFunctions *functions, Diag *diag);
 
 /* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */

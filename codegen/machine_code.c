@@ -28,13 +28,14 @@ static bool compile_for_gpu(Arena *arena, const LoopFunctions *functions, const 
     return true;
 }
 
-bool generate_machine_code(Arena *arena, const Program *program, const Target *target, Emit emit,
+bool generate_machine_code(Arena *arena, const Version *version, Emit emit,
                            MachineCode *code, Diag *diag) {
+    const Target *target = &version->target;
     *code = (MachineCode){0};
     if (emit == EMIT_PTX && !target->gpu_arch)
         return diag_error(diag, "PTX needs a target with a GPU");
     LoopFunctions functions = {0};
-    if (!lower_program(arena, program, target, &code->manifest, &functions, diag)) return false;
+    if (!lower_program(arena, version, &code->manifest, &functions, diag)) return false;
     if (emit != EMIT_LOOPS)
         return (target->gpu_arch ? compile_for_gpu : compile_for_cpu)(arena, &functions, target,
                                                                       emit, code, diag);

@@ -4,6 +4,9 @@
 
 #include "runtime/description.h"
 
+/* The first that this processor can run, or else the last. The list ends in NULL. */
+const Description *pgc_choose(const Description *const *versions);
+
 pgc_status pgc_load(const Description *description, const pgc_load_options *options,
                     pgc_model **model, pgc_error *error);
 pgc_free_function pgc_free;

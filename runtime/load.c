@@ -93,6 +93,11 @@ static pgc_status load_params(pgc_model *model, Region *raw_weights,
     return prepare_weights(model, (int32_t)options->threads, error);
 }
 
+const Description *pgc_choose(const Description *const *versions) {
+    while (versions[1] && pgc_cpu_missing_feature(versions[0]->entries->info.isa)) versions++;
+    return versions[0];
+}
+
 static pgc_status check_load(const Description *description, const pgc_load_options *options,
                              pgc_error *error) {
     const char *isa = description->entries->info.isa, *missing = pgc_cpu_missing_feature(isa);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codegen/link/c_text.h"
+#include "ir/support/map.h"
 
 static const char *const standard_headers[] = {"float",  "limits", "math",   "stdbool",
                                                "stddef", "stdint", "stdlib", "string"};
@@ -37,22 +38,31 @@ static void print_kernel_file(Text *text, const OpDef *def) {
     }
 }
 
-bool compile_c_kernels(Toolchain *toolchain, const Manifest *manifest, Command *link, Diag *diag) {
+static bool compile_kernel(Toolchain *toolchain, const OpDef *def, Command *link, Diag *diag) {
     Arena *arena = toolchain->arena;
-    for (int i = 0; i < manifest->c_kernels.count; i++) {
-        const OpDef *def = manifest->c_kernels.items[i];
-        const char *source = arena_printf(arena, "kernel%d.c", i);
-        const char *object = arena_printf(arena, "kernel%d.o", i);
-        Text text = text_create(arena);
-        print_kernel_file(&text, def);
-        /* Without contraction it rounds alike on every target. */
-        Command command = compile_command(toolchain, source, object, "-O2");
-        COMMAND_ADD(arena, &command, "-ffp-contract=off", "-Werror=implicit-function-declaration");
-        const char *purpose = arena_printf(arena, "compile the kernel of the op '%s'", def->name);
-        if (!scratch_write(toolchain, source, text.data, text.length, diag) ||
-            !process_run(toolchain, command, purpose, diag))
-            return false;
-        COMMAND_ADD(arena, link, scratch_path(toolchain, object));
+    const char *source = arena_printf(arena, "kernel%d.c", link->count);
+    const char *object = arena_printf(arena, "kernel%d.o", link->count);
+    Text text = text_create(arena);
+    print_kernel_file(&text, def);
+    /* Without contraction it rounds alike on every target. */
+    Command command = compile_command(toolchain, source, object, "-O2");
+    COMMAND_ADD(arena, &command, "-ffp-contract=off", "-Werror=implicit-function-declaration");
+    COMMAND_ADD(arena, link, scratch_path(toolchain, object));
+    const char *purpose = arena_printf(arena, "compile the kernel of the op '%s'", def->name);
+    return scratch_write(toolchain, source, text.data, text.length, diag) &&
+           process_run(toolchain, command, purpose, diag);
+}
+
+bool compile_c_kernels(Toolchain *toolchain, const MachineCode *codes, int count, Command *link,
+                       Diag *diag) {
+    Map *compiled = map_create(toolchain->arena);
+    for (const MachineCode *code = codes; code < codes + count; code++) {
+        for (int i = 0; i < code->manifest.c_kernels.count; i++) {
+            const OpDef *def = code->manifest.c_kernels.items[i];
+            if (map_get(compiled, def->name)) continue;
+            map_put(compiled, def->name, compiled);
+            if (!compile_kernel(toolchain, def, link, diag)) return false;
+        }
     }
     return true;
 }

@@ -9,18 +9,19 @@
 /* Aligning them adds a huge page or two to the library. */
 enum { LARGE_CONSTANTS = 4 * HUGE_PAGE };
 
-Constants gather_constants(Arena *arena, const Program *program, const ParamPlace *places) {
+int64_t constants_add(Arena *arena, Constants *constants, const Tensor *tensor) {
     static const unsigned char zeros[CACHE_LINE];
-    Constants constants = {0};
-    for (int i = 0; i < program_param_count(program); i++) {
-        if (places[i].offset < 0) continue;
-        const Tensor *tensor = param_tensor(program_param(program, i));
-        size_t size = tensor_bytes(tensor), padded = pgc_align(size, CACHE_LINE);
-        VEC_PUSH(arena, &constants.pieces, (Bytes){tensor->data, size});
-        VEC_PUSH(arena, &constants.pieces, (Bytes){zeros, padded - size});
-        constants.size += padded;
+    Bytes data = {tensor->data, tensor_bytes(tensor)};
+    if (!constants->offsets) constants->offsets = map_create(arena);
+    void **offset = map_slot(constants->offsets, &data, sizeof data);
+    if (!*offset) {
+        *offset = arena_copy(arena, &constants->size, sizeof constants->size);
+        size_t padded = pgc_align(data.size, CACHE_LINE);
+        VEC_PUSH(arena, &constants->pieces, data);
+        VEC_PUSH(arena, &constants->pieces, (Bytes){zeros, padded - data.size});
+        constants->size += padded;
     }
-    return constants;
+    return (int64_t)*(const size_t *)*offset;
 }
 
 bool constants_are_large(const Constants *constants) { return constants->size >= LARGE_CONSTANTS; }

@@ -2,17 +2,23 @@
 #ifndef PGC_CODEGEN_LINK_CONSTANTS_H
 #define PGC_CODEGEN_LINK_CONSTANTS_H
 
-#include "codegen/link/params.h"
+#include "ir/core/type.h"
+#include "ir/support/file.h"
+#include "ir/support/map.h"
 
+#define CONSTANTS_SYMBOL "pgc_constants"
 /* A linker that keeps this symbol leaves room in the file for the constants of a hollow object. */
 #define BALLAST_SYMBOL "pgc_ballast"
 
+/* All zeros is none. */
 typedef struct Constants {
     VEC(Bytes) pieces;
     size_t size;
+    Map *offsets; /* by where the data lies now */
 } Constants;
 
-Constants gather_constants(Arena *arena, const Program *program, const ParamPlace *places);
+/* Returns the data's offset, a multiple of 64. Tensors that share their data share that too. */
+int64_t constants_add(Arena *arena, Constants *constants, const Tensor *tensor);
 
 /* Such constants get huge pages, and are worth keeping from the linker, which copies them twice. */
 bool constants_are_large(const Constants *constants);

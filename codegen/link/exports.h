@@ -33,7 +33,7 @@ Exports exports_of(Arena *arena, const Program *program, const Target *target);
 MUST_USE bool check_export_prefix(const char *prefix, Diag *diag);
 
 void print_export_declarations(Text *text, Exports exports, const char *prefix);
-/* The definitions, which refer to the tables' `pgc_description`. */
+/* The definitions, which refer to the tables' `pgc_versions`. */
 void print_export_definitions(Text *text, Exports exports, const char *prefix);
 
 #endif

@@ -11,11 +11,11 @@
 #include "codegen/link/tables.h"
 
 struct Link {
-    const Program *program;
+    Versions versions;
     const CodegenOptions *options;
     const char *output; /* the staged file */
     const char *weights_path;
-    const ParamPlace *places;
+    const ParamPlace **places; /* of each version */
     Constants constants;
     bool is_hollow; /* the constants are written into the library after it is linked */
     Exports exports;
@@ -33,11 +33,12 @@ static bool stage_files(Link *link, const char *path, Staging *staging, Diag *di
     if (!output) return false;
     link->output = path_as_argument(arena, output);
 
+    const Program *program = link->versions.items->program;
     Text header = text_create(arena);
-    print_model_header(&header, link->program, link->exports, link->options->name);
+    print_model_header(&header, program, link->exports, link->options->name);
     Bytes bytes = {(const unsigned char *)header.data, header.length};
     return staging_write(staging, header_path, &bytes, 1, diag) &&
-           stage_weights_file(arena, link->program, link->places, link->weights_path, staging,
+           stage_weights_file(arena, program, link->places[0], link->weights_path, staging,
                               diag);
 }
 
@@ -47,17 +48,25 @@ static bool write_constants(const Link *link, Diag *diag) {
                                   scratch_path(&link->toolchain, "constants.o"), diag);
 }
 
-Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *options,
+static bool place_versions(Arena *arena, Link *link, Diag *diag) {
+    link->places = NEW_ARRAY(arena, const ParamPlace *, link->versions.count);
+    for (int i = 0; i < link->versions.count; i++) {
+        const Program *program = link->versions.items[i].program;
+        link->places[i] =
+            place_params(arena, program, link->options->external_weights, &link->constants);
+        if (!check_describable(arena, program, link->places[i], diag)) return false;
+    }
+    link->is_hollow = link->options->emit == EMIT_SO && constants_are_large(&link->constants);
+    return true;
+}
+
+Link *link_begin(Arena *arena, Versions versions, const CodegenOptions *options,
                  const char *path, Staging *staging, Diag *diag) {
     Link *link = NEW(arena, Link);
-    *link =
-        (Link){program, options, .places = place_params(arena, program, options->external_weights),
-               .exports = exports_of(arena, program, &options->target)};
-    link->constants = gather_constants(arena, program, link->places);
-    link->is_hollow = options->emit == EMIT_SO && constants_are_large(&link->constants);
+    *link = (Link){versions, options, .exports = exports_of(arena, versions.items->program, &options->target)};
     const char *triple = options->target.triple;
     bool ok = check_export_prefix(options->name, diag) &&
-              check_describable(arena, program, link->places, diag) &&
+              place_versions(arena, link, diag) &&
               toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
               runtime_object_start(&link->toolchain, &options->target, options->cache,
                                    &link->runtime, diag) &&
@@ -65,11 +74,11 @@ Link *link_begin(Arena *arena, const Program *program, const CodegenOptions *opt
     return ok ? link : NULL;
 }
 
-static bool compile_tables(Link *link, const MachineCode *code, Diag *diag) {
+static bool compile_tables(Link *link, const MachineCode *codes, Diag *diag) {
     Toolchain *toolchain = &link->toolchain;
     const CodegenOptions *options = link->options;
     Text source = text_create(toolchain->arena);
-    print_tables(&source, link->program, link->places, code, &options->target,
+    print_tables(&source, link->versions, link->places, codes,
                  options->emit == EMIT_OBJ ? path_base(link->weights_path) : NULL);
     print_export_definitions(&source, link->exports, options->name);
     return scratch_write(toolchain, "tables.c", source.data, source.length, diag) &&
@@ -77,12 +86,15 @@ static bool compile_tables(Link *link, const MachineCode *code, Diag *diag) {
                        "compile the model's tables", diag);
 }
 
-static bool add_objects(const Link *link, const MachineCode *code, Command *command, Diag *diag) {
+static bool add_objects(const Link *link, const MachineCode *codes, Command *command, Diag *diag) {
     const Toolchain *toolchain = &link->toolchain;
-    for (int i = 0; i < code->parts.count; i++) {
-        const char *path = scratch_path(toolchain, arena_printf(toolchain->arena, "code%d.o", i));
-        if (!file_write(path, &code->parts.items[i], 1, diag)) return false;
-        COMMAND_ADD(toolchain->arena, command, path);
+    for (const MachineCode *code = codes; code < codes + link->versions.count; code++) {
+        for (int i = 0; i < code->parts.count; i++) {
+            const char *name = arena_printf(toolchain->arena, "code%d.o", command->count);
+            if (!file_write(scratch_path(toolchain, name), &code->parts.items[i], 1, diag))
+                return false;
+            COMMAND_ADD(toolchain->arena, command, scratch_path(toolchain, name));
+        }
     }
     COMMAND_ADD(toolchain->arena, command, scratch_path(toolchain, "tables.o"), link->runtime.path,
                 scratch_path(toolchain, "constants.o"));
@@ -145,11 +157,11 @@ static bool link_object(Link *link, Command command, Diag *diag) {
            process_run(toolchain, localise, "hide the object's private symbols", diag);
 }
 
-bool link_finish(Link *link, const MachineCode *code, Diag *diag) {
+bool link_finish(Link *link, const MachineCode *codes, Diag *diag) {
     Command command = {0};
     COMMAND_ADD(link->toolchain.arena, &command, link->toolchain.cc);
-    if (!compile_tables(link, code, diag) || !add_objects(link, code, &command, diag) ||
-        !compile_c_kernels(&link->toolchain, &code->manifest, &command, diag) ||
+    if (!compile_tables(link, codes, diag) || !add_objects(link, codes, &command, diag) ||
+        !compile_c_kernels(&link->toolchain, codes, link->versions.count, &command, diag) ||
         !runtime_object_finish(&link->toolchain, &link->runtime, diag))
         return false;
     return link->options->emit == EMIT_OBJ ? link_object(link, command, diag)

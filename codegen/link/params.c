@@ -1,7 +1,6 @@
 #include "codegen/link/params.h"
 
 #include "ir/formats/tensors/safetensors.h"
-#include "runtime/region.h"
 
 bool program_has_state(const Program *program) {
     for (int i = 0; i < program_param_count(program); i++)
@@ -16,7 +15,7 @@ static bool is_all_zeros(const Tensor *tensor) {
     return true;
 }
 
-const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights) {
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights, Constants *constants) {
     int count = program_param_count(program);
     bool *by_prepare = NEW_ARRAY(arena, bool, count), *by_others = NEW_ARRAY(arena, bool, count);
     const Function *prepare = program_find_function(program, "prepare");
@@ -26,7 +25,6 @@ const ParamPlace *place_params(Arena *arena, const Program *program, bool extern
     }
     ParamPlace *places = NEW_ARRAY(arena, ParamPlace, count);
     bool has_state = program_has_state(program);
-    size_t end = 0;
     for (int i = 0; i < count; i++) {
         const Param *param = program_param(program, i);
         ParamKind kind = param_kind(param);
@@ -39,9 +37,7 @@ const ParamPlace *place_params(Arena *arena, const Program *program, bool extern
         bool is_held = param_is_mutable(param)
                            ? !place->is_in_file && !is_all_zeros(param_tensor(param))
                            : param_is_constant(param) && (place->is_kept || by_prepare[i]);
-        if (is_held) place->offset = (int64_t)end;
-        if (is_held) end += tensor_bytes(param_tensor(param));
-        end = pgc_align(end, CACHE_LINE);
+        if (is_held) place->offset = constants_add(arena, constants, param_tensor(param));
     }
     return places;
 }

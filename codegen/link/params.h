@@ -2,10 +2,8 @@
 #ifndef PGC_CODEGEN_LINK_PARAMS_H
 #define PGC_CODEGEN_LINK_PARAMS_H
 
+#include "codegen/link/constants.h"
 #include "ir/ir.h"
-#include "ir/support/file.h"
-
-#define CONSTANTS_SYMBOL "pgc_constants"
 
 typedef struct ParamPlace {
     int64_t offset; /* from CONSTANTS_SYMBOL, a multiple of 64; -1 unless the library holds it */
@@ -16,8 +14,9 @@ typedef struct ParamPlace {
 
 bool program_has_state(const Program *program);
 
-/* One for each param. `external_weights` is as in CodegenOptions. */
-const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights);
+/* One for each param; those that the library holds are added to `constants`. `external_weights` is
+ * as in CodegenOptions. */
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights, Constants *constants);
 
 /* Stages nothing if no param belongs there. */
 MUST_USE bool stage_weights_file(Arena *arena, const Program *program, const ParamPlace *places,

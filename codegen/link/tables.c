@@ -156,14 +156,18 @@ static void print_gpu_code(Text *text, const MachineCode *code, const Target *ta
     text_puts(text, "},\n");
 }
 
-void print_tables(Text *text, const Program *program, const ParamPlace *places,
-                  const MachineCode *code, const Target *target, const char *weights_name) {
-    const Manifest *manifest = &code->manifest;
-    text_puts(text, "#include \"runtime/api.h\"\n\nextern const char " CONSTANTS_SYMBOL "[];\n");
+static void declare_functions(Text *text, const Manifest *manifest) {
     for (int i = 0; i < manifest->hosts.count; i++)
         text_printf(text, "PlanFunction pgc_plan_%s;\nHostFunction pgc_host_%s;\n",
                     manifest->hosts.items[i].suffix, manifest->hosts.items[i].suffix);
-    text_puts(text, "\nstatic const Description pgc_description = {\n");
+}
+
+static void print_description(Text *text, const Version *version, const ParamPlace *places,
+                              const MachineCode *code, const char *weights_name) {
+    const Program *program = version->program;
+    const Target *target = &version->target;
+    const Manifest *manifest = &code->manifest;
+    text_puts(text, "&(const Description){\n");
     print_sizes(text, program);
     int bound_count = print_param_tables(text, program, places);
     print_functions(text, manifest, target, bound_count);
@@ -174,5 +178,15 @@ void print_tables(Text *text, const Program *program, const ParamPlace *places,
     }
     if (weights_name)
         text_printf(text, ".weights_name = %s,\n", c_string(text->arena, weights_name));
-    text_puts(text, "};\n");
+    text_puts(text, "},\n");
+}
+
+void print_tables(Text *text, Versions versions, const ParamPlace *const *places,
+                  const MachineCode *codes, const char *weights_name) {
+    text_puts(text, "#include \"runtime/api.h\"\n\nextern const char " CONSTANTS_SYMBOL "[];\n");
+    for (int i = 0; i < versions.count; i++) declare_functions(text, &codes[i].manifest);
+    text_puts(text, "\nstatic const Description *const pgc_versions[] = {\n");
+    for (int i = 0; i < versions.count; i++)
+        print_description(text, &versions.items[i], places[i], &codes[i], weights_name);
+    text_puts(text, "0};\n");
 }

@@ -5,8 +5,9 @@
 #include "codegen/link/param_tables.h"
 #include "codegen/machine_code.h"
 
-/* Defines `pgc_description`. `weights_name` may be NULL, as it may there. */
-void print_tables(Text *text, const Program *program, const ParamPlace *places,
-                  const MachineCode *code, const Target *target, const char *weights_name);
+/* Defines `pgc_versions`, the list of their Descriptions. `places` and `codes` have an item for
+ * each. `weights_name` may be NULL, as it may there. */
+void print_tables(Text *text, Versions versions, const ParamPlace *const *places,
+                  const MachineCode *codes, const char *weights_name);
 
 #endif

@@ -112,17 +112,40 @@ void cloner_require(Cloner *c, const Function *function) {
     }
 }
 
-Function *function_clone(Builder *b, const Function *function, const char *name) {
-    Function *copy = program_add_function(b->program, name);
+static Function *copy_function(Cloner *c, const Function *function, const char *name) {
+    Function *copy = program_add_function(c->b->program, name);
     copy->is_cached = function->is_cached;
-    Builder copier = *b;
-    builder_append_to(&copier, copy->body);
-    Arena *scratch = arena_create();
-    Cloner *c = cloner_create(scratch, &copier);
+    builder_append_to(c->b, copy->body);
     cloner_require(c, function);
     fill_block(c, function->body, copy->body);
-    arena_destroy(scratch);
     for (int i = 0; i < function->output_names.count; i++)
         function_set_output_name(copy, i, function->output_names.items[i]);
     return copy;
+}
+
+Function *function_clone(Builder *b, const Function *function, const char *name) {
+    Builder copier = *b;
+    Arena *scratch = arena_create();
+    Function *copy = copy_function(cloner_create(scratch, &copier), function, name);
+    arena_destroy(scratch);
+    return copy;
+}
+
+Program *program_clone(const Program *program, Diag *diag) {
+    Program *copy = program_create(program->arena);
+    copy->ops = program->ops;
+    Arena *scratch = arena_create();
+    Cloner *c = cloner_create(scratch, builder_create(copy, diag));
+    for (int i = 0; i < program->sizes.count; i++) {
+        if (program->size_kinds.items[i] != SIZE_GIVEN) continue;
+        Dim size = program->sizes.items[i];
+        int axis = dim_typical(size) > 1;
+        cloner_map_size(c, size, program_size(copy, dim_string(copy->arena, size), axis));
+    }
+    for (int i = 0; i < program->params.count; i++)
+        program_import_param(copy, program->params.items[i]);
+    for (int i = 0; i < program->functions.count; i++)
+        copy_function(c, program->functions.items[i], program->functions.items[i]->name);
+    arena_destroy(scratch);
+    return diag_ok(diag) ? copy : NULL;
 }

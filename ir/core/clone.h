@@ -25,5 +25,7 @@ void cloner_require(Cloner *c, const Function *function);
 
 /* A new function of the same program, with the same inputs, requirements and outputs. */
 Function *function_clone(Builder *b, const Function *function, const char *name);
+/* It shares the program's arena, and its params' data. NULL on an error. */
+Program *program_clone(const Program *program, Diag *diag);
 
 #endif

@@ -39,7 +39,7 @@ static bool assembles(Arena *arena, const char *ptxas, unsigned seed, Diag *diag
     const Pipeline *pipeline = pipeline_parse_for(&target, arena, NULL, passes, NULL, diag);
     MachineCode code;
     return pipeline && pipeline_run(pipeline, program, &target, NULL, diag) &&
-           generate_machine_code(arena, program, &target, EMIT_PTX, &code, diag) &&
+           generate_machine_code(arena, &(Version){program, target}, EMIT_PTX, &code, diag) &&
            assemble(arena, ptxas, &target, (const char *)code.ptx.data, diag);
 }
 

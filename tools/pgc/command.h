@@ -15,6 +15,7 @@ typedef struct Job {
     Arena *arena;
     Options options;
     Target target;
+    VEC(Target) fallbacks; /* the rest of a --cpu list, from the most demanding to the least */
     Instruments instruments; /* `run_passes` runs under these */
     Report *report;          /* NULL unless one is asked for */
     Registry *registry;
@@ -22,6 +23,7 @@ typedef struct Job {
     Dumps *dumps;           /* likewise */
     bool writes_reproducer;
     bool executes; /* the command runs the program */
+    bool is_in_library; /* it prints nothing that it was not asked to */
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
     bool is_bad_usage; /* the error is in the command line, not in a file */

@@ -1,5 +1,6 @@
 /* What every job starts with, from the command line or from the C API. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "codegen/codegen.h"
@@ -29,9 +30,47 @@ static const char *flag_for_gpus(const Options *options) {
     return options->emit == EMIT_PTX && !options->view ? "--emit=ptx" : NULL;
 }
 
-static bool choose_target(Job *job) {
+/* The names of the x86-64 levels sort as the levels do. */
+static int most_demanding_first(const void *a, const void *b) {
+    return strcmp(((const Target *)b)->isa, ((const Target *)a)->isa);
+}
+
+static bool choose_processors(Job *job, const char *list) {
+    VEC(Target) all = {0};
+    for (char *rest = arena_strdup(job->arena, list); rest;) {
+        Target target;
+        rest += strspn(rest, " ");
+        if (!target_find(job->options.triple, strsep(&rest, ","), &target, job->diag)) return false;
+        VEC_PUSH(job->arena, &all, target);
+    }
+    qsort(all.items, (size_t)all.count, sizeof(Target), most_demanding_first);
+    job->target = all.items[0];
+    for (int i = 1; i < all.count; i++) {
+        if (strcmp(all.items[i].isa, all.items[i - 1].isa) == 0)
+            return diag_error(job->diag,
+                              "--cpu: %s and %s have the same instructions, by which a library "
+                              "picks; keep one",
+                              all.items[i - 1].cpu, all.items[i].cpu);
+        VEC_PUSH(job->arena, &job->fallbacks, all.items[i]);
+    }
+    return true;
+}
+
+static bool can_hold_versions(const Options *options, unsigned groups) {
+    return (groups & FLAGS_EMIT) && (options->emit == EMIT_SO || options->emit == EMIT_OBJ) &&
+           options->device == DEVICE_CPU;
+}
+
+static bool choose_target(Job *job, unsigned groups) {
     const Options *options = &job->options;
-    if (!target_find(options->triple, options->cpu, &job->target, job->diag)) return false;
+    if (!(options->cpu ? choose_processors(job, options->cpu)
+                       : target_find(options->triple, NULL, &job->target, job->diag)))
+        return false;
+    if (job->fallbacks.count && !can_hold_versions(options, groups))
+        return diag_error(job->diag,
+                          "--cpu: expected one processor, found '%s'; a list is for a library or "
+                          "an object that `pgc compile` makes for CPUs",
+                          options->cpu);
     if (options->device == DEVICE_CUDA)
         return target_add_gpu(&job->target, options->gpu_arch, (Precision)options->precision,
                               job->diag);
@@ -51,5 +90,5 @@ bool job_configure(Job *job, char *const *arguments, unsigned groups) {
     job->executes = groups & FLAGS_EXECUTE;
     if (!check_usage(job, options_parse(job->arena, arguments, groups, &job->options, job->diag)))
         return false;
-    return job->options.help || (check_usage(job, choose_target(job)) && load_plugins(job));
+    return job->options.help || (check_usage(job, choose_target(job, groups)) && load_plugins(job));
 }

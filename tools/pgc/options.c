@@ -263,7 +263,7 @@ static const Flag flags[] = {
      "the oldest GPU to run on (default: sm_80)"},
     {"--precision", "fp32|tf32|bf16", FLAGS_PASSES, set_choice, AT(precision),
      "of the products in a GPU's matmuls and convs"},
-    {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one)"},
+    {"--cpu", "NAME", FLAGS_PASSES, set_string, AT(cpu), "as in x86-64-v3 (default: this one); `compile` takes a list"},
     {"--triple", "TRIPLE", FLAGS_CROSS, set_string, AT(triple), "as in aarch64-linux-gnu"},
 
     {"--print-before", "a,b", FLAGS_WATCH, add_names, AT(watch.before),

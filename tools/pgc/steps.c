@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "codegen/link/library.h"
-#include "ir/formats/tensors/npy.h"
 #include "tools/pgc/inputs.h"
 #include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
@@ -11,8 +10,13 @@
 
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
-    passes->chosen = pipeline_parse_for(&job->target, job->arena, job->registry, chosen,
-                                        job->options.disabled, job->diag);
+    const char *disabled = job->options.disabled;
+    /* Each version packs the weights its own way. If that waits for load time, they share one copy. */
+    if (job->fallbacks.count)
+        disabled = arena_printf(job->arena, "pgc_evaluate_prepare%s%s", disabled && *disabled ? "," : "",
+                                disabled ? disabled : "");
+    passes->chosen =
+        pipeline_parse_for(&job->target, job->arena, job->registry, chosen, disabled, job->diag);
     passes->required = pipeline_parse(job->arena, job->registry, required, NULL, job->diag);
     return check_usage(job, passes->chosen && passes->required);
 }
@@ -117,6 +121,20 @@ Program *load_source(Job *job) {
     return program;
 }
 
+/* Dumps, remarks and the report are of the main version alone. */
+static bool make_fallbacks(const Job *job, Passes passes, const Program *source, Versions *versions) {
+    for (int i = 0; i < job->fallbacks.count; i++) {
+        Job lesser = *job;
+        lesser.target = job->fallbacks.items[i];
+        lesser.instruments = (Instruments){job->arena};
+        Program *program = program_clone(source, job->diag);
+        if (!program || !apply_passes(&lesser, passes, program)) return false;
+        const char *tag = arena_printf(job->arena, "_fallback%d", i + 1);
+        VEC_PUSH(job->arena, versions, (Version){program, lesser.target, tag});
+    }
+    return true;
+}
+
 bool compile_program(Job *job, Passes passes, Program *program, const char *path,
                      const char *runtime_cache) {
     const Options *options = &job->options;
@@ -124,7 +142,7 @@ bool compile_program(Job *job, Passes passes, Program *program, const char *path
         job->target, (Emit)options->emit, options->name ? options->name : "model",
         options->cc, runtime_cache,       options->weights == WEIGHTS_EXTERNAL};
     Staging *staging = staging_create(job->arena);
-    return run_passes(job, passes, program) &&
+    return make_fallbacks(job, passes, program, &codegen.fallbacks) && run_passes(job, passes, program) &&
            (!job->dumps || dump_code(job->dumps, program, codegen)) &&
            codegen_emit(program, &codegen, path, staging, job->diag) &&
            staging_commit(staging, job->diag);

@@ -61,7 +61,8 @@ static void assert_reported(const char *part) {
 static bool link_to(const char *name, CodegenOptions options) {
     Arena *arena = arena_create();
     Staging *staging = staging_create(arena);
-    Link *link = link_begin(arena, t.program, &options, in_scratch(name), staging, &t.diag);
+    Versions versions = {&(Version){t.program, options.target}, 1};
+    Link *link = link_begin(arena, versions, &options, in_scratch(name), staging, &t.diag);
     bool ok = link && link_finish(link, &t.code, &t.diag) && staging_commit(staging, &t.diag);
     arena_destroy(arena);
     return ok;
