@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 PGC = Path(sys.argv.pop(1)).resolve()
+CACHE = tempfile.TemporaryDirectory()
 PRECISIONS = ("fp32", "tf32", "bf16")
 OPEN_SIZES = {"n": 3, "s": 21, "h": 7, "w": 10, "k": 2100}
 # Rounding an operand the wrong way, or not at all, is at least ten times as far off.
@@ -134,7 +135,7 @@ class Contractions(unittest.TestCase):
         self.folder = Path(scratch.name)
 
     def pgc(self, *arguments):
-        environment = {**os.environ, "PGC_CACHE_DIR": str(self.folder / "cache")}
+        environment = {**os.environ, "PGC_CACHE_DIR": CACHE.name}
         done = subprocess.run(
             [PGC, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True
         )

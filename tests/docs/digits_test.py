@@ -11,6 +11,7 @@ import numpy as np
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "docs/examples/digits"
 PGC = Path(sys.argv.pop(1)).resolve()
+CACHE = tempfile.TemporaryDirectory()
 
 
 class Digits(unittest.TestCase):
@@ -20,7 +21,7 @@ class Digits(unittest.TestCase):
         self.scratch = Path(scratch.name)
 
     def call(self, *command):
-        environment = {**os.environ, "PGC_CACHE_DIR": str(self.scratch / "cache")}
+        environment = {**os.environ, "PGC_CACHE_DIR": CACHE.name}
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout

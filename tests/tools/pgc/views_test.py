@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 DIGITS = Path(__file__).resolve().parents[3] / "docs/examples/digits"
 PGC = Path(sys.argv.pop(1)).resolve()
+CACHE = tempfile.TemporaryDirectory()
 
 # Each name, and how it is shown.
 PLAIN_NAMES = [
@@ -106,7 +107,7 @@ class Views(unittest.TestCase):
         self.scratch = Path(scratch.name)
 
     def call(self, *command, status=0, stdin=None):
-        environment = {**os.environ, "PGC_CACHE_DIR": str(self.scratch / "cache")}
+        environment = {**os.environ, "PGC_CACHE_DIR": CACHE.name}
         done = subprocess.run(
             command, env=environment, cwd=self.scratch, capture_output=True, input=stdin
         )

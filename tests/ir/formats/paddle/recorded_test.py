@@ -14,6 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
+# One for all programs, so that the runtime is compiled once.
+CACHE = tempfile.TemporaryDirectory()
+
 
 def unpack(recording, group, folder):
     """Writes the group's files. Returns its program, its inputs, and the labelled results."""
@@ -68,7 +71,7 @@ def failures(pgc, recording, group, sizes, flags, folder):
         command += ["--input", f"{name}={folder / name}.npy"]
         if sizes == "fixed" and value.ndim:
             command += ["--shape", f"{name}={'x'.join(map(str, value.shape))}"]
-    environment = os.environ | {"PGC_CACHE_DIR": str(folder / "cache")}
+    environment = os.environ | {"PGC_CACHE_DIR": CACHE.name}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         yield f"exit {done.returncode}: {done.stderr}"
