@@ -3,7 +3,12 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: [
+    'c_std=gnu11',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -25,6 +30,13 @@ add_project_arguments(
   ),
   language: 'c',
 )
+if get_option('b_sanitize').contains('address')
+  add_project_arguments('-DPGC_ADDRESS_SANITIZER', language: 'c')
+endif
+
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 root = include_directories('.')
 libm = cc.find_library('m')
@@ -32,9 +44,26 @@ threads = dependency('threads')
 xxhash = dependency('libxxhash')
 jansson = dependency('jansson')
 
+# A wheel has the command and the libraries inside its package.
+is_wheel = get_option('python')
+program_folder = get_option('bindir')
+library_folder = get_option('libdir')
+if is_wheel
+  interpreter = import('python').find_installation(pure: false)
+  program_folder = interpreter.get_install_dir() / 'pgc'
+  library_folder = program_folder
+endif
+pkgconfig = import('pkgconfig')
+link_flags = ['-L${prefix}' / get_option('libdir')]
+
 subdir('runtime')
 subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('tools')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif
+if get_option('fuzzers')
+  subdir('tests/fuzz')
+endif

@@ -185,7 +185,8 @@ static const char *symbol_name(const Lowering *l, const Function *function) {
 }
 
 static void lower_function(Lowering *l, const Function *function) {
-    Host h = begin_host(l, function, arena_printf(l->arena, "%s%s", symbol_name(l, function), l->tag));
+    Host h =
+        begin_host(l, function, arena_printf(l->arena, "%s%s", symbol_name(l, function), l->tag));
     host_save_moved_params(&h, function);
     host_emit_block(&h, function_body(function));
     h.places->integer = h.region_count * (int64_t)sizeof(int64_t);
@@ -229,7 +230,9 @@ bool lower_program(Arena *arena, const Version *version, Manifest *manifest,
     if (!entry) return diag_error(diag, "the program has no function to run");
     for (int i = 0; i < program_function_count(program); i++)
         if (!check_ready(program_function(program, i), target, diag)) return false;
-    Lowering l = {arena, target, version->tag ? version->tag : "", manifest, functions, map_create(arena), diag};
+    Lowering l = {arena,    target,    version->tag ? version->tag : "",
+                  manifest, functions, map_create(arena),
+                  diag};
     lower_function(&l, entry);
     for (int i = 0; i < program_function_count(program); i++)
         if (program_function(program, i) != entry) lower_function(&l, program_function(program, i));

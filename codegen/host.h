@@ -8,8 +8,8 @@
 
 typedef VEC(LoopFunction *) LoopFunctions;
 
-MUST_USE bool lower_program(Arena *arena, const Version *version,
-                            Manifest *manifest, LoopFunctions *functions, Diag *diag);
+MUST_USE bool lower_program(Arena *arena, const Version *version, Manifest *manifest,
+                            LoopFunctions *functions, Diag *diag);
 
 /* As in `conv 3x3 f32[1,56,56,64] from conv2d 'res2a'`. */
 const char *describe_launch(Arena *arena, const Op *op);

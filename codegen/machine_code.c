@@ -28,8 +28,8 @@ static bool compile_for_gpu(Arena *arena, const LoopFunctions *functions, const 
     return true;
 }
 
-bool generate_machine_code(Arena *arena, const Version *version, Emit emit,
-                           MachineCode *code, Diag *diag) {
+bool generate_machine_code(Arena *arena, const Version *version, Emit emit, MachineCode *code,
+                           Diag *diag) {
     const Target *target = &version->target;
     *code = (MachineCode){0};
     if (emit == EMIT_PTX && !target->gpu_arch)

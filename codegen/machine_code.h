@@ -45,6 +45,7 @@ typedef struct MachineCode {
     Bytes ptx;
 } MachineCode;
 
-MUST_USE bool generate_machine_code(Arena *arena, const Version *version, Emit emit, MachineCode *code, Diag *diag);
+MUST_USE bool generate_machine_code(Arena *arena, const Version *version, Emit emit,
+                                    MachineCode *code, Diag *diag);
 
 #endif

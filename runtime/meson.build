@@ -74,4 +74,7 @@ runtime = declare_dependency(
 )
 static_library('runtime_for_cuda', runtime_for_cuda, include_directories: root)
 
+# For programs that load a model with dlopen, and so have no generated header.
+install_headers(configure_file(input: 'model.h', output: 'pgc_model.h', copy: true))
+
 subdir('adapters')

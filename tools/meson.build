@@ -2,6 +2,7 @@
 commands = static_library(
   'commands',
   files(
+    'pgc/arrays.c',
     'pgc/bench.c',
     'pgc/bench_report.c',
     'pgc/cache.c',
@@ -12,7 +13,9 @@ commands = static_library(
     'pgc/check/evaluate.c',
     'pgc/check/probes.c',
     'pgc/check/trial.c',
+    'pgc/commands.c',
     'pgc/compile.c',
+    'pgc/flags.c',
     'pgc/inputs.c',
     'pgc/inspect.c',
     'pgc/job.c',
@@ -65,9 +68,14 @@ pgc = executable(
   dependencies: [passes, codegen, runtime],
   # Where `pgc train --data-parallel` finds the adapters.
   build_rpath: '$ORIGIN/../runtime/adapters',
-  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+  install_rpath: is_wheel ? '$ORIGIN' : '$ORIGIN/..' / get_option('libdir'),
   install: true,
+  install_dir: program_folder,
+  install_tag: 'runtime',
 )
+
+subdir('manual')
+subdir('python')
 
 phases = executable('phases', 'bench/phases.c', dependencies: passes, build_by_default: false)
 run_target(

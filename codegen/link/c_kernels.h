@@ -5,8 +5,9 @@
 #include "codegen/link/toolchain.h"
 #include "codegen/machine_code.h"
 
-/* Adds an object for each that any of the codes launches to `link`. The scratch folder must hold the runtime's headers. */
-MUST_USE bool compile_c_kernels(Toolchain *toolchain, const MachineCode *codes, int count, Command *link,
-                                Diag *diag);
+/* Adds an object for each that any of the codes launches to `link`. The scratch folder must hold
+ * the runtime's headers. */
+MUST_USE bool compile_c_kernels(Toolchain *toolchain, const MachineCode *codes, int count,
+                                Command *link, Diag *diag);
 
 #endif

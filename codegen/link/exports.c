@@ -48,7 +48,8 @@ static const Export state_exports[] = {
      "NULL after the last. The first is the one that run, info and query are for.", "const char *",
      "size_t index", "return pgc_entry_name(pgc_choose(pgc_versions), index);"},
     {NAMED(entry_info), "As info, for any entry point; NULL if there is no such one.",
-     "const pgc_info *", "const char *entry", "return pgc_entry_info(pgc_choose(pgc_versions), entry);"},
+     "const pgc_info *", "const char *entry",
+     "return pgc_entry_info(pgc_choose(pgc_versions), entry);"},
     {NAMED(entry_query), "As query, for any entry point.", "pgc_status ",
      "const pgc_model *model, const char *entry,\n    " TENSORS
      ", size_t *workspace_bytes, pgc_error *error",

@@ -38,8 +38,7 @@ static bool stage_files(Link *link, const char *path, Staging *staging, Diag *di
     print_model_header(&header, program, link->exports, link->options->name);
     Bytes bytes = {(const unsigned char *)header.data, header.length};
     return staging_write(staging, header_path, &bytes, 1, diag) &&
-           stage_weights_file(arena, program, link->places[0], link->weights_path, staging,
-                              diag);
+           stage_weights_file(arena, program, link->places[0], link->weights_path, staging, diag);
 }
 
 static bool write_constants(const Link *link, Diag *diag) {
@@ -60,13 +59,13 @@ static bool place_versions(Arena *arena, Link *link, Diag *diag) {
     return true;
 }
 
-Link *link_begin(Arena *arena, Versions versions, const CodegenOptions *options,
-                 const char *path, Staging *staging, Diag *diag) {
+Link *link_begin(Arena *arena, Versions versions, const CodegenOptions *options, const char *path,
+                 Staging *staging, Diag *diag) {
     Link *link = NEW(arena, Link);
-    *link = (Link){versions, options, .exports = exports_of(arena, versions.items->program, &options->target)};
+    *link = (Link){versions, options,
+                   .exports = exports_of(arena, versions.items->program, &options->target)};
     const char *triple = options->target.triple;
-    bool ok = check_export_prefix(options->name, diag) &&
-              place_versions(arena, link, diag) &&
+    bool ok = check_export_prefix(options->name, diag) && place_versions(arena, link, diag) &&
               toolchain_open(arena, options->cc, triple, &link->toolchain, diag) &&
               runtime_object_start(&link->toolchain, &options->target, options->cache,
                                    &link->runtime, diag) &&

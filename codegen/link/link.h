@@ -7,9 +7,10 @@
 typedef struct Link Link;
 
 /* Does, or starts in the background, all that does not depend on the machine code. The first
- * version is the options' target, and the other arguments are as for codegen_emit. Scratch files last as long as the arena. NULL on failure. */
-Link *link_begin(Arena *arena, Versions versions, const CodegenOptions *options,
-                 const char *path, Staging *staging, Diag *diag);
+ * version is the options' target, and the other arguments are as for codegen_emit. Scratch files
+ * last as long as the arena. NULL on failure. */
+Link *link_begin(Arena *arena, Versions versions, const CodegenOptions *options, const char *path,
+                 Staging *staging, Diag *diag);
 
 /* Takes the code of each version. */
 MUST_USE bool link_finish(Link *link, const MachineCode *codes, Diag *diag);

@@ -15,7 +15,8 @@ static bool is_all_zeros(const Tensor *tensor) {
     return true;
 }
 
-const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights, Constants *constants) {
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights,
+                               Constants *constants) {
     int count = program_param_count(program);
     bool *by_prepare = NEW_ARRAY(arena, bool, count), *by_others = NEW_ARRAY(arena, bool, count);
     const Function *prepare = program_find_function(program, "prepare");

@@ -16,7 +16,8 @@ bool program_has_state(const Program *program);
 
 /* One for each param; those that the library holds are added to `constants`. `external_weights` is
  * as in CodegenOptions. */
-const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights, Constants *constants);
+const ParamPlace *place_params(Arena *arena, const Program *program, bool external_weights,
+                               Constants *constants);
 
 /* Stages nothing if no param belongs there. */
 MUST_USE bool stage_weights_file(Arena *arena, const Program *program, const ParamPlace *places,

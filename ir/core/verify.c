@@ -99,7 +99,7 @@ static void verify_inputs(Verifier *v, const Block *body) {
     v->size_is_given = NEW_ARRAY(v->scratch, bool, v->b->program->sizes.count);
     for (int i = 0; i < body->arguments.count; i++) {
         Type type = body->arguments.items[i]->type;
-        bool ok = dim_is_valid(type_bytes(type)) && !dims_are_found(v->b->program, type.shape);
+        bool ok = !dims_are_found(v->b->program, type.shape);
         for (int axis = 0; axis < type.shape.count; axis++) {
             Dim size = type.shape.at[axis];
             if (dim_symbol_id(size) >= 0)
@@ -110,6 +110,8 @@ static void verify_inputs(Verifier *v, const Block *body) {
         if (!ok)
             diag_error(v->b->diag, "input %d: expected sizes that are numbers or names, found %s",
                        i, type_string(v->scratch, type));
+        else if (!dim_is_valid(type_bytes(type)))
+            diag_error(v->b->diag, "input %d: %s is too large", i, type_string(v->scratch, type));
     }
 }
 

@@ -22,6 +22,8 @@ static const struct {
     {MAGIC("PK\3\4"), "a zip archive; unpack it"},
     {MAGIC("\x1f\x8b"), "a gzip archive; unpack it"},
     {MAGIC("ustar"), "a tar archive; unpack it", 257},
+    {MAGIC("\xff\xfe"), "UTF-16 text; save it as UTF-8"},
+    {MAGIC("\xfe\xff"), "UTF-16 text; save it as UTF-8"},
     {MAGIC("<"), "HTML or XML, perhaps from a download that failed"},
 };
 

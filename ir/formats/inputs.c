@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/formats/tensors/convert.h"
+
 static bool check_name(const char *name, const char *const *names, int count, Diag *diag) {
     for (int i = 0; i < count; i++)
         if (strcmp(names[i], name) == 0) return true;
@@ -51,14 +53,11 @@ const char *declared_shape_string(Arena *arena, Ints shape) {
     return arena_printf(arena, "[%s]", text.data);
 }
 
-bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *name, DType dtype,
-                         Ints *shape, Diag *diag) {
+bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *name, Ints *shape,
+                         Diag *diag) {
     const Tensor *value = given_value(options, name);
     const Ints *given = value ? &value->shape : given_shape(options, name);
     if (!given) return true;
-    if (value && value->dtype != dtype)
-        return diag_error(diag, "input '%s': expected elements of type %s, found %s", name,
-                          dtype_name(dtype), dtype_name(value->dtype));
     if (given->count != shape->count)
         return diag_error(diag, "input '%s': expected rank %d, as in %s, found %s", name,
                           shape->count, declared_shape_string(arena, *shape),
@@ -117,14 +116,21 @@ void fix_named_sizes(Arena *arena, const LoadOptions *options, const char *name,
     }
 }
 
+static Value *constant_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
+                             Tensor value) {
+    const char *what = arena_printf(builder_arena(b), "input '%s'", name);
+    return tensor_convert(builder_arena(b), &value, dtype, what, options->notes, builder_diag(b))
+               ? ir_constant(b, value)
+               : ir_poison(b);
+}
+
 Value *declare_named_input(Builder *b, const LoadOptions *options, const char *name, DType dtype,
                            Ints shape, const SizeNames *sizes) {
     Arena *arena = builder_arena(b);
-    if (!resolve_input_shape(arena, options, name, dtype, &shape, builder_diag(b)))
-        return ir_poison(b);
+    if (!resolve_input_shape(arena, options, name, &shape, builder_diag(b))) return ir_poison(b);
     builder_set_origin(b, (Origin){"input", name});
     const Tensor *value = given_value(options, name);
-    if (value) return ir_constant(b, *value);
+    if (value) return constant_input(b, options, name, dtype, *value);
 
     Type type = {dtype, dims_of(shape)};
     Tensor smallest = {dtype, shape};

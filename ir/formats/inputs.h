@@ -15,9 +15,9 @@ const Tensor *given_value(const LoadOptions *options, const char *name);
 const char *declared_shape_string(Arena *arena, Ints shape);
 
 /* Replaces the declared `shape`, where -1 is an open size, with that of the value or shape given
- * for the input. False, with an error, if the rank or the element type differs. */
+ * for the input. False, with an error, if the rank differs. */
 MUST_USE bool resolve_input_shape(Arena *arena, const LoadOptions *options, const char *name,
-                                  DType dtype, Ints *shape, Diag *diag);
+                                  Ints *shape, Diag *diag);
 
 /* An input of the function being built: a constant if its value is given, else a new argument
  * whose open sizes are named after it and the axis, as in `x_0` and `x_2`. Poison on an error. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/formats/identify.h"
+#include "ir/formats/limits.h"
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/paddle/paddle.h"
 #include "ir/formats/text/text.h"
@@ -73,6 +74,11 @@ Program *load_program(Arena *arena, const char *path, const LoadOptions *options
     Bytes file;
     path = find_program(arena, path, diag);
     if (!path || !file_map(arena, path, &file, diag)) return NULL;
+    if (!identify_file(file) &&
+        !check_limit(file.size, MAX_PROGRAM_BYTES, "bytes of program", diag)) {
+        diag_context(diag, "%s", path);
+        return NULL;
+    }
 
     if (looks_like_pgir(file) && options->startup) {
         diag_error(diag, "%s: --startup is for Paddle programs; .pgir text has its own @init",

@@ -23,6 +23,7 @@ typedef struct LoadOptions {
     VEC(const char *) fetches; /* the outputs, by name; none keeps the program's own */
     const OpSet *ops;          /* ops beyond the built-in ones, or NULL */
     const char *startup;       /* the start-up program of a Paddle training program, or NULL */
+    Diag *notes;               /* gets what is no error, but worth saying; may be NULL */
 } LoadOptions;
 
 /* A verified program that lives in `arena`, or NULL with every problem found in `diag`. */

@@ -9,6 +9,8 @@ ir_sources += files(
   'identify.c',
   'indices.c',
   'inputs.c',
+  'json.c',
+  'limits.c',
   'load.c',
   'node.c',
   'problems.c',

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "ir/support/memory.h"
+#include "ir/support/sanitizer.h"
+
 enum {
     CHUNK_BYTES = 64 << 10,
     HUGE_PAGE = 2 << 20,
@@ -26,11 +29,14 @@ struct Arena {
     size_t left, small_chunks; /* both in bytes */
 };
 
+void (*when_out_of_memory)(void) = abort;
+
 /* Sizes that an input controls go through arena_try_alloc, so this is the machine failing. */
 static void *must_allocate(size_t size) {
     void *memory = calloc(1, size);
-    if (!memory) abort();
-    return memory;
+    if (memory) return memory;
+    when_out_of_memory();
+    __builtin_unreachable();
 }
 
 static void release_heap(void *data, size_t size) {
@@ -80,12 +86,13 @@ static void refill(Arena *arena) {
 
 void *arena_alloc(Arena *arena, size_t size) {
     if (size > CHUNK_BYTES / 4) return new_chunk(arena, size);
-    size =
-        size ? (size + SMALL_ALIGNMENT - 1) / SMALL_ALIGNMENT * SMALL_ALIGNMENT : SMALL_ALIGNMENT;
-    if (size > arena->left) refill(arena);
-    void *memory = arena->free;
-    arena->free += size;
-    arena->left -= size;
+    size_t room =
+        ((size ? size : 1) + GUARD_BYTES + SMALL_ALIGNMENT - 1) / SMALL_ALIGNMENT * SMALL_ALIGNMENT;
+    if (room > arena->left) refill(arena);
+    char *memory = arena->free;
+    arena->free += room;
+    arena->left -= room;
+    FORBID_MEMORY(memory + size, room - size);
     return memory;
 }
 

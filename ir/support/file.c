@@ -4,15 +4,23 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "ir/support/sanitizer.h"
 
 static bool system_error(Diag *diag, const char *path, const char *action) {
     return diag_error(diag, "%s: cannot %s: %s", path, action, strerror(errno));
 }
 
-static void unmap(void *data, size_t size) { munmap(data, size); }
+static size_t rest_of_page(size_t size) { return -size % (size_t)getpagesize(); }
+
+static void unmap(void *data, size_t size) {
+    ALLOW_MEMORY(data, size + rest_of_page(size));
+    munmap(data, size);
+}
 
 static bool map_open_file(Arena *arena, int file, const char *path, Bytes *bytes, Diag *diag) {
     struct stat status;
@@ -24,6 +32,7 @@ static bool map_open_file(Arena *arena, int file, const char *path, Bytes *bytes
     if (bytes->size == 0) return true;
     void *data = mmap(NULL, bytes->size, PROT_READ, MAP_PRIVATE, file, 0);
     if (data == MAP_FAILED) return system_error(diag, path, "read");
+    FORBID_MEMORY((char *)data + bytes->size, rest_of_page(bytes->size));
     arena_defer(arena, unmap, data, bytes->size);
     bytes->data = data;
     return true;
@@ -35,6 +44,12 @@ bool file_map(Arena *arena, const char *path, Bytes *bytes, Diag *diag) {
     bool ok = map_open_file(arena, file, path, bytes, diag);
     close(file);
     return ok;
+}
+
+Bytes without_byte_order_mark(Bytes text) {
+    static const unsigned char mark[] = {0xef, 0xbb, 0xbf};
+    if (text.size < sizeof mark || memcmp(text.data, mark, sizeof mark) != 0) return text;
+    return (Bytes){text.data + sizeof mark, text.size - sizeof mark};
 }
 
 bool file_write(const char *path, const Bytes *pieces, int count, Diag *diag) {
@@ -146,11 +161,31 @@ bool staging_write(Staging *staging, const char *path, const Bytes *pieces, int 
     return file_write(temporary, pieces, count, diag) || diag_context(diag, "%s", path);
 }
 
-bool staging_commit(Staging *staging, Diag *diag) {
+/* Not for long: the holder may be no commit, but a script that waits for this process. */
+static void wait_for_lock(int file) {
+    enum { ATTEMPTS = 200, MICROSECONDS = 1000 };
+    for (int i = 0; i < ATTEMPTS && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         i++)
+        usleep(MICROSECONDS);
+}
+
+static bool rename_all(Staging *staging, Diag *diag) {
     for (int i = 0; i < staging->files.count; i++) {
         StagedFile file = staging->files.items[i];
         if (rename(file.temporary, file.final) != 0) return system_error(diag, file.final, "write");
     }
     staging->files.count = 0;
     return true;
+}
+
+/* Under a lock on the folder, so that two processes cannot leave some files of each. Where the file
+ * system has no locks, goes without. */
+bool staging_commit(Staging *staging, Diag *diag) {
+    if (staging->files.count < 2) return rename_all(staging, diag);
+    const char *path = path_directory(staging->arena, staging->files.items[0].final);
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    wait_for_lock(folder);
+    bool ok = rename_all(staging, diag);
+    if (folder >= 0) close(folder);
+    return ok;
 }

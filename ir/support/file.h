@@ -12,6 +12,9 @@ typedef struct Bytes {
 /* Maps a regular file, read-only, for the life of the arena. */
 MUST_USE bool file_map(Arena *arena, const char *path, Bytes *bytes, Diag *diag);
 
+/* Without the mark that some editors put before UTF-8 text. */
+Bytes without_byte_order_mark(Bytes text);
+
 /* Writes the pieces one after another, in place. For scratch files and staged ones. */
 MUST_USE bool file_write(const char *path, const Bytes *pieces, int count, Diag *diag);
 

@@ -11,8 +11,15 @@ if mpi.found()
     gnu_symbol_visibility: 'hidden',
     soversion: '1',
     install: true,
+    install_dir: library_folder,
+    install_tag: 'runtime',
   )
   install_headers('pgc_mpi.h')
+  pkgconfig.generate(
+    name: 'pgc-mpi',
+    description: 'Groups of ranks over MPI, for models that pgc has compiled',
+    libraries: link_flags + '-lpgc_mpi',
+  )
   adapters += mpi_adapter
 endif
 
@@ -34,6 +41,13 @@ if has_nccl
     gnu_symbol_visibility: 'hidden',
     soversion: '1',
     install: true,
+    install_dir: library_folder,
+    install_tag: 'runtime',
   )
   install_headers('pgc_nccl.h')
+  pkgconfig.generate(
+    name: 'pgc-nccl',
+    description: 'Groups of ranks over NCCL, for models that pgc has compiled',
+    libraries: link_flags + '-lpgc_nccl',
+  )
 endif

@@ -23,7 +23,8 @@ Compiler *compiler_create(const char *const *flags) {
     Arena *arena = arena_create();
     Compiler *compiler = NEW(arena, Compiler);
     Job *job = &compiler->job;
-    *job = (Job){.arena = arena, .diag = NEW(arena, Diag), .out = text_create(arena)};
+    *job = (Job){
+        .arena = arena, .diag = NEW(arena, Diag), .out = text_create(arena), .is_in_library = true};
     bool ok = job_configure(job, copy_flags(arena, flags),
                             command_compile.flags & ~(unsigned)FLAGS_OUTPUT);
     if (ok && (job->options.program || job->options.help))

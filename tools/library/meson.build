@@ -20,4 +20,11 @@ libpgc = shared_library(
   dependencies: [passes, codegen, runtime],
   soversion: '1',
   install: true,
+  install_dir: library_folder,
+  install_tag: 'runtime',
+)
+pkgconfig.generate(
+  name: 'pgc',
+  description: 'The pgc compiler as a library, and the header for its plugins',
+  libraries: link_flags + '-lpgc',
 )

@@ -12,7 +12,6 @@
 
 #include "ir/support/file.h"
 #include "ir/support/folder.h"
-#include "tools/pgc/command.h"
 
 static const int64_t default_limit = (int64_t)2 << 30;
 
@@ -64,13 +63,15 @@ static bool make_private(Arena *arena, const char *folder) {
            access(folder, W_OK) == 0;
 }
 
-Cache cache_open(Arena *arena) {
+Cache cache_open(const Job *job) {
+    Arena *arena = job->arena;
     const char *root = cache_root(arena);
     if (!root) return (Cache){0};
     Cache cache = {arena_printf(arena, "%s/entries-v1", root),
                    arena_printf(arena, "%s/runtime", root)};
     if (make_private(arena, cache.entries) && make_private(arena, cache.runtime)) return cache;
-    note("%s is not a folder that only you can write to; going on without the cache", root);
+    if (!job->is_in_library)
+        note("%s is not a folder that only you can write to; going on without the cache", root);
     return (Cache){0};
 }
 

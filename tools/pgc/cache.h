@@ -5,7 +5,7 @@
 #ifndef PGC_TOOLS_PGC_CACHE_H
 #define PGC_TOOLS_PGC_CACHE_H
 
-#include "ir/support/diag.h"
+#include "tools/pgc/command.h"
 
 /* Both are NULL if there is no usable cache. */
 typedef struct Cache {
@@ -13,7 +13,7 @@ typedef struct Cache {
     const char *runtime; /* where code generation keeps the compiled runtime */
 } Cache;
 
-Cache cache_open(Arena *arena);
+Cache cache_open(const Job *job);
 
 /* The folder of an intact entry, which stays for the life of the arena; NULL if there is none. */
 const char *cache_find(Arena *arena, Cache cache, const char *key);

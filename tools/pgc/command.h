@@ -15,14 +15,14 @@ typedef struct Job {
     Arena *arena;
     Options options;
     Target target;
-    VEC(Target) fallbacks; /* the rest of a --cpu list, from the most demanding to the least */
+    VEC(Target) fallbacks;   /* the rest of a --cpu list, from the most demanding to the least */
     Instruments instruments; /* `run_passes` runs under these */
     Report *report;          /* NULL unless one is asked for */
     Registry *registry;
     Statistics *statistics; /* likewise */
     Dumps *dumps;           /* likewise */
     bool writes_reproducer;
-    bool executes; /* the command runs the program */
+    bool executes;      /* the command runs the program */
     bool is_in_library; /* it prints nothing that it was not asked to */
     Diag *diag;
     Text out;          /* printed when the command has succeeded */
@@ -39,6 +39,8 @@ typedef struct Command {
 
 extern const Command command_compile, command_run, command_bench, command_opt, command_inspect,
     command_check, command_reduce, command_train;
+/* The list ends in NULL. */
+extern const Command *const commands[];
 
 /* Returns `ok`; a failure counts as bad usage. */
 static inline bool check_usage(Job *job, bool ok) {

@@ -42,7 +42,7 @@ bool compile_to_output(Job *job, Passes passes, Program *program) {
     if (is_binary(options) && has_bound_params(program) &&
         !check_not_a_source(job, path_with_extension(job->arena, path, ".safetensors")))
         return false;
-    Cache cache = is_binary(options) && !options->no_cache ? cache_open(job->arena) : (Cache){0};
+    Cache cache = is_binary(options) && !options->no_cache ? cache_open(job) : (Cache){0};
     return compile_program(job, passes, program, path, cache.runtime);
 }
 

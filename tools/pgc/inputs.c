@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "codegen/link/library.h"
-#include "ir/formats/tensors/npy.h"
+#include "tools/pgc/arrays.h"
 
 Inputs program_inputs(Job *job, const Program *program) {
     const Block *body = function_body(program_entry(program));
@@ -40,10 +40,23 @@ int find_input(Job *job, Inputs inputs, const char *flag, const char *name) {
     return -1;
 }
 
+NamedFiles spread_archives(Arena *arena, Inputs inputs, NamedFiles files) {
+    NamedFiles spread = {0};
+    for (int i = 0; i < files.count; i++) {
+        NamedFile file = files.items[i];
+        int before = spread.count;
+        for (int k = 0; !file.name && k < inputs.count; k++)
+            if (archive_has(file.path, inputs.at[k].name))
+                VEC_PUSH(arena, &spread, (NamedFile){inputs.at[k].name, file.path});
+        if (spread.count == before) VEC_PUSH(arena, &spread, file);
+    }
+    return spread;
+}
+
 /* The interpreter and the library check their inputs too, but cannot name the file or a remedy. */
-static bool check_type(Job *job, const pgc_tensor_info *input, const Tensor *tensor,
-                       const char *path) {
-    bool has_form = (pgc_dtype)tensor->dtype == input->dtype && tensor->shape.count == input->rank;
+static bool check_shape(Job *job, const pgc_tensor_info *input, const Tensor *tensor,
+                        const char *path) {
+    bool has_form = tensor->shape.count == input->rank;
     bool has_sizes = true;
     for (int axis = 0; has_form && axis < input->rank; axis++)
         has_sizes &= input->shape[axis] < 0 || input->shape[axis] == tensor->shape.at[axis];
@@ -61,15 +74,17 @@ static bool read_input(Job *job, Inputs inputs, NamedFile file, Tensor *tensors)
     if (tensor->data)
         return check_usage(
             job, diag_error(job->diag, "--input: '%s' is given twice", inputs.at[index].name));
-    return npy_read(job->arena, file.path, tensor, job->diag) &&
-           check_type(job, &inputs.at[index], tensor, file.path);
+    const pgc_tensor_info *input = &inputs.at[index];
+    return read_array(job->arena, file.path, input->name, tensor, job->diag) &&
+           check_shape(job, input, tensor, file.path) &&
+           convert_array(job, file.path, input->name, (DType)input->dtype, tensor);
 }
 
 Tensor *read_given_inputs(Job *job, Inputs inputs) {
     Tensor *tensors = NEW_ARRAY(job->arena, Tensor, inputs.count);
     bool ok = true;
-    for (int i = 0; i < job->options.inputs.count; i++)
-        ok &= read_input(job, inputs, job->options.inputs.items[i], tensors);
+    NamedFiles files = spread_archives(job->arena, inputs, job->options.inputs);
+    for (int i = 0; i < files.count; i++) ok &= read_input(job, inputs, files.items[i], tensors);
     return ok ? tensors : NULL;
 }
 

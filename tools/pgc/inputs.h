@@ -16,6 +16,9 @@ Inputs program_inputs(Job *job, const Program *program);
 /* The position of the input that `flag` names, or of the only one for NULL; -1 on an error. */
 int find_input(Job *job, Inputs inputs, const char *flag, const char *name);
 
+/* The same files, but an archive without a NAME= stands for each input that it has an array for. */
+NamedFiles spread_archives(Arena *arena, Inputs inputs, NamedFiles files);
+
 /* A tensor for each input, without data where no --input gives one. NULL on an error. */
 Tensor *read_given_inputs(Job *job, Inputs inputs);
 /* The same, but every input must be given. */

@@ -1,18 +1,16 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "codegen/codegen.h"
+#include "ir/support/memory.h"
 #include "ir/support/suggest.h"
 #include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
 #include "tools/pgc/watch/watch.h"
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_USAGE };
-
-static const Command *const commands[] = {&command_compile, &command_run,   &command_train,
-                                          &command_bench,   &command_opt,   &command_inspect,
-                                          &command_check,   &command_reduce};
 
 static const char about_programs[] =
     "PROGRAM is a Paddle .pdmodel or __model__, a Paddle 3 .json, an .onnx model, a folder or\n"
@@ -21,8 +19,8 @@ static const char about_programs[] =
 
 static void print_overview(Text *out) {
     text_puts(out, "usage: pgc COMMAND PROGRAM [FLAGS]\n\n"
-                   "Compiles static-graph programs to fast, standalone CPU libraries.\n\n");
-    for (int i = 0; i < COUNT_OF(commands); i++)
+                   "Compiles static-graph programs to fast, standalone libraries.\n\n");
+    for (int i = 0; commands[i]; i++)
         text_printf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     text_printf(out, "\n%s`pgc COMMAND --help` lists a command's flags.\n", about_programs);
 }
@@ -40,7 +38,7 @@ static void print_help(Text *out, const Command *command) {
 
 static const Command *find_command(Job *job, const char *name) {
     Suggestion nearest = suggestion_for(name);
-    for (int i = 0; i < COUNT_OF(commands); i++) {
+    for (int i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) == 0) return commands[i];
         suggestion_consider(&nearest, commands[i]->name);
     }
@@ -106,7 +104,13 @@ static bool print_output(const Job *job) {
     return diag_error(job->diag, "cannot write to standard output: %s", strerror(errno));
 }
 
+static void leave_for_want_of_memory(void) {
+    (void)fputs("pgc: error: out of memory\n", stderr);
+    _exit(STATUS_FAILED);
+}
+
 int main(int argc, char **argv) {
+    when_out_of_memory = leave_for_want_of_memory;
     Arena *arena = arena_create();
     Job job = {.arena = arena, .diag = NEW(arena, Diag), .out = text_create(arena)};
     job.instruments.arena = arena;

@@ -60,7 +60,7 @@ Model *model_compile(Job *job, Passes passes, Program *program) {
         diag_error(job->diag, "--cpu: this machine cannot run code for %s", job->target.isa);
         return NULL;
     }
-    Cache cache = job->options.no_cache ? (Cache){0} : cache_open(arena);
+    Cache cache = job->options.no_cache ? (Cache){0} : cache_open(job);
     /* Instruments need the passes to run, and may change what comes of them. */
     if (instruments_are_active(&job->instruments)) cache.entries = NULL;
     const char *key = cache.entries ? cache_key(job, passes, program) : NULL;

@@ -1,4 +1,4 @@
-/* The command line. Every flag is one row of the table in options.c. */
+/* The command line. Every flag is one row of the table in flags.c. */
 #ifndef PGC_TOOLS_PGC_OPTIONS_H
 #define PGC_TOOLS_PGC_OPTIONS_H
 

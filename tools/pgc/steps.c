@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "codegen/link/library.h"
+#include "tools/pgc/arrays.h"
 #include "tools/pgc/inputs.h"
 #include "tools/pgc/training.h"
 #include "tools/pgc/views.h"
@@ -11,10 +12,11 @@
 bool parse_passes(Job *job, const char *usual, const char *required, Passes *passes) {
     const char *chosen = job->options.passes ? job->options.passes : usual;
     const char *disabled = job->options.disabled;
-    /* Each version packs the weights its own way. If that waits for load time, they share one copy. */
+    /* Each version packs the weights its own way. If that waits for load time, they share one copy.
+     */
     if (job->fallbacks.count)
-        disabled = arena_printf(job->arena, "pgc_evaluate_prepare%s%s", disabled && *disabled ? "," : "",
-                                disabled ? disabled : "");
+        disabled = arena_printf(job->arena, "pgc_evaluate_prepare%s%s",
+                                disabled && *disabled ? "," : "", disabled ? disabled : "");
     passes->chosen =
         pipeline_parse_for(&job->target, job->arena, job->registry, chosen, disabled, job->diag);
     passes->required = pipeline_parse(job->arena, job->registry, required, NULL, job->diag);
@@ -86,7 +88,7 @@ static bool complete_load_options(Job *job, LoadOptions *load) {
         NamedFile *file = &job->options.constants.items[i];
         Tensor value;
         if (!claim_input(job, claims, "--const", &file->name) ||
-            !npy_read(job->arena, file->path, &value, job->diag))
+            !read_array(job->arena, file->path, file->name, &value, job->diag))
             return false;
         VEC_PUSH(job->arena, &load->values, (InputValue){file->name, value});
     }
@@ -111,7 +113,10 @@ Program *read_source(Job *job) {
     }
     LoadOptions load = job->options.load;
     if (!complete_load_options(job, &load)) return NULL;
-    return load_program(job->arena, path, &load, job->diag);
+    load.notes = NEW(job->arena, Diag);
+    Program *program = load_program(job->arena, path, &load, job->diag);
+    if (!job->is_in_library) print_lines("note", load.notes);
+    return program;
 }
 
 Program *load_source(Job *job) {
@@ -122,7 +127,8 @@ Program *load_source(Job *job) {
 }
 
 /* Dumps, remarks and the report are of the main version alone. */
-static bool make_fallbacks(const Job *job, Passes passes, const Program *source, Versions *versions) {
+static bool make_fallbacks(const Job *job, Passes passes, const Program *source,
+                           Versions *versions) {
     for (int i = 0; i < job->fallbacks.count; i++) {
         Job lesser = *job;
         lesser.target = job->fallbacks.items[i];
@@ -142,7 +148,8 @@ bool compile_program(Job *job, Passes passes, Program *program, const char *path
         job->target, (Emit)options->emit, options->name ? options->name : "model",
         options->cc, runtime_cache,       options->weights == WEIGHTS_EXTERNAL};
     Staging *staging = staging_create(job->arena);
-    return make_fallbacks(job, passes, program, &codegen.fallbacks) && run_passes(job, passes, program) &&
+    return make_fallbacks(job, passes, program, &codegen.fallbacks) &&
+           run_passes(job, passes, program) &&
            (!job->dumps || dump_code(job->dumps, program, codegen)) &&
            codegen_emit(program, &codegen, path, staging, job->diag) &&
            staging_commit(staging, job->diag);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ir/formats/tensors/npy.h"
+#include "tools/pgc/arrays.h"
 #include "tools/pgc/watch/watch.h"
 
 /* Inside a pass option's quotes. */
@@ -25,9 +25,10 @@ static bool peek_at_labels(const Job *job, Tensor *labels) {
     const char *path = job->options.train.label;
     for (int i = 0; !path && i < job->options.inputs.count; i++) {
         NamedFile file = job->options.inputs.items[i];
-        if (file.name && strcmp(file.name, "label") == 0) path = file.path;
+        if (file.name ? strcmp(file.name, "label") == 0 : archive_has(file.path, "label"))
+            path = file.path;
     }
-    return path && npy_read(job->arena, path, labels, NEW(job->arena, Diag));
+    return path && read_array(job->arena, path, "label", labels, NEW(job->arena, Diag));
 }
 
 static const char *form_of_labels(const Tensor *labels) {

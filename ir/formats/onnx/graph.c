@@ -154,8 +154,9 @@ static const Graph *nested_graph(Model *model, const Ox__Attr *attr, int depth) 
         diag_error(model->diag, "its graphs are nested more than %d deep", MAX_NESTING);
         return NULL;
     }
-    const Ox__Graph *proto = protobuf_unpack(model->keep, &ox__graph__descriptor,
-                                             (Bytes){attr->graph.data, attr->graph.len});
+    Bytes message = {attr->graph.data, attr->graph.len};
+    if (!protobuf_check_size(&ox__graph__descriptor, message, model->diag)) return NULL;
+    const Ox__Graph *proto = protobuf_unpack(model->keep, &ox__graph__descriptor, message);
     if (!proto) diag_error(model->diag, "the graph in an attribute %s is damaged", attr->name);
     graph = proto ? build_graph(model, proto, depth) : NULL;
     *graph_slot(model, attr) = graph;

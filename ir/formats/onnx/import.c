@@ -4,10 +4,8 @@
 
 #include <string.h>
 
+#include "ir/formats/limits.h"
 #include "ir/formats/onnx/ops/tables.h"
-
-/* Calls and loops inside each other multiply the nodes that the file has. */
-enum { MAX_NODES = 1 << 18 };
 
 /* ---- Importers ---- */
 
@@ -180,12 +178,14 @@ Values scope_import(Import *im, Scope *scope, Names names) {
 
 Values scope_import_within(Node *n, Scope *scope, Names names) {
     Import *im = onnx_node(n)->import;
-    if (im->node_count <= MAX_NODES) im->node_count += 1 + scope->graph->nodes.count;
+    /* Calls and loops inside each other multiply the nodes that the file has. */
+    if (im->node_count <= MAX_SOURCE_OPS) im->node_count += 1 + scope->graph->nodes.count;
     if (im->depth >= MAX_NESTING)
         node_refuse(n, "its graphs and calls are nested more than %d deep", MAX_NESTING);
-    else if (im->node_count > MAX_NODES)
-        node_refuse(n, "its graphs and calls come to more than %d nodes", MAX_NODES);
-    if (im->depth >= MAX_NESTING || im->node_count > MAX_NODES) return poisons(im, names.count);
+    else if (im->node_count > MAX_SOURCE_OPS)
+        node_refuse(n, "its graphs and calls come to more than %d nodes", MAX_SOURCE_OPS);
+    if (im->depth >= MAX_NESTING || im->node_count > MAX_SOURCE_OPS)
+        return poisons(im, names.count);
 
     problems_drain(&im->problems, !n->has_poison && n->errors.count == 0);
     im->depth++;

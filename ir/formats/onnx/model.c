@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ir/formats/limits.h"
 #include "ir/formats/onnx/node.h"
 #include "ir/formats/protobuf.h"
 
@@ -123,12 +124,14 @@ static bool add_function(Model *model, Ox__Function *function) {
 }
 
 bool model_unpack(Model *model, Bytes file) {
+    if (!protobuf_check_size(&ox__model__descriptor, file, model->diag)) return false;
     const Ox__Model *proto = protobuf_unpack(model->keep, &ox__model__descriptor, file);
     if (!proto || !proto->graph || !proto->n_opsets)
         return diag_error(model->diag,
                           "expected an ONNX model, found %zu bytes that %s: the file is truncated "
                           "or damaged",
                           file.size, proto ? "lack a graph or an opset" : "do not parse as one");
+    if (!check_limit(proto->graph->n_nodes, MAX_SOURCE_OPS, "ops", model->diag)) return false;
     model->proto = proto;
     model->functions = map_create(model->scratch);
     model->graphs = map_create(model->scratch);

@@ -1,6 +1,7 @@
 /* ProgramDesc, the protobuf format of Paddle 1 and 2. */
 #include <string.h>
 
+#include "ir/formats/limits.h"
 #include "ir/formats/paddle/program.pb-c.h"
 #include "ir/formats/paddle/source.h"
 #include "ir/formats/protobuf.h"
@@ -247,12 +248,16 @@ static void add_fed_variables(Source *source, const Pd__Block *block) {
 }
 
 bool parse_legacy(Source *source, Bytes file, Diag *diag) {
+    if (!protobuf_check_size(&pd__program__descriptor, file, diag)) return false;
     const Pd__Program *program = protobuf_unpack(source->arena, &pd__program__descriptor, file);
     if (!program || program->n_blocks == 0)
         return diag_error(diag,
                           "expected a Paddle ProgramDesc, found %zu bytes that do not parse as "
                           "one: the file is truncated or damaged",
                           file.size);
+    size_t ops = 0;
+    for (size_t i = 0; i < program->n_blocks; i++) ops += program->blocks[i]->n_ops;
+    if (!check_limit(ops, MAX_SOURCE_OPS, "ops", diag)) return false;
 
     const Pd__Block *block = program->blocks[0];
     source->format = FORMAT_LEGACY;

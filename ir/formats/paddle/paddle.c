@@ -14,6 +14,7 @@ static size_t skip_space(Bytes file, size_t at) {
 /* A ProgramDesc starts with a newline and a length, which may be the code of a brace; but a quote
  * never follows. */
 static bool is_json(Bytes file) {
+    file = without_byte_order_mark(file);
     size_t brace = skip_space(file, 0), key = skip_space(file, brace + 1);
     if (brace == file.size || file.data[brace] != '{') return false;
     return brace != 1 || (key < file.size && file.data[key] == '"');
@@ -27,7 +28,8 @@ bool looks_like_paddle(Bytes file) {
 static Source *parse(Arena *scratch, Bytes file, Diag *diag) {
     Source *source = NEW(scratch, Source);
     *source = (Source){.arena = scratch, .by_name = map_create(scratch)};
-    bool ok = is_json(file) ? parse_pir(source, file, diag) : parse_legacy(source, file, diag);
+    bool ok = is_json(file) ? parse_pir(source, without_byte_order_mark(file), diag)
+                            : parse_legacy(source, file, diag);
     return ok ? source : NULL;
 }
 

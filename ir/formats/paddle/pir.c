@@ -1,10 +1,11 @@
 /* PIR, the JSON format of Paddle 3. A value that is a list of tensors becomes a slot with a
  * variable for each, so the ops that only pack and unpack lists disappear here. */
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
+#include "ir/formats/json.h"
+#include "ir/formats/limits.h"
 #include "ir/formats/paddle/source.h"
 
 enum { NEWEST_VERSION = 4 };
@@ -17,11 +18,6 @@ typedef struct Parser {
     SourceBlock *block; /* that is being read; NULL for the program's own */
     int depth;
 } Parser;
-
-static void release(void *json, size_t size) {
-    (void)size;
-    json_decref(json);
-}
 
 static const char *string_or_empty(const json_t *json) {
     return json_is_string(json) ? json_string_value(json) : "";
@@ -379,13 +375,20 @@ static bool parse_op(Parser *p, const json_t *from) {
     return true;
 }
 
+/* Each op has one list of results under this key. */
+static size_t count_ops(Bytes file) {
+    static const char key[] = "\"O\"";
+    size_t count = 0;
+    for (size_t i = 0; i + strlen(key) <= file.size; i++)
+        count += memcmp(file.data + i, key, strlen(key)) == 0;
+    return count;
+}
+
 bool parse_pir(Source *source, Bytes file, Diag *diag) {
-    json_error_t error;
-    json_t *root = json_loadb((const char *)file.data, file.size, 0, &error);
-    if (!root)
-        return diag_error(diag, "expected a PIR program, found broken JSON at byte %d: %s",
-                          error.position, error.text);
-    arena_defer(source->arena, release, root, 0);
+    if (!check_limit(count_ops(file), MAX_SOURCE_OPS, "ops", diag)) return false;
+    const json_t *root =
+        parse_json(source->arena, file, 0, "expected a PIR program, found broken JSON", diag);
+    if (!root) return false;
 
     const json_t *header = json_object_get(root, "base_code");
     const json_t *block = first_in(first_in(json_object_get(root, "program"), "regions"), "blocks");

@@ -1,1 +1,2 @@
-ir_sources += files('npy.c', 'safetensors.c')
+ir_dependencies += dependency('libzip')
+ir_sources += files('convert.c', 'npy.c', 'npz.c', 'safetensors.c')

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/formats/identify.h"
+
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_SIZE = 6, VERSION_SIZE = 2, HEADER_ALIGNMENT = 64 };
 
@@ -9,8 +11,9 @@ enum { MAGIC_SIZE = 6, VERSION_SIZE = 2, HEADER_ALIGNMENT = 64 };
 static const struct {
     const char *code;
     DType dtype;
-} codes[] = {{"f4", F32}, {"f8", F64}, {"f2", F16}, {"u2", BF16}, {"V2", BF16}, {"i1", I8},
-             {"i2", I16}, {"i4", I32}, {"i8", I64}, {"u1", U8},   {"b1", BOOL}};
+} codes[] = {{"f4", F32},  {"f8", F64}, {"f2", F16}, {"u2", BF16}, {"V2", BF16},
+             {"i1", I8},   {"i2", I16}, {"i4", I32}, {"i8", I64},  {"u1", U8},
+             {"b1", BOOL}, {"u4", I32}, {"u8", I64}};
 
 /* The header is a Python dictionary, as in {'descr': '<f4', 'fortran_order': False, 'shape': ()}.
  */
@@ -90,11 +93,9 @@ static bool find_dtype(const char *descr, DType *dtype) {
 static const char *take_header(Arena *arena, Bytes *file, Diag *diag) {
     size_t start = MAGIC_SIZE + VERSION_SIZE;
     if (file->size < start || memcmp(file->data, magic, MAGIC_SIZE) != 0) {
-        bool is_zip = file->size >= 2 && memcmp(file->data, "PK", 2) == 0;
+        const char *found = !file->size || is_lfs_pointer(*file) ? identify_file(*file) : NULL;
         diag_error(diag, "expected a .npy file, found %s",
-                   is_zip       ? "a zip archive such as .npz; save each array with numpy.save"
-                   : file->size ? "one that does not start with \\x93NUMPY"
-                                : "an empty file");
+                   found ? found : "one that does not start with \\x93NUMPY");
         return NULL;
     }
     int version = file->data[MAGIC_SIZE];
@@ -141,7 +142,18 @@ static bool normalise(Arena *arena, const Header *header, Tensor *tensor) {
     return true;
 }
 
-static bool parse(Arena *arena, Bytes file, Tensor *tensor, Diag *diag) {
+/* pgc has no wide unsigned types, but their values nearly always fit in the signed ones. */
+static bool check_unsigned(const Header *header, const Tensor *tensor, Diag *diag) {
+    if (!strchr(header->descr, 'u') || !(tensor->dtype == I32 || tensor->dtype == I64)) return true;
+    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++)
+        if (tensor_get_int(tensor, i) < 0)
+            return diag_error(
+                diag, "expected values that %s can hold, found a larger one at position %lld",
+                dtype_name(tensor->dtype), (long long)i);
+    return true;
+}
+
+bool npy_parse(Arena *arena, Bytes file, Tensor *tensor, Diag *diag) {
     const char *text = take_header(arena, &file, diag);
     if (!text) return false;
     Header header = {.at = text};
@@ -159,16 +171,10 @@ static bool parse(Arena *arena, Bytes file, Tensor *tensor, Diag *diag) {
     if (tensor_bytes(tensor) != file.size)
         return diag_error(diag, "expected %zu bytes of data for %s, found %zu",
                           tensor_bytes(tensor), type, file.size);
-    if (header.descr[0] != '>' && !header.fortran_order && tensor->dtype != BOOL) return true;
-    return normalise(arena, &header, tensor) || diag_error(diag, "no memory for %s", type);
-}
-
-bool npy_read(Arena *arena, const char *path, Tensor *tensor, Diag *diag) {
-    Bytes file;
-    if (!file_map(arena, path, &file, diag)) return false;
-    Diag problem = {0};
-    if (parse(arena, file, tensor, &problem)) return true;
-    return diag_error(diag, "%s: %.*s", path, (int)strcspn(problem.text, "\n"), problem.text);
+    bool is_normal = header.descr[0] != '>' && !header.fortran_order && tensor->dtype != BOOL;
+    if (!is_normal && !normalise(arena, &header, tensor))
+        return diag_error(diag, "no memory for %s", type);
+    return check_unsigned(&header, tensor, diag);
 }
 
 static const char *code_of(DType dtype) {

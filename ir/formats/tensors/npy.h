@@ -6,8 +6,8 @@
 #include "ir/core/type.h"
 #include "ir/support/file.h"
 
-/* The data is mapped, unless its byte order or axis order has to be changed. */
-MUST_USE bool npy_read(Arena *arena, const char *path, Tensor *tensor, Diag *diag);
+/* The data stays in `file`, unless its byte order or axis order has to be changed. */
+MUST_USE bool npy_parse(Arena *arena, Bytes file, Tensor *tensor, Diag *diag);
 
 MUST_USE bool npy_stage(Staging *staging, const char *path, const Tensor *tensor, Diag *diag);
 

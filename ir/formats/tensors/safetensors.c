@@ -1,8 +1,9 @@
 #include "ir/formats/tensors/safetensors.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "ir/formats/json.h"
 
 enum { LENGTH_SIZE = 8, DATA_ALIGNMENT = 64, LONGEST_HEADER = 100 * 1000 * 1000 };
 
@@ -130,13 +131,13 @@ bool safetensors_read(Arena *arena, const char *path, Safetensors *file, Diag *d
     if (start > bytes.size)
         return diag_error(diag, "%s: truncated: expected a header of %zu bytes, found %zu", path,
                           start, bytes.size);
-    json_error_t error;
+    Arena *scratch = arena_create();
     json_t *header =
-        json_loadb((const char *)bytes.data + LENGTH_SIZE, length, JSON_REJECT_DUPLICATES, &error);
-    if (!header) return diag_error(diag, "%s: malformed header: %s", path, error.text);
+        parse_json(scratch, (Bytes){bytes.data + LENGTH_SIZE, length}, JSON_REJECT_DUPLICATES,
+                   arena_printf(scratch, "%s: malformed header", path), diag);
     Reader reader = {arena, path, {bytes.data + start, bytes.size - start}, diag};
-    bool ok = read_entries(&reader, header, file);
-    json_decref(header);
+    bool ok = header && read_entries(&reader, header, file);
+    arena_destroy(scratch);
     return ok;
 }
 

@@ -31,8 +31,7 @@ static void define_size(Parser *p, const char *name, Dim size) {
 }
 
 static void fix_sizes(Parser *p, const LoadOptions *options, Input *input) {
-    if (!resolve_input_shape(p->scratch, options, input->name, input->dtype, &input->shape,
-                             builder_diag(p->b)))
+    if (!resolve_input_shape(p->scratch, options, input->name, &input->shape, builder_diag(p->b)))
         return;
     for (int axis = 0; axis < input->shape.count; axis++) {
         const char *name = input->sizes[axis];

@@ -3,6 +3,7 @@
 
 #include "ir/core/coalesced.h"
 #include "ir/core/kernel.h"
+#include "ir/formats/limits.h"
 #include "ir/formats/random_params.h"
 #include "ir/formats/text/elements.h"
 #include "ir/formats/text/parser.h"
@@ -229,6 +230,8 @@ static void parse_program(Reader *r) {
         const char *place = p->s->at, *name = scan_name(p->s, '@', "a name such as @run");
         if (program_find_function(p->program, name))
             scan_error(p->s, place, "function @%s is already defined", name);
+        if (program_function_count(p->program) == MAX_FUNCTIONS)
+            scan_error(p->s, place, "too large: expected at most %d functions", MAX_FUNCTIONS);
         if (p->s->failed) return;
         Function *function = program_add_function(p->program, name);
         if (is_cached) function_set_cached(function);
@@ -237,8 +240,23 @@ static void parse_program(Reader *r) {
     if (!program_entry(p->program)) scan_expected(p->s, "a function to run, such as 'func @run'");
 }
 
+/* Those that have results: an `=` that follows the name of a value. */
+static size_t count_ops(Bytes file) {
+    size_t count = 0;
+    bool follows_value = false;
+    for (const unsigned char *at = file.data; at < file.data + file.size; at++) {
+        count += follows_value && *at == '=';
+        follows_value = *at == '%' || (follows_value && *at != '=' && *at != '{' && *at != '\n');
+    }
+    return count;
+}
+
 Program *read_pgir(Arena *arena, const char *path, Bytes file, const LoadOptions *options,
                    Diag *diag) {
+    if (!check_limit(count_ops(file), MAX_TEXT_OPS, "ops", diag)) {
+        diag_context(diag, "%s", path);
+        return NULL;
+    }
     int earlier_errors = diag->count;
     Arena *scratch = arena_create();
     Diag *unlocated = NEW(scratch, Diag);

@@ -8,8 +8,6 @@
 
 enum { LONGEST_QUOTE = 40 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 static size_t word_length(const char *at) { return strspn(at, WORD_CHARACTERS); }
 static size_t name_length(const char *at) { return strspn(at, WORD_CHARACTERS "."); }
 
@@ -39,10 +37,9 @@ static const char *take(Scanner *s, size_t length) {
 }
 
 Scanner scanner_create(Arena *arena, const char *path, Bytes file, Diag *diag) {
+    file = without_byte_order_mark(file);
     const char *text = arena_strndup(arena, (const char *)file.data, file.size);
     Scanner s = {arena, diag, path, text, text + file.size};
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        s.start += strlen(byte_order_mark);
     s.at = s.start;
     advance(&s, 0);
     return s;

@@ -4,6 +4,11 @@
 #include "ir/formats/tensors/safetensors.h"
 #include "tests/ir/formats/scratch.h"
 
+static bool read_npy(Scratch *s, const char *path, Tensor *tensor) {
+    Bytes file;
+    return file_map(s->arena, path, &file, &s->diag) && npy_parse(s->arena, file, tensor, &s->diag);
+}
+
 static Tensor counting(Scratch *s, DType dtype, Ints shape) {
     Tensor tensor = {dtype, shape};
     assert_true(tensor_allocate(s->arena, &tensor));
@@ -40,7 +45,7 @@ static void npy_keeps_every_type_and_shape(void **state) {
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         for (int i = 0; i < COUNT_OF(shapes); i++) {
             Tensor written = counting(s, (DType)dtype, shapes[i]), read;
-            assert_true(npy_read(s->arena, save_npy(s, written), &read, &s->diag));
+            assert_true(read_npy(s, save_npy(s, written), &read));
             assert_same(&read, written);
         }
     }
@@ -65,7 +70,7 @@ static void npy_reads_fortran_order_and_big_endian_in_each_version(void **state)
     for (int version = 1; version <= 3; version++) {
         Tensor read;
         const char *path = write_npy(s, version, header, data, sizeof data);
-        assert_true(npy_read(s->arena, path, &read, &s->diag));
+        assert_true(read_npy(s, path, &read));
         assert_same(&read, counting(s, I16, INTS(2, 3, 2)));
     }
 }
@@ -74,7 +79,7 @@ static void npy_reads_any_nonzero_byte_as_true(void **state) {
     Scratch *s = *state;
     const char *header = "{'descr': '|b1', 'fortran_order': False, 'shape': (3,)}";
     Tensor read;
-    assert_true(npy_read(s->arena, write_npy(s, 1, header, "\0\xff\2", 3), &read, &s->diag));
+    assert_true(read_npy(s, write_npy(s, 1, header, "\0\xff\2", 3), &read));
     assert_memory_equal(read.data, "\0\1\1", 3);
 }
 
@@ -95,11 +100,10 @@ static void npy_refuses_bad_headers(void **state) {
         const char *header =
             arena_printf(s->arena, "{'descr': %s, 'fortran_order': False, 'shape': %s}",
                          cases[i][0], cases[i][1]);
-        assert_false(
-            npy_read(s->arena, write_npy(s, 1, header, "12345678", 8), &(Tensor){0}, &s->diag));
+        assert_false(read_npy(s, write_npy(s, 1, header, "12345678", 8), &(Tensor){0}));
         assert_reported(s, cases[i][2]);
     }
-    assert_false(npy_read(s->arena, write_npy(s, 4, "{}", "", 0), &(Tensor){0}, &s->diag));
+    assert_false(read_npy(s, write_npy(s, 4, "{}", "", 0), &(Tensor){0}));
     assert_reported(s, "version 1 to 3, found 4");
 }
 
@@ -108,8 +112,7 @@ static void npy_refuses_every_truncation(void **state) {
     Bytes file;
     assert_true(file_map(s->arena, save_npy(s, counting(s, F32, INTS(2))), &file, &s->diag));
     while (file.size--) {
-        assert_false(
-            npy_read(s->arena, scratch_write(s, "cut.npy", &file, 1), &(Tensor){0}, &s->diag));
+        assert_false(read_npy(s, scratch_write(s, "cut.npy", &file, 1), &(Tensor){0}));
         assert_reported(s, "cut.npy: ");
     }
 }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "ir/formats/tensors/npy.h"
+#include "ir/formats/tensors/convert.h"
+#include "tools/pgc/arrays.h"
 
 /* ---- Reading ---- */
 
@@ -49,6 +50,7 @@ static bool count_rows(Job *job, Dataset *data) {
 bool dataset_read(Job *job, Inputs inputs, DataFiles files, Dataset *data) {
     *data = (Dataset){NEW_ARRAY(job->arena, Tensor, inputs.count + 1),
                       NEW_ARRAY(job->arena, const char *, inputs.count + 1), inputs.count, -1};
+    files.inputs = spread_archives(job->arena, inputs, files.inputs);
     if (!place_inputs(job, inputs, files, data)) return false;
     if (files.label) place_label(files.label, data);
     for (int i = 0; i < data->count; i++) {
@@ -56,44 +58,37 @@ bool dataset_read(Job *job, Inputs inputs, DataFiles files, Dataset *data) {
             return diag_error(job->diag, "%s: input '%s': expected %s, found no %s %s=FILE.npy",
                               job->options.program, inputs.at[i].name, inputs.at[i].type,
                               files.input_flag, inputs.at[i].name);
-        if (!npy_read(job->arena, data->paths[i], &data->tensors[i], job->diag)) return false;
+        const char *name = i < inputs.count ? inputs.at[i].name : "label";
+        if (!read_array(job->arena, data->paths[i], name, &data->tensors[i], job->diag))
+            return false;
     }
     return count_rows(job, data);
 }
 
 /* ---- Fitting ---- */
 
-static bool convert(Job *job, Tensor *tensor, DType dtype) {
-    Tensor result = {dtype, tensor->shape};
-    if (!tensor_allocate(job->arena, &result))
-        return diag_error(job->diag, "no memory for the labels");
-    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
-        if (dtype_is_float(dtype))
-            tensor_set_float(&result, i, tensor_get_float(tensor, i));
-        else
-            tensor_set_int(&result, i, tensor_get_int(tensor, i));
-    }
-    *tensor = result;
-    return true;
-}
-
-/* Labels come as [n] or as [n,1], and in whatever element type NumPy chose. */
-static bool fit_label(Job *job, const pgc_tensor_info *input, Tensor *label) {
-    Ints *shape = &label->shape;
+/* Labels come as [n] or as [n,1]. */
+static void fit_label_shape(const pgc_tensor_info *input, Ints *shape) {
     if (shape->count == input->rank + 1 && input->rank && shape->at[input->rank] == 1)
         shape->count--;
     else if (shape->count == input->rank - 1 && shape->count && input->shape[shape->count] == 1)
         shape->at[shape->count++] = 1;
-    DType dtype = (DType)input->dtype;
-    bool converts = dtype_is_float(dtype) || (dtype == I64 && !dtype_is_float(label->dtype));
-    return label->dtype == dtype || !converts || convert(job, label, dtype);
 }
 
-/* `found` is the file's type, as it was before any conversion. */
+/* Labels are in whatever element type NumPy chose, which is not worth a note. */
+static bool fit_elements(Job *job, const pgc_tensor_info *input, Dataset *data, int index) {
+    DType dtype = (DType)input->dtype;
+    Tensor *tensor = &data->tensors[index];
+    if (index != data->label)
+        return convert_array(job, data->paths[index], input->name, dtype, tensor);
+    return tensor_convert(job->arena, tensor, dtype, data->paths[index], NULL, job->diag);
+}
+
+/* `found` is the file's type, as it was before its shape was fitted. */
 static bool check_rows(Job *job, const pgc_tensor_info *input, const Dataset *data, int index,
                        const char *found) {
     const Tensor *tensor = &data->tensors[index];
-    bool has_form = (pgc_dtype)tensor->dtype == input->dtype && tensor->shape.count == input->rank;
+    bool has_form = tensor->shape.count == input->rank;
     bool has_sizes = true;
     for (int axis = 1; has_form && axis < input->rank; axis++)
         has_sizes &= input->shape[axis] < 0 || input->shape[axis] == tensor->shape.at[axis];
@@ -119,8 +114,10 @@ bool dataset_fit(Job *job, Inputs inputs, Dataset *data) {
                           data->paths[data->label]);
     for (int i = 0; i < inputs.count; i++) {
         const char *found = type_string(job->arena, tensor_type(&data->tensors[i]));
-        if (i == data->label && !fit_label(job, &inputs.at[i], &data->tensors[i])) return false;
-        if (!check_rows(job, &inputs.at[i], data, i, found)) return false;
+        if (i == data->label) fit_label_shape(&inputs.at[i], &data->tensors[i].shape);
+        if (!check_rows(job, &inputs.at[i], data, i, found) ||
+            !fit_elements(job, &inputs.at[i], data, i))
+            return false;
     }
     return true;
 }

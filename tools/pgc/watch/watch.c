@@ -19,7 +19,8 @@ void print_line(const char *format, ...) {
 }
 
 const char *target_flags(const Job *job) {
-    const char *cpu = job->options.cpu && !job->fallbacks.count ? job->options.cpu : job->target.cpu;
+    const char *cpu =
+        job->options.cpu && !job->fallbacks.count ? job->options.cpu : job->target.cpu;
     const char *host = arena_printf(job->arena, "--triple=%s --cpu=%s", job->target.triple, cpu);
     if (!job->target.gpu_arch) return host;
     return arena_printf(job->arena, "%s --target=cuda --gpu-arch=%s --precision=%s", host,
