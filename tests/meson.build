@@ -5,6 +5,23 @@ cmocka = dependency('cmocka')
 python = find_program('python.sh')
 ptxas = find_program('ptxas', dirs: '/usr/local/cuda/bin', required: false)
 
+# A program that links libpgc needs its sanitizers, and Python has to load them first.
+host_cc = cc.cmd_array()
+sanitizer_env = {}
+if get_option('b_sanitize') != 'none'
+  host_cc += '-fsanitize=' + get_option('b_sanitize')
+endif
+if get_option('b_sanitize').contains('address')
+  name = cc.get_id() == 'gcc' ? 'libasan.so' : 'libclang_rt.asan-@0@.so'.format(host_machine.cpu())
+  found = run_command(cc.cmd_array(), '-print-file-name=' + name, check: true)
+  sanitizer_env = {'LD_PRELOAD': found.stdout().strip(), 'ASAN_OPTIONS': 'detect_leaks=0'}
+endif
+installing_env = {
+  'HOST_CC': ' '.join(host_cc),
+  'MESON': find_program('meson').full_path(),
+  'BUILD_ROOT': meson.project_build_root(),
+}
+
 # Files whose `// RUN:` lines are the test; filecheck/run.sh describes them.
 filecheck_tests = []
 
@@ -37,8 +54,8 @@ foreach file : filecheck_tests
       meson.current_build_dir() / 'filecheck',
       file,
     ],
-    env: {'MESON': find_program('meson').full_path(), 'BUILD_ROOT': meson.project_build_root()},
-    depends: [libpgc, stand_in_library],
+    env: installing_env,
+    depends: [libpgc, man_page, completion, stand_in_library],
     suite: 'filecheck',
     timeout: 120,
   )

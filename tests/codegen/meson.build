@@ -52,8 +52,8 @@ foreach name, arguments : on_gpu
 endforeach
 
 filecheck_tests += files('network.pgir', 'tensor_cores.pgir')
-test('neon', python, args: [files('neon_test.py'), pgc], suite: 'codegen', timeout: 120)
-filecheck_tests += files('control.pgir', 'failing_loop.pgir')
+test('processors', python, args: [files('processors_test.py'), pgc], suite: 'codegen', timeout: 120)
+filecheck_tests += files('control.pgir', 'failing_loop.pgir', 'wild_indices.pgir')
 filecheck_tests += files('ptx.pgir')
 
 if ptxas.found()

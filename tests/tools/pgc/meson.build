@@ -14,7 +14,9 @@ filecheck_tests += files(
   'weights.pgir',
 )
 
-test('views', python, args: [files('views_test.py'), pgc], suite: 'tools', timeout: 120)
+foreach name : ['files', 'interrupted', 'limits', 'views']
+  test(name, python, args: [files(name + '_test.py'), pgc], suite: 'tools', timeout: 120)
+endforeach
 foreach name : ['formulas', 'gpu', 'paddle_ranks', 'ranks', 'ranks_manual', 'session']
   script = files('train' / name + '_test.py')
   test(
