@@ -35,7 +35,8 @@ if get_option('b_sanitize').contains('address')
 endif
 
 if get_option('fuzzers')
-  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  # Tracing comparisons would take most of the time of the passes.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=trace-cmp', language: 'c')
 endif
 
 root = include_directories('.')

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/formats/text/text.h"
+#include "tests/fuzz/mutate.h"
 #include "tests/fuzz/pipeline.h"
 #include "tools/pgc/options.h"
 
@@ -35,4 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     arena_destroy(arena);
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    return mutate_with(mutate_text, data, size, most, seed);
 }

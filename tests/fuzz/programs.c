@@ -1,11 +1,13 @@
-/* A reader of programs, and all that follows it. The build names the READER. */
+/* A reader of programs, and all that follows it. The build names the READER and its MUTATOR. */
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/paddle/paddle.h"
 #include "ir/formats/text/text.h"
+#include "tests/fuzz/mutate.h"
 #include "tests/fuzz/pipeline.h"
 
 #ifndef READER
 #define READER read_pgir
+#define MUTATOR mutate_text
 #endif
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -16,4 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (program) carry_through(program, "default", size);
     arena_destroy(arena);
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    return mutate_with(MUTATOR, data, size, most, seed);
 }

@@ -19,6 +19,7 @@ pass_files = files(
   'fusion/fuse_relu_depthwise_conv.pgir',
   'fusion/fusion_group.pgir',
   'fusion/fusion_group.merging.pgir',
+  'fusion/fusion_group.updates.pgir',
   'layout/layout.pgir',
   'memory/buffer_sharing.pgir',
   'schedule/pack_weights.pgir',
