@@ -12,8 +12,8 @@ SourceAttr source_numbers(Arena *arena, const char *name, DType dtype, size_t co
 }
 
 const char *attr_text(Arena *arena, const SourceAttr *attr) {
-    if (attr->kind == SOURCE_OTHER) return "...";
     if (attr->kind == SOURCE_TEXT) return arena_printf(arena, "\"%s\"", attr->text);
+    if (attr->kind != SOURCE_NUMBERS) return "...";
     int64_t count = tensor_count(&attr->numbers);
     Text text = text_create(arena);
     for (int64_t i = 0; i < count && i < MAX_RANK; i++)

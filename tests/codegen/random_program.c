@@ -528,8 +528,9 @@ Program *random_program_in_f64(Arena *arena, unsigned seed) {
 
 Tensor *random_inputs(Arena *arena, const Program *program, unsigned seed, unsigned run) {
     Random r = {seed * 1000ULL + run};
-    int64_t sizes[2];
-    for (int i = 0; i < COUNT_OF(sizes); i++)
+    int count = program_size_count(program) > 2 ? program_size_count(program) : 2;
+    int64_t *sizes = NEW_ARRAY(arena, int64_t, count);
+    for (int i = 0; i < count; i++)
         sizes[i] =
             run ? random_in(&r, 0, one_in(&r, 3) ? 2 : LARGEST_OPEN_SIZE) : LARGEST_OPEN_SIZE;
     const Block *body = function_body(program_entry(program));

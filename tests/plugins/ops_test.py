@@ -258,7 +258,7 @@ class Kernels(Case):
         main = ROOT / "tests/codegen/run_floats.c"
         link = [CROSS_CC, "-static", f"-I{ROOT}", main, "m.o", "-lm", "-pthread"]
         subprocess.run(link, cwd=self.folder, check=True, capture_output=True)
-        found = subprocess.check_output([QEMU, "a.out"], cwd=self.folder, input=X.tobytes())
+        found = subprocess.check_output([QEMU, "a.out", "1"], cwd=self.folder, input=X.tobytes())
         np.testing.assert_array_equal(np.frombuffer(found, np.float32), self.WANTED[0])
 
     def test_a_kernel_that_does_not_compile(self):

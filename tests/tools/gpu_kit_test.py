@@ -16,6 +16,8 @@ from oracle.model import Failure
 
 PGC = Path(sys.argv.pop(1)).resolve()
 SCRATCH = tempfile.TemporaryDirectory()
+# A sanitizer that the stand-in needs is only for the Python that loads it.
+PRELOAD = os.environ.pop("LD_PRELOAD", "")
 ENVIRONMENT = {**os.environ, "PGC_CACHE_DIR": SCRATCH.name, "PYTHON": sys.executable}
 
 
@@ -42,7 +44,7 @@ class Kit(unittest.TestCase):
 
     def run_kit(self, *flags, status):
         """Returns what it printed, and its results by workload, precision and engine."""
-        environment = {**ENVIRONMENT, "PYTHONPATH": ""}
+        environment = {**ENVIRONMENT, "PYTHONPATH": "", "LD_PRELOAD": PRELOAD}
         done = subprocess.run(
             ["./run", *flags], cwd=self.kit, env=environment, capture_output=True, text=True
         )

@@ -3,7 +3,7 @@ test(
   'gpu_kit',
   python,
   args: [files('gpu_kit_test.py'), pgc],
-  env: stand_in_env,
+  env: sanitizer_env + {'LD_LIBRARY_PATH': stand_in_folder},
   depends: stand_in_library,
   suite: 'tools',
   timeout: 240,

@@ -154,8 +154,11 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
     CUDA(cuCtxGetDevice(&device));
     Table *table = find_table(&commId);
     REQUIRE(table, ncclInvalidArgument, "the id is not from ncclGetUniqueId");
-    *comm = malloc(sizeof **comm);
-    REQUIRE(*comm, ncclSystemError, "out of memory");
+    /* None is used again, so that a stale one is known as such. */
+    static struct ncclComm all[64];
+    static size_t used;
+    REQUIRE(used < sizeof all / sizeof *all, ncclSystemError, "too many communicators");
+    *comm = &all[used++];
     **comm = (struct ncclComm){table, rank, nranks, device};
     table->seats[rank].device = device;
     meet(*comm);

@@ -6,7 +6,8 @@
 
 static bool read_npy(Scratch *s, const char *path, Tensor *tensor) {
     Bytes file;
-    return file_map(s->arena, path, &file, &s->diag) && npy_parse(s->arena, file, tensor, &s->diag);
+    return file_map(s->arena, path, &file, &s->diag) &&
+           (npy_parse(s->arena, file, tensor, &s->diag) || diag_context(&s->diag, "%s", path));
 }
 
 static Tensor counting(Scratch *s, DType dtype, Ints shape) {

@@ -16,6 +16,11 @@ def of_x(nodes, outputs="y", **rest):
 
 
 class Graphs(Case):
+    def test_an_unknown_attribute_of_any_kind_is_named(self):
+        for value in 1, 0.5, "a", [1, 2], [0.5], ["a", "b"], X:
+            program = model(graph([node("Relu", "x", "y", odd=value)], [port("x", [2])], "y"))
+            self.refuses("unsupported attribute odd = ", program, x=X)
+
     def test_is_found_by_folder_and_prefix(self):
         self.gives([[-2, 4]], of_x(TWICE_NEGATED), x=X)
         self.gives([[-2, 4]], ".", x=X)

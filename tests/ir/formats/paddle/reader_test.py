@@ -255,7 +255,8 @@ class Options(Case):
         program = legacy(variable("x", [2]), variable("s", [2], "int32"), reshape, feeds="xs")
         self.refuses(["Shape", "--const"], program, s=np.int32([2, 1]))
         self.gives([[1], [-2]], program, "--const", "s=s.npy")
-        self.refuses(["'s'", "i32, found f32"], program, "--const", "s=x.npy")
+        np.save(self.folder / "half.npy", np.float32([2, 0.5]))
+        self.refuses(["'s'", "i32 can hold, found 0.5"], program, "--const", "s=half.npy")
 
     def test_shape_replaces_sizes_but_not_the_rank(self):
         program = legacy(variable("x", [5]), op("abs", "x", "y"))

@@ -21,7 +21,8 @@ def mpirun(ranks):
     settings = ["--mca", "btl", "self,vader", "--mca", "pml", "ob1"]
     settings += ["--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0"]
     liberties = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    return ["mpirun", *liberties, *settings, "-n", str(ranks)]
+    # Open MPI never frees some of its own memory, in modules that it has unloaded by the end.
+    return ["env", "LSAN_OPTIONS=detect_leaks=0", "mpirun", *liberties, *settings, "-n", str(ranks)]
 
 
 def param(name, array):
