@@ -53,6 +53,8 @@ static bool link_bitcode(LLVMModuleRef module, LLVMMemoryBufferRef bitcode) {
         FOR_EACH_FUNCTION(function, library)
         if (!LLVMIsDeclaration(function)) LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
         ok = !LLVMLinkModules2(module, library);
+    } else {
+        LLVMDisposeMemoryBuffer(bitcode);
     }
     LLVMContextSetDiagnosticHandler(context, NULL, NULL);
     return ok;

@@ -6,7 +6,8 @@
 # Each line is a bash command, run with pipefail; a line that ends in \ goes on in the next.
 #   %s  the file     %S  its folder     %t  a path prefix in an empty folder
 # It starts in that folder. `pgc`, `FileCheck`, `not`, `npy` and `install-pgc` are on PATH, and the
-# compile cache lies under SCRATCH. $HOST_CC is the compiler for programs that link libpgc.
+# compile cache lies under SCRATCH. $HOST_CC is the compiler for programs that load a library
+# of this build.
 set -eu
 
 here=$(dirname "$(realpath "$0")")
