@@ -16,7 +16,7 @@ if get_option('b_sanitize').contains('address')
   found = run_command(cc.cmd_array(), '-print-file-name=' + name, check: true)
   sanitizer_env = {'LD_PRELOAD': found.stdout().strip(), 'ASAN_OPTIONS': 'detect_leaks=0'}
 endif
-installing_env = {
+host_env = {
   'HOST_CC': ' '.join(host_cc),
   'MESON': find_program('meson').full_path(),
   'BUILD_ROOT': meson.project_build_root(),
@@ -54,7 +54,7 @@ foreach file : filecheck_tests
       meson.current_build_dir() / 'filecheck',
       file,
     ],
-    env: installing_env,
+    env: host_env,
     depends: [libpgc, man_page, completion, stand_in_library],
     suite: 'filecheck',
     timeout: 120,

@@ -6,7 +6,7 @@ foreach name : ['manual', 'ocr']
     name,
     python,
     args: [files(name + '_test.py'), pgc],
-    env: installing_env,
+    env: host_env,
     depends: [libpgc, man_page, completion, stand_in_library],
     suite: 'docs',
     timeout: 120,

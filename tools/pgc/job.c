@@ -37,12 +37,13 @@ static int most_demanding_first(const void *a, const void *b) {
 
 static bool choose_processors(Job *job, const char *list) {
     VEC(Target) all = {0};
-    for (char *rest = arena_strdup(job->arena, list); rest;) {
+    char *rest = arena_strdup(job->arena, list);
+    do {
         Target target;
         rest += strspn(rest, " ");
         if (!target_find(job->options.triple, strsep(&rest, ","), &target, job->diag)) return false;
         VEC_PUSH(job->arena, &all, target);
-    }
+    } while (rest);
     qsort(all.items, (size_t)all.count, sizeof(Target), most_demanding_first);
     job->target = all.items[0];
     for (int i = 1; i < all.count; i++) {

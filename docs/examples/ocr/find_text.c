@@ -8,7 +8,7 @@
 #include "detector.h"
 #include "picture.h"
 
-enum { LONGEST_SIDE = 960, SIDE_STEP = 32 };
+static const double longest_side = 960, side_step = 32;
 
 typedef struct Canvas {
     Picture *picture;
@@ -29,8 +29,8 @@ static void mark(Region region, void *argument) {
 
 /* `fixed` is the detector's own size, or -1 if it takes any multiple of the step. */
 static int input_side(const Picture *picture, int side, int64_t fixed) {
-    double scale = fmin(1, LONGEST_SIDE / fmax(picture->width, picture->height));
-    return fixed > 0 ? (int)fixed : SIDE_STEP * (int)fmax(1, round(side * scale / SIDE_STEP));
+    double scale = fmin(1, longest_side / fmax(picture->width, picture->height));
+    return fixed > 0 ? (int)fixed : (int)(side_step * fmax(1, round(side * scale / side_step)));
 }
 
 static int find_text(Detector *detector, Picture *picture) {

@@ -6,6 +6,7 @@
 
 static bool read_npy(Scratch *s, const char *path, Tensor *tensor) {
     Bytes file;
+    *tensor = (Tensor){0};
     return file_map(s->arena, path, &file, &s->diag) &&
            (npy_parse(s->arena, file, tensor, &s->diag) || diag_context(&s->diag, "%s", path));
 }

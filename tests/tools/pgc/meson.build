@@ -23,7 +23,7 @@ foreach name : ['formulas', 'gpu', 'paddle_ranks', 'ranks', 'ranks_manual', 'ses
     'train_' + name,
     python,
     args: [script, pgc],
-    env: stand_in_env,
+    env: host_env + {'LD_LIBRARY_PATH': stand_in_folder},
     depends: [stand_in_library, adapters],
     suite: 'tools',
     timeout: 240,

@@ -26,6 +26,7 @@ class Manual(Case):
             "LD_LIBRARY_PATH": str(ADAPTERS),
         }
         commands = re.sub(r"mpirun -n (\d)", lambda n: shlex.join(mpirun(n[1])), commands)
+        commands = re.sub(r"(?m)^cc ", "$HOST_CC ", commands)
         environment = {**ENVIRONMENT, **folders}
         subprocess.run(["sh", "-ec", commands], cwd=self.folder, env=environment, check=True)
 
@@ -35,7 +36,7 @@ class Manual(Case):
         self.shell("".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)))
         self.assertTrue((self.folder / "tuned.safetensors").exists())
 
-        self.shell("mkdir alone && ./ranks alone")
+        self.shell("mkdir alone && LSAN_OPTIONS=detect_leaks=0 ./ranks alone")
         alone = read_checkpoint(self.folder / "alone/rank0.safetensors")
         for ranks in (2, 3, 4):
             self.shell(f"mkdir {ranks} && mpirun -n {ranks} ./ranks {ranks}")

@@ -165,7 +165,7 @@ class Failures(Ranks):
                 os.kill(int((self.folder / "victim").read_text()), signal.SIGKILL)
                 self.assertNotEqual(job.wait(), 0)
             self.assertLessEqual(self.weights.keys(), read_checkpoint(path).keys())
-            done = self.pgc(*self.command(f"--resume={path}", "--steps=1", "--json")[1:])
+            done = self.pgc(*self.command(f"--resume={path}", "--steps=1", "--json")[1:], ranks=1)
             self.assertGreater(json.loads(done.stdout)["steps"], 0)
 
 
