@@ -4,7 +4,9 @@ compiled = declare_dependency(
   link_with: static_library(
     'compiled',
     'compiled.c',
+    'random_operands.c',
     'random_program.c',
+    'random_steps.c',
     'session.c',
     c_args: '-DRUNTIME_CACHE="@0@"'.format(meson.current_build_dir()),
     dependencies: [harness, codegen],
