@@ -169,7 +169,7 @@ static void wait_for_lock(int file) {
         usleep(MICROSECONDS);
 }
 
-static bool rename_all(Staging *staging, Diag *diag) {
+bool staging_commit_unshared(Staging *staging, Diag *diag) {
     for (int i = 0; i < staging->files.count; i++) {
         StagedFile file = staging->files.items[i];
         if (rename(file.temporary, file.final) != 0) return system_error(diag, file.final, "write");
@@ -181,11 +181,11 @@ static bool rename_all(Staging *staging, Diag *diag) {
 /* Under a lock on the folder, so that two processes cannot leave some files of each. Where the file
  * system has no locks, goes without. */
 bool staging_commit(Staging *staging, Diag *diag) {
-    if (staging->files.count < 2) return rename_all(staging, diag);
+    if (staging->files.count < 2) return staging_commit_unshared(staging, diag);
     const char *path = path_directory(staging->arena, staging->files.items[0].final);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     wait_for_lock(folder);
-    bool ok = rename_all(staging, diag);
+    bool ok = staging_commit_unshared(staging, diag);
     if (folder >= 0) close(folder);
     return ok;
 }

@@ -39,5 +39,7 @@ const char *staging_add(Staging *staging, const char *path, Diag *diag);
 MUST_USE bool staging_write(Staging *staging, const char *path, const Bytes *pieces, int count,
                             Diag *diag);
 MUST_USE bool staging_commit(Staging *staging, Diag *diag);
+/* For a folder that no other process writes to, and that this one may have locked. */
+MUST_USE bool staging_commit_unshared(Staging *staging, Diag *diag);
 
 #endif

@@ -168,11 +168,11 @@ static int oldest_first(const void *first, const void *second) {
 
 /* What a killed process left half made is an entry that nobody uses again, and goes the same way.
  */
-static void evict(Arena *arena, Cache cache) {
+static void evict(Arena *arena, Cache cache, int64_t limit) {
     Paths folders = folder_list(arena, cache.entries);
     Entry *entries = NEW_ARRAY(arena, Entry, folders.count);
     size_t count = 0;
-    int64_t excess = -byte_limit();
+    int64_t excess = -limit;
     for (int i = 0; i < folders.count; i++) {
         if (strncmp(path_base(folders.items[i]), entry_prefix, strlen(entry_prefix)) != 0) continue;
         entries[count] = measure_entry(arena, folders.items[i]);
@@ -181,6 +181,12 @@ static void evict(Arena *arena, Cache cache) {
     qsort(entries, count, sizeof *entries, oldest_first);
     for (size_t i = 0; i < count && excess > 0; i++)
         if (remove_unless_used(entries[i].folder)) excess -= entries[i].bytes;
+}
+
+/* Measuring thousands of entries takes longer than compiling a small one. So each new entry draws
+ * a lot by its size, and on average one wins for each 64th of the limit. */
+static bool is_time_to_evict(Entry entry, uint64_t checksum, int64_t limit) {
+    return (int64_t)(checksum % (uint64_t)((limit / 64) + 1)) < entry.bytes;
 }
 
 const char *cache_commit(Arena *arena, Cache cache, const char *key, const char *folder) {
@@ -193,6 +199,7 @@ const char *cache_commit(Arena *arena, Cache cache, const char *key, const char 
                     NEW(arena, Diag)) ||
         rename(folder, entry) != 0)
         return folder;
-    evict(arena, cache);
+    int64_t limit = byte_limit();
+    if (is_time_to_evict(measure_entry(arena, entry), sum, limit)) evict(arena, cache, limit);
     return entry;
 }

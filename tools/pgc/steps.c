@@ -152,7 +152,7 @@ bool compile_program(Job *job, Passes passes, Program *program, const char *path
            run_passes(job, passes, program) &&
            (!job->dumps || dump_code(job->dumps, program, codegen)) &&
            codegen_emit(program, &codegen, path, staging, job->diag) &&
-           staging_commit(staging, job->diag);
+           (job->executes ? staging_commit_unshared : staging_commit)(staging, job->diag);
 }
 
 bool is_same_file(const char *first, const char *second) {

@@ -24,8 +24,8 @@ Program *load_source(Job *job);
 /* With --weights=external, makes the float params bound. `load_source` does so itself. */
 void bind_external_params(const Job *job, const Program *program);
 
-/* Runs the passes and writes what --emit asks for, all of it or nothing. `runtime_cache` may be
- * NULL. */
+/* Runs the passes and writes what --emit asks for, all of it or nothing. A command that runs the
+ * program has the folder to itself. `runtime_cache` may be NULL. */
 MUST_USE bool compile_program(Job *job, Passes passes, Program *program, const char *path,
                               const char *runtime_cache);
 
