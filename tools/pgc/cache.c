@@ -186,7 +186,8 @@ static void evict(Arena *arena, Cache cache, int64_t limit) {
 /* Measuring thousands of entries takes longer than compiling a small one. So each new entry draws
  * a lot by its size, and on average one wins for each 64th of the limit. */
 static bool is_time_to_evict(Entry entry, uint64_t checksum, int64_t limit) {
-    return (int64_t)(checksum % (uint64_t)((limit / 64) + 1)) < entry.bytes;
+    uint64_t lots = (uint64_t)limit / 64;
+    return lots == 0 || checksum % lots < (uint64_t)entry.bytes;
 }
 
 const char *cache_commit(Arena *arena, Cache cache, const char *key, const char *folder) {
