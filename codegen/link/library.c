@@ -68,7 +68,8 @@ static bool find_symbols(Bytes file, const Elf64_Ehdr *header, Elf64_Word type, 
         if (!read_item(file, header->e_shoff, i, &section, sizeof section, diag)) return false;
         if (section.sh_type != type) continue;
         table->symbols = section;
-        return read_item(file, header->e_shoff, section.sh_link, &table->names, sizeof section,
+        return has_range(file, section.sh_offset, section.sh_size, diag) &&
+               read_item(file, header->e_shoff, section.sh_link, &table->names, sizeof section,
                          diag) &&
                has_range(file, table->names.sh_offset, table->names.sh_size, diag);
     }
