@@ -198,8 +198,9 @@ static void refuses_truncated_and_foreign_files(void **state) {
     Elf64_Shdr *sections = (void *)((char *)copy + copy->e_shoff);
     for (int i = 0; i < copy->e_shnum; i++)
         if (sections[i].sh_type == SHT_SYMTAB) sections[i].sh_size = UINT64_MAX;
-    assert_true(library_find_data(whole, "net_run") > 0);
-    assert_int_equal(library_find_data((Bytes){(unsigned char *)copy, whole.size}, "net_run"), -1);
+    assert_true(library_find_data(whole, "my_net_run") > 0);
+    assert_int_equal(library_find_data((Bytes){(unsigned char *)copy, whole.size}, "my_net_run"),
+                     -1);
 
     copy->e_machine = EM_RISCV;
     assert_not_opened((Bytes){(unsigned char *)copy, whole.size}, "found one for another machine");
