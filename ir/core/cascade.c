@@ -138,6 +138,8 @@ static const char *meet_readers(const Cascade *cascade, CascadeStage *stage) {
 }
 
 const char *cascade_prepend(Cascade *cascade, const Op *kernel) {
+    if (op_find_attr(kernel, "tied") || op_find_attr(kernel, "holds"))
+        return "it has a memory plan";
     if (!runs_by_line(kernel)) return "it cannot run a line at a time";
     if (cascade->count == MOST_CASCADE_STAGES) return "there are too many stages";
     CascadeStage stage = {kernel, {cascade->count == 0}};
@@ -164,7 +166,6 @@ const char *cascade_read(const Block *body, Cascade *cascade) {
         const char *obstacle = cascade_prepend(cascade, op);
         if (obstacle) return obstacle;
         if (kernel_is_dense_conv(op) && !op_bool(op, "by_line")) return "a conv must be by_line";
-        if (op_find_attr(op, "tied") || op_find_attr(op, "holds")) return "it has a memory plan";
     }
     return NULL;
 }

@@ -68,6 +68,7 @@ filecheck_tests += files(
   'schedule/runtime_context_cache.pgir',
   'schedule/winograd.pgir',
   'fusion/cascade.pgir',
+  'fusion/cascade.tied.pgir',
   'fusion/network.pgir',
   'fusion/random.pgir',
   'training/step.pgir',
